@@ -1,0 +1,131 @@
+import { Agent as HttpAgent } from "node:http";
+import { Agent as HttpsAgent, type AgentOptions as TlsOptions } from "node:https";
+import axios, { type AxiosInstance, isAxiosError } from "axios";
+import { messageOf } from "../model/problems.js";
+
+const DEFAULT_TIMEOUT_MS = 10_000;
+const MAX_RESPONSE_BYTES = 256 * 1024 * 1024;
+const QUOTED_BODY_LENGTH = 300;
+
+export interface ClientOptions {
+  /** The service, as messages call it. */
+  readonly name: string;
+  /** A user and password in it are sent as Basic authentication. */
+  readonly url: string;
+  readonly headers?: Readonly<Record<string, string>> | undefined;
+  readonly tls?: TlsOptions | undefined;
+  readonly timeoutMs?: number | undefined;
+  readonly maxSockets?: number | undefined;
+}
+
+export interface RequestOptions {
+  readonly query?: Readonly<Record<string, string | number | boolean | undefined>> | undefined;
+  /** An object is sent as JSON; a buffer or stream as it is. */
+  readonly body?: unknown;
+  readonly headers?: Readonly<Record<string, string>> | undefined;
+  /** Statuses besides 2xx that the caller handles itself. */
+  readonly accept?: readonly number[] | undefined;
+  readonly responseType?: "arraybuffer" | "stream" | undefined;
+  readonly timeoutMs?: number | undefined;
+  readonly signal?: AbortSignal | undefined;
+}
+
+export interface Reply {
+  readonly status: number;
+  readonly headers: Readonly<Record<string, unknown>>;
+  /** Parsed where it is JSON. The caller validates it. */
+  readonly body: unknown;
+}
+
+/** Holds nothing of the request, so it is safe to log. `status` is unset when no reply came. */
+export class HttpError extends Error {
+  override readonly name = "HttpError";
+  readonly status: number | undefined;
+  readonly body: unknown;
+
+  constructor(message: string, reply?: Reply) {
+    super(message);
+    this.status = reply?.status;
+    this.body = reply?.body;
+  }
+}
+
+/** A URL as it may be shown: without user, password or query. */
+export function withoutSecrets(url: string): string {
+  const parsed = URL.parse(url);
+  return parsed?.host ? `${parsed.protocol}//${parsed.host}${parsed.pathname.replace(/\/$/, "")}` : "(not a URL)";
+}
+
+/** axios without its traps: a deadline for the whole reply, no proxy, no redirects, no credentials in errors. */
+export class HttpClient {
+  /** The service and its address, for messages. */
+  readonly label: string;
+  readonly #agent: HttpAgent;
+  readonly #axios: AxiosInstance;
+  readonly #timeoutMs: number;
+
+  constructor({ name, url, headers, tls, timeoutMs = DEFAULT_TIMEOUT_MS, maxSockets = 8 }: ClientOptions) {
+    const pooling = { keepAlive: true, maxSockets };
+    this.label = `${name} at ${withoutSecrets(url)}`;
+    this.#timeoutMs = timeoutMs;
+    this.#agent = /^https:/i.test(url) ? new HttpsAgent({ ...pooling, ...tls }) : new HttpAgent(pooling);
+    this.#axios = axios.create({
+      baseURL: url,
+      allowAbsoluteUrls: false,
+      headers: { ...headers },
+      httpAgent: this.#agent,
+      httpsAgent: this.#agent,
+      proxy: false,
+      maxRedirects: 0,
+      validateStatus: null,
+    });
+  }
+
+  /** `path` is already escaped. Rejects with an `HttpError`. */
+  async request(method: string, path: string, options: RequestOptions = {}): Promise<Reply> {
+    const reply = await this.#send(method, path, options);
+    if ((reply.status >= 200 && reply.status < 300) || options.accept?.includes(reply.status)) return reply;
+    const body = options.responseType === "stream" ? "" : quoted(reply.body);
+    throw new HttpError(`${this.label} answered ${reply.status} to ${method} ${path}${body && `: ${body}`}`, reply);
+  }
+
+  close(): void {
+    this.#agent.destroy();
+  }
+
+  async #send(method: string, path: string, options: RequestOptions): Promise<Reply> {
+    const timeoutMs = options.timeoutMs ?? this.#timeoutMs;
+    const abort = new AbortController();
+    const giveUp = (): void => abort.abort();
+    const timer = setTimeout(giveUp, timeoutMs);
+    // Not `AbortSignal.any`: on Node 20 it leaks for as long as the caller's signal lives.
+    options.signal?.addEventListener("abort", giveUp);
+    try {
+      options.signal?.throwIfAborted();
+      const { status, headers, data } = await this.#axios.request({
+        method,
+        url: path,
+        params: options.query,
+        data: options.body,
+        headers: { ...options.headers },
+        signal: abort.signal,
+        maxContentLength: options.responseType === "stream" ? -1 : MAX_RESPONSE_BYTES,
+        ...(options.responseType && { responseType: options.responseType }),
+      });
+      return { status, headers, body: data };
+    } catch (error) {
+      if (options.signal?.aborted) throw new HttpError(`the request to ${this.label} was cancelled`);
+      if (abort.signal.aborted) throw new HttpError(`${this.label} did not answer within ${timeoutMs} ms`);
+      const cause = messageOf(error) || (isAxiosError(error) && error.code);
+      throw new HttpError(`${this.label} cannot be reached: ${cause}`);
+    } finally {
+      clearTimeout(timer);
+      options.signal?.removeEventListener("abort", giveUp);
+    }
+  }
+}
+
+function quoted(body: unknown): string {
+  const text = typeof body === "string" || Buffer.isBuffer(body) ? body.toString() : (JSON.stringify(body) ?? "");
+  return text.slice(0, QUOTED_BODY_LENGTH).replace(/\s+/g, " ").trim();
+}

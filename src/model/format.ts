@@ -1,0 +1,35 @@
+import type { Resources } from "./resources.js";
+
+const trimmed = (value: number, digits: number): string => String(Number(value.toFixed(digits)));
+
+/** A rounded duration for people: `450ms`, `20s`, `3m20s`, `1h30m`, `2d4h`. */
+export function formatDuration(ms: number): string {
+  if (!Number.isFinite(ms)) return "never";
+  if (ms < 1000) return `${Math.round(ms)}ms`;
+  if (ms < 10_000) return `${trimmed(ms / 1000, 1)}s`;
+  const pair = (small: number, perLarge: number, largeUnit: string, smallUnit: string): string =>
+    `${Math.floor(small / perLarge)}${largeUnit}${small % perLarge === 0 ? "" : `${small % perLarge}${smallUnit}`}`;
+  const seconds = Math.round(ms / 1000);
+  if (seconds < 60) return `${seconds}s`;
+  if (seconds < 3600) return pair(seconds, 60, "m", "s");
+  const minutes = Math.round(seconds / 60);
+  return minutes < 48 * 60 ? pair(minutes, 60, "h", "m") : pair(Math.round(minutes / 60), 24, "d", "h");
+}
+
+export function formatMemory(memoryMb: number): string {
+  return memoryMb >= 1024 ? `${trimmed(memoryMb / 1024, 1)} GB` : `${Math.round(memoryMb)} MB`;
+}
+
+export function formatResources({ cpu, memoryMb, gpu }: Resources): string {
+  return `${trimmed(cpu, 3)} cpu, ${formatMemory(memoryMb)}${gpu > 0 ? `, ${gpu} gpu` : ""}`;
+}
+
+/** `1 task`, `3 tasks`. */
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** Replaces control characters, so that a user's text cannot drive a terminal. */
+export function printable(text: string): string {
+  return text.replace(/[^\P{Cc}\n\t]/gu, "\uFFFD");
+}

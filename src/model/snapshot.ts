@@ -1,0 +1,131 @@
+import type { Resources } from "./resources.js";
+
+export type Labels = Readonly<Record<string, string>>;
+
+export interface Node {
+  readonly id: string;
+  /** What operators call it, where the id is opaque. */
+  readonly name?: string | undefined;
+  readonly capacity: Resources;
+  /** Held by jobs that are not ours, or kept free as headroom. */
+  readonly foreign: Resources;
+  readonly labels: Labels;
+  /** Whether it takes new workers. An ineligible node stops nobody. */
+  readonly eligible: boolean;
+  /** Its workers get pills. */
+  readonly draining: boolean;
+}
+
+/** The part of `worker.yml` that sizes a pool. */
+export interface Sizing {
+  /** A node must carry all of these. */
+  readonly nodeLabels: Labels;
+  /** Tasks that one worker runs at once. */
+  readonly concurrency: number;
+  readonly min: number;
+  /** `Infinity` when there is no limit. */
+  readonly max: number;
+  /** At least this many workers while the queue's figures are unknown. */
+  readonly fallback: number;
+  readonly weight: number;
+  readonly startupMs: number;
+  readonly taskTimeMs: number;
+}
+
+export const DEFAULT_SIZING: Sizing = {
+  nodeLabels: {},
+  concurrency: 1,
+  min: 0,
+  max: Number.POSITIVE_INFINITY,
+  fallback: 0,
+  weight: 1,
+  startupMs: 20_000,
+  taskTimeMs: 30_000,
+};
+
+/** A pool as one iteration saw it. `startupMs` and `taskTimeMs` are estimates. */
+export interface Pool extends Sizing {
+  readonly name: string;
+  readonly shape: Resources;
+  /** Only these node ids, where the cluster limits the pool further than its labels do. */
+  readonly allowedNodes?: readonly string[] | undefined;
+  readonly interruptible: boolean;
+  /** `null` is unknown, never zero. */
+  readonly ready: number | null;
+  readonly inFlight: number | null;
+  /** Why the figures are unknown. */
+  readonly unknown?: string | undefined;
+  /** Tasks a second. */
+  readonly publishRate: number;
+  /** The most tasks, ready and in flight, in the observed window. */
+  readonly peak: number;
+  /** How long it has had tasks and no launched worker. */
+  readonly starvedForMs: number;
+  /** Why it gets no new workers. */
+  readonly excluded?: string | undefined;
+  /** In error mode, and due one worker to see whether it has recovered. */
+  readonly probe?: boolean | undefined;
+  /** An operator holds it as it is. */
+  readonly paused?: boolean | undefined;
+  /** An operator has fixed its size. */
+  readonly pinned?: number | undefined;
+  /** More workers than this brought no more throughput. */
+  readonly saturatedAt?: number | undefined;
+  /** Its backlog should be done within this time. */
+  readonly dueInMs?: number | undefined;
+}
+
+/** `running` is idle or busy: the queue does not say which. */
+export const WORKER_STATES = ["waiting", "starting", "idle", "busy", "running", "draining"] as const;
+export type WorkerState = (typeof WORKER_STATES)[number];
+
+export interface Worker {
+  readonly id: string;
+  readonly pool: string;
+  readonly node: string;
+  readonly state: WorkerState;
+  /** As launched; its pool's shape may have changed since. */
+  readonly shape: Resources;
+  /** How long its current task has run: the work that a kill would lose. */
+  readonly busyForMs?: number | undefined;
+  readonly drainingForMs?: number | undefined;
+  /** It came by a turn and has not finished a task yet. */
+  readonly onTurn?: boolean | undefined;
+  /** The cluster cannot stop this worker now. */
+  readonly fixed?: boolean | undefined;
+}
+
+export const GOALS = ["finish-together", "shortest-wait"] as const;
+export type Goal = (typeof GOALS)[number];
+
+export const SUPERVISORS = ["smart", "direct"] as const;
+export type Supervisor = (typeof SUPERVISORS)[number];
+
+/** The settings that a plan depends on. */
+export interface Policy {
+  readonly goal: Goal;
+  readonly supervisor: Supervisor;
+  readonly scaleAfterMs: number;
+  /** `Infinity` for never. */
+  readonly forceKillAfterMs: number;
+}
+
+/** What a plan may do: everything, only what switches nothing busy, or only force kills. */
+export const GATES = ["open", "grow-only", "closed"] as const;
+export type Gate = (typeof GATES)[number];
+
+/** All that the planner uses, so that any plan can be replayed from it. */
+export interface Snapshot {
+  readonly nodes: readonly Node[];
+  readonly pools: readonly Pool[];
+  readonly workers: readonly Worker[];
+  readonly policy: Policy;
+  readonly gate: Gate;
+  /** Work that force kills may still waste. Negative when overdrawn; `Infinity` when unlimited. */
+  readonly killBudgetMs: number;
+}
+
+export function hasLabels(labels: Labels, wanted: Labels): boolean {
+  for (const key in wanted) if (labels[key] !== wanted[key]) return false;
+  return true;
+}

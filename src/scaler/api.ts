@@ -1,0 +1,117 @@
+import type { Limit, Plan, Planner } from "../model/plan.js";
+import type { Snapshot, WorkerState } from "../model/snapshot.js";
+import type { PoolSpec } from "./pool-spec.js";
+import type { Clock, Cluster, Ending, Lease, Pools, QueueReading, Queues, Store } from "./ports.js";
+import type { ScalerSettings } from "./settings.js";
+
+export interface ScalerParts {
+  readonly pools: Pools;
+  readonly cluster: Cluster;
+  readonly queues: Queues;
+  readonly clock: Clock;
+  readonly store: Store;
+  readonly lease: Lease;
+  readonly planner: Planner;
+  readonly settings: ScalerSettings;
+  /** A fresh `Launch.id`. */
+  readonly newWorkerId: (pool: string) => string;
+  /** The `POOLWRIGHT_*` variables of a new worker. */
+  readonly workerEnv: (pool: PoolSpec, workerId: string, node: string) => Readonly<Record<string, string>>;
+  readonly onEvent: (event: ScalerEvent) => void;
+  /** Plans and reports, but writes nothing to the cluster, the queues or the store, and needs no lease. */
+  readonly dryRun?: boolean | undefined;
+}
+
+export interface Scaler {
+  /**
+   * One iteration. A failing back end gives a `warning` event, not a rejection.
+   * Rejects only with an `InputError`, for state written by a newer version.
+   * Without the lease it does nothing, and it reads the state afresh once the lease is back.
+   */
+  iterate(): Promise<void>;
+  /** What the last iteration saw, once one has seen the cluster. */
+  snapshot(): Snapshot | undefined;
+  status(): Status;
+  /** Stored before it resolves. Rejects with an `InputError` for a pool that does not exist. */
+  control(control: Control): Promise<void>;
+  /** Takes effect with the next iteration. */
+  configure(settings: ScalerSettings): void;
+  /** True only once the pill is stored. */
+  hasPill(workerId: string): boolean;
+  /** A pilled worker that cannot exit by itself says that it holds no task. Its job is then deleted. */
+  reportDrained(workerId: string): void;
+  /** Stores the latest estimates, before the daemon stops. */
+  flush(): Promise<void>;
+}
+
+/** Without a `pool`, `pause` and `resume` concern every pool. */
+export type Control =
+  | { readonly type: "pause" | "resume"; readonly pool?: string | undefined }
+  | { readonly type: "pin"; readonly pool: string; readonly workers: number; readonly untilMs: number }
+  | { readonly type: "unpin" | "clear-error" | "roll"; readonly pool: string };
+
+export interface PoolStatus {
+  readonly name: string;
+  readonly ready: number | null;
+  readonly inFlight: number | null;
+  readonly workers: Readonly<Record<WorkerState, number>>;
+  readonly target: number;
+  readonly need: number;
+  readonly limit: Limit | "error-mode" | "pill-ignored";
+  readonly reason: string;
+  readonly remedy: string;
+  /** Tasks a second. */
+  readonly publishRate: number;
+  readonly consumeRate: number;
+  readonly taskTimeMs: number;
+  readonly startupMs: number;
+  /** At the target size; `null` when unknown, or when the backlog is not shrinking. */
+  readonly timeLeftMs: number | null;
+  readonly starvedForMs: number;
+  readonly paused: boolean;
+  readonly pin?: { readonly workers: number; readonly untilMs: number } | undefined;
+  readonly errorMode?: { readonly cause: string; readonly sinceMs: number; readonly nextProbeAtMs: number } | undefined;
+  /** Present while workers of an earlier revision remain. */
+  readonly roll?: { readonly outdated: number; readonly halted: boolean } | undefined;
+}
+
+/** Plain JSON. Times are wall times. */
+export interface Status {
+  readonly role: "leader" | "standby" | "dry-run";
+  /** When an iteration last saw the cluster. */
+  readonly iteratedAtMs: number | null;
+  readonly paused: boolean;
+  /** `null` when unlimited. */
+  readonly killBudgetMs: number | null;
+  /** Those that still stand. */
+  readonly warnings: readonly string[];
+  readonly pools: readonly PoolStatus[];
+}
+
+export type KillCause = "direct" | "force-kill" | "max-duration" | "not-started";
+
+interface AboutWorker {
+  readonly worker: string;
+  readonly pool: string;
+  readonly node: string;
+}
+
+/** All that the scaler tells. Logs, metrics, the decision log and the history are fed from these. */
+export type ScalerEvent = { readonly atMs: number } & (
+  | { readonly type: "iterated"; readonly durationMs: number; readonly readings: ReadonlyMap<string, QueueReading> }
+  /** `planner(snapshot)` gives `plan` again. Iterations in which nothing can have changed make no plan. */
+  | { readonly type: "planned"; readonly snapshot: Snapshot; readonly plan: Plan }
+  | ({ readonly type: "worker-started" | "worker-pilled"; readonly reason: string } & AboutWorker)
+  | ({
+      readonly type: "worker-killed";
+      readonly reason: string;
+      readonly cause: KillCause;
+      readonly lostMs: number;
+    } & AboutWorker)
+  | ({ readonly type: "worker-ended"; readonly ending: Ending; readonly detail?: string | undefined } & AboutWorker)
+  /** In a dry run, once for each new plan that has actions, in place of them. */
+  | { readonly type: "would-act"; readonly plan: Plan }
+  | { readonly type: "error-mode-began" | "error-mode-ended"; readonly pool: string; readonly cause: string }
+  /** Once when it arises, and once when it has passed. */
+  | { readonly type: "warning" | "warning-cleared"; readonly message: string }
+);

@@ -1,0 +1,66 @@
+import type { Resources } from "../model/resources.js";
+import type { Sizing } from "../model/snapshot.js";
+
+export const QUEUE_TYPES = ["embedded", "rabbitmq", "redis", "http"] as const;
+export const REDIS_KINDS = ["bullmq", "celery", "stream", "list"] as const;
+
+/** Where a pool's queue lives: the `queues.*` settings, overridden by `source` in its `worker.yml`. */
+export interface QueueSource {
+  readonly type: (typeof QUEUE_TYPES)[number];
+  /** May hold a password. */
+  readonly url?: string | undefined;
+  /** RabbitMQ's virtual host. */
+  readonly vhost?: string | undefined;
+  /** Redis: which library's layout the keys follow. */
+  readonly kind?: (typeof REDIS_KINDS)[number] | undefined;
+  /** Redis: the prefix of the queue's keys. */
+  readonly prefix?: string | undefined;
+  /** Redis Streams: the consumer group. */
+  readonly group?: string | undefined;
+  /** Celery: the workers acknowledge a task after running it. */
+  readonly acksLate?: boolean | undefined;
+}
+
+/** An existing Nomad job that workers are cloned from. */
+export interface Template {
+  readonly job: string;
+  readonly namespace?: string | undefined;
+  readonly group?: string | undefined;
+  /** The task that gets the pill. */
+  readonly task?: string | undefined;
+  /** Present once the job is adopted: the count to restore on release. Its allocations count as the pool's workers. */
+  readonly adoptedCount?: number | undefined;
+}
+
+/** A parsed `worker.yml`. It has either a `command` and a `shape`, or a `template`. */
+export interface PoolSpec extends Sizing {
+  readonly name: string;
+  readonly queue: string;
+  readonly source: QueueSource;
+  readonly command?: readonly string[] | undefined;
+  readonly shape?: Resources | undefined;
+  readonly template?: Template | undefined;
+  readonly driver?: string | undefined;
+  readonly image?: string | undefined;
+  /** An absolute path or a URL. */
+  readonly artifact?: string | undefined;
+  /** Values may be secrets. */
+  readonly env: Readonly<Record<string, string>>;
+  /** The folder of its `worker.yml`, where local workers start. */
+  readonly folder: string;
+  /** The signal that carries the pill, such as `SIGTERM`. */
+  readonly pillSignal: string;
+  /** Unset: true where the queue hands a killed worker's task out again. */
+  readonly interruptible?: boolean | undefined;
+  /** Overrides `tasks.deadline`. */
+  readonly deadlineMs?: number | undefined;
+  /** A digest of what a worker is launched with. A change rolls the workers. */
+  readonly launchRevision: string;
+  /** A digest of the whole file. A change ends error mode. */
+  readonly fileRevision: string;
+}
+
+/** A pool's folder. Without a `spec` its `worker.yml` is invalid; with one, `excluded` names a missing artifact. */
+export type PoolEntry =
+  | { readonly name: string; readonly spec: PoolSpec; readonly excluded?: string | undefined }
+  | { readonly name: string; readonly spec?: undefined; readonly excluded: string };

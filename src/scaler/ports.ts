@@ -1,0 +1,166 @@
+import type { Problem } from "../model/problems.js";
+import type { Resources } from "../model/resources.js";
+import type { Node } from "../model/snapshot.js";
+import type { PoolEntry, PoolSpec } from "./pool-spec.js";
+
+// Every call on a port is bounded in time by its adapter, and rejects with a message that holds no secret.
+
+/** The pools that the operator has defined. */
+export interface Pools {
+  /** With the windows that are open at `nowMs` applied. Rejects when `pools.dir` cannot be read. */
+  read(nowMs: number): Promise<readonly PoolEntry[]>;
+}
+
+/**
+ * - `waiting`: asked for, holds nothing yet.
+ * - `starting`: holds its room; its process may not exist yet.
+ * - `running`: its process exists, or did when its node was last heard from.
+ * - `stopping`: killed or deleted, but still holds its room.
+ * - `exited` (code 0), `failed` and `lost` (with its node): holds nothing, and stays listed until `remove`.
+ */
+export type Phase = "waiting" | "starting" | "running" | "stopping" | "exited" | "failed" | "lost";
+
+/** A job that bears our owner mark. */
+export interface ClusterWorker {
+  readonly id: string;
+  readonly pool: string;
+  readonly node: string;
+  readonly phase: Phase;
+  readonly shape: Resources;
+  /** The `revision` of its launch. */
+  readonly revision: string;
+  /** Why it waits or failed. */
+  readonly detail?: string | undefined;
+  /** Wall time of a pill that the cluster has on record. */
+  readonly pilledAtMs?: number | undefined;
+  /** It cannot be stopped now, like an adopted allocation that is not the next to go. */
+  readonly fixed?: boolean | undefined;
+}
+
+/** What the cluster knows of a pool beyond its `worker.yml`, or why it cannot run it. */
+export type PoolFacts =
+  | { readonly problem: string }
+  | {
+      readonly problem?: undefined;
+      readonly shape?: Resources | undefined;
+      readonly allowedNodes?: readonly string[] | undefined;
+      /** Changes when the pool's template does. */
+      readonly revision?: string | undefined;
+    };
+
+export interface ClusterState {
+  /** Nodes that are down are left out or ineligible. The scaler applies `cluster.nodes` and `cluster.headroom`. */
+  readonly nodes: readonly Node[];
+  readonly workers: readonly ClusterWorker[];
+  /** By pool name. Required for a pool with a template. */
+  readonly pools?: ReadonlyMap<string, PoolFacts> | undefined;
+  /** The most starts that the cluster accepts now, where it has such a limit. */
+  readonly startLimit?: number | undefined;
+}
+
+export interface Launch {
+  /** Unique and never reused: `a-z`, `0-9` and inner `-`, at most 63 characters. */
+  readonly id: string;
+  readonly pool: PoolSpec;
+  readonly node: string;
+  readonly shape: Resources;
+  readonly revision: string;
+  /** The pool's `env` and the `POOLWRIGHT_*` variables. */
+  readonly env: Readonly<Record<string, string>>;
+}
+
+/** Runs workers. Every write may be repeated safely, and none touches a job without our owner mark. */
+export interface Cluster {
+  /** May lag our own writes. Rejects rather than return part of the state. */
+  read(pools: readonly PoolSpec[]): Promise<ClusterState>;
+  /** Asks for one worker on one node. It is never restarted or moved. */
+  start(launch: Launch): Promise<void>;
+  /**
+   * Rejects when the pill was not delivered; the scaler sends it again.
+   * A cluster that cannot signal does nothing: its workers fetch their pills from the daemon.
+   */
+  pill(workerId: string): Promise<void>;
+  /** Ends a worker at once, in any phase. */
+  kill(workerId: string): Promise<void>;
+  /** Deletes the job of a worker that has ended, or has reported that it has drained. */
+  remove(workerId: string): Promise<void>;
+  /** Connections, permissions and pools that it cannot run as written. Changes nothing and never rejects. */
+  check(pools: readonly PoolSpec[]): Promise<Problem[]>;
+  /** Frees connections. Only the local cluster also ends its workers. */
+  close(): Promise<void>;
+}
+
+export interface Activity {
+  /** Tasks that it holds; 0 is evidence that it is idle. */
+  readonly tasks: number;
+  /** How long the oldest of them has run. */
+  readonly busyForMs?: number | undefined;
+}
+
+export interface QueueFigures {
+  readonly kind: "known";
+  readonly ready: number;
+  /** `null` where the queue hides running tasks. */
+  readonly inFlight: number | null;
+  /** Running totals, which may reset. */
+  readonly published?: number | undefined;
+  readonly completed?: number | undefined;
+  /** By worker id, for the workers that the queue can see. Nothing is known of a worker that is absent. */
+  readonly activity?: ReadonlyMap<string, Activity> | undefined;
+  /** Whether `activity` lists every worker that has connected, so that an absent one is still starting. */
+  readonly listsAllWorkers?: boolean | undefined;
+  /** How old the figures may be. */
+  readonly lagMs?: number | undefined;
+  /** The backlog should be done within this time. */
+  readonly dueInMs?: number | undefined;
+}
+
+export type QueueReading =
+  | QueueFigures
+  /** The source answered that there is no such queue: evidence that the pool's workers are orphans. */
+  | { readonly kind: "missing"; readonly cause: string }
+  | { readonly kind: "unknown"; readonly cause: string };
+
+/** How a worker ended. `killed` is by the scaler, and does not use up a task's attempt. */
+export type Ending = "exited" | "failed" | "lost" | "killed";
+
+export interface Queues {
+  /** By pool name. A rejection, or a pool left out, reads as unknown. */
+  read(pools: readonly PoolSpec[]): Promise<ReadonlyMap<string, QueueReading>>;
+  /** Whether a killed worker's task is handed out again. */
+  redelivers(pool: PoolSpec): boolean;
+  /** Lets a source that tracks attempts hand a worker's tasks out again at once. May be repeated. */
+  workerEnded?(workerId: string, ending: Ending): Promise<void>;
+  /** Connections, permissions, missing queues and risky settings. Changes nothing and never rejects. */
+  check(pools: readonly PoolSpec[]): Promise<Problem[]>;
+  close(): Promise<void>;
+}
+
+export interface Clock {
+  /** Wall time, which may jump. */
+  nowMs(): number;
+  /** Never jumps, and has no meaning outside this process. */
+  monotonicMs(): number;
+}
+
+/** Holds the scaler's state as one JSON value. */
+export interface Store {
+  /**
+   * `value` is `undefined` when nothing is stored. What is not JSON comes back as the string that was found.
+   * Rejects when the store cannot be reached.
+   */
+  read(): Promise<{ readonly revision: number; readonly value: unknown }>;
+  /** Durable once it resolves, with the new revision. Rejects unless the stored revision is still `revision`. */
+  write(value: object, revision: number): Promise<number>;
+  /** Keeps a copy of a damaged value for inspection, and says where. */
+  setAside(): Promise<string>;
+}
+
+/** Says who leads, as scaler and as master. */
+export interface Lease {
+  /** Tries once, and says whether we lead. A lease that is held renews itself. */
+  acquire(): Promise<boolean>;
+  /** False as soon as another daemon may lead, also in a process that has just woken from a freeze. */
+  isHeld(): boolean;
+  release(): Promise<void>;
+}

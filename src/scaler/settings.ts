@@ -1,0 +1,30 @@
+import type { Resources } from "../model/resources.js";
+import type { Labels, Policy } from "../model/snapshot.js";
+
+/** The settings that the scaler depends on. */
+export interface ScalerSettings extends Policy {
+  readonly intervalMs: number;
+  /** A fraction of the work done; `Infinity` for unlimited. */
+  readonly forceKillBudget: number;
+  readonly growEarly: boolean;
+  readonly observeWindowMs: number;
+  /** How long a pill waits before its worker is killed. */
+  readonly maxDurationMs: number;
+  /** A node is used if it has all of `labels` and, where `names` has any, its id or name is among them. */
+  readonly nodes: { readonly names: readonly string[]; readonly labels: Labels };
+  readonly headroom: Resources;
+}
+
+export const DEFAULT_SCALER_SETTINGS: ScalerSettings = {
+  intervalMs: 5000,
+  scaleAfterMs: 60_000,
+  supervisor: "smart",
+  goal: "finish-together",
+  forceKillAfterMs: 120_000,
+  forceKillBudget: 0.005,
+  growEarly: true,
+  observeWindowMs: 60_000,
+  maxDurationMs: 12 * 3_600_000,
+  nodes: { names: [], labels: {} },
+  headroom: { cpu: 0, memoryMb: 0, gpu: 0 },
+};
