@@ -1,0 +1,103 @@
+import type { ChildProcess } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, dirname, join } from "node:path";
+import { type ConfirmChannel, connect } from "amqplib";
+import { HttpClient } from "../../src/http/client.js";
+import { writeFiles } from "./files.js";
+import { freePorts } from "./ports.js";
+import { findProgram } from "./programs.js";
+import { endService, startService } from "./service.js";
+import { waitFor } from "./wait.js";
+
+/** For `describe.skipIf(!RABBITMQ)`. */
+export const RABBITMQ = findProgram("rabbitmq-server");
+
+export type RabbitMq = Awaited<ReturnType<typeof startRabbitMq>>;
+
+/** One node on loopback that refreshes its statistics every `statisticsMs` (RabbitMQ's default is 5000). */
+export async function startRabbitMq({ statisticsMs = 500 } = {}) {
+  const folder = mkdtempSync(join(tmpdir(), "poolwright-rabbitmq-"));
+  const port = await freePorts(4);
+  const [httpPort, epmdPort, distPort] = [port + 1, port + 2, port + 3];
+  writeFiles(folder, {
+    plugins: "[rabbitmq_management].\n",
+    "rabbitmq.conf": [
+      `listeners.tcp.1 = 127.0.0.1:${port}`,
+      "management.tcp.ip = 127.0.0.1",
+      `management.tcp.port = ${httpPort}`,
+      `collect_statistics_interval = ${statisticsMs}\n`,
+    ].join("\n"),
+  });
+  const programs = dirname(RABBITMQ);
+  const env = {
+    ...process.env,
+    PATH: `${programs}${delimiter}${process.env.PATH}`,
+    HOME: folder,
+    ERL_EPMD_PORT: `${epmdPort}`,
+    // Erlang's schedulers spin while they wait, which starves tests that run beside them.
+    RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS: "+sbwt none +sbwtdcpu none +sbwtdio none",
+    ERL_FLAGS: "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}",
+    ERL_AFLAGS: `-kernel inet_dist_listen_min ${distPort} -kernel inet_dist_listen_max ${distPort}`,
+    RABBITMQ_NODENAME: `n${port}@localhost`,
+    RABBITMQ_DIST_PORT: `${distPort}`,
+    RABBITMQ_CONFIG_FILE: join(folder, "rabbitmq.conf"),
+    RABBITMQ_PID_FILE: join(folder, "pid"),
+    RABBITMQ_ENABLED_PLUGINS_FILE: join(folder, "plugins"),
+    RABBITMQ_MNESIA_BASE: join(folder, "data"),
+    RABBITMQ_LOG_BASE: join(folder, "log"),
+  };
+  const url = `http://guest:guest@127.0.0.1:${httpPort}`;
+  const amqpUrl = `amqp://guest:guest@127.0.0.1:${port}`;
+  const client = new HttpClient({ name: "RabbitMQ", url, timeoutMs: 60_000 });
+  const epmd = startService("epmd", ["-address", "127.0.0.1", "-port", `${epmdPort}`], { env });
+  let server: ChildProcess;
+
+  /** A request to the management API as its administrator. `path` follows `/api/`. */
+  const api = async (method: string, path: string, body?: object) =>
+    (await client.request(method, `/api/${path}`, { body })).body;
+
+  async function resume() {
+    server = startService(RABBITMQ, [], { env });
+    await waitFor("RabbitMQ", () => api("GET", "health/checks/ready-to-serve-clients"), 240_000);
+  }
+
+  async function withChannel<T>(use: (channel: ConfirmChannel) => Promise<T>, vhost = "/") {
+    const connection = await connect(`${amqpUrl}/${encodeURIComponent(vhost)}`);
+    try {
+      return await use(await connection.createConfirmChannel());
+    } finally {
+      await connection.close();
+    }
+  }
+
+  const rabbitmq = {
+    /** The management API, with user and password: the value of `queues.url`. */
+    url,
+    amqpUrl,
+    api,
+    withChannel,
+    /** Declares a durable queue, and publishes persistent messages to it. */
+    publish: (queue: string, payloads: readonly (string | Buffer)[] = [], vhost = "/") =>
+      withChannel(async (channel) => {
+        await channel.assertQueue(queue, { durable: true });
+        for (const payload of payloads) channel.sendToQueue(queue, Buffer.from(payload), { persistent: true });
+        await channel.waitForConfirms();
+      }, vhost),
+    /** Shuts the broker down. `resume` brings it back on the same ports and data. */
+    halt: () => endService(server),
+    resume,
+    restart: () => endService(server).then(resume),
+    async stop() {
+      client.close();
+      await endService(server);
+      await endService(epmd);
+      rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+    },
+  };
+  await resume().catch(async (error) => {
+    await rabbitmq.stop();
+    throw error;
+  });
+  return rabbitmq;
+}
