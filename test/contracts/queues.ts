@@ -1,0 +1,175 @@
+import { describe, expect, it, onTestFinished } from "vitest";
+import type { PoolSpec } from "../../src/scaler/pool-spec.js";
+import type { QueueFigures, Queues } from "../../src/scaler/ports.js";
+import { waitFor } from "../support/wait.js";
+
+/** A worker that holds one task, and takes no other. */
+export interface Holder {
+  /** Completes the task. The worker stays connected. */
+  finish(): unknown;
+  /** Ends as a killed process would. Required by the trait `redelivers`, unless `workerEnded` does it all. */
+  die?(): unknown;
+}
+
+/** Made afresh for each test. Any method may return a promise. */
+export interface QueuesHarness {
+  queues: Queues;
+  /** A pool with an empty queue of its own, which exists. The name holds characters that need escaping. */
+  pool(name: string): PoolSpec | Promise<PoolSpec>;
+  publish(pool: PoolSpec, count: number): unknown;
+  /** Resolves once a worker with this id holds one of the pool's tasks. */
+  take(pool: PoolSpec, workerId: string): Holder | Promise<Holder>;
+  /** Lets time pass until `probe` is truthy. Default: `waitFor`. */
+  until?(what: string, probe: () => unknown): Promise<unknown>;
+  /** A pool whose queue does not exist. Required by the trait `missing`. */
+  missingPool?(): PoolSpec | Promise<PoolSpec>;
+  /** A pool whose source does not answer, with `SECRET` as its password if it takes one. Required by `remote`. */
+  unreachablePool?(): PoolSpec | Promise<PoolSpec>;
+}
+
+export interface QueuesTraits {
+  /** It counts running tasks. Otherwise `inFlight` is `null`. */
+  inFlight: boolean;
+  /** It has `published` and `completed` totals. */
+  counters: boolean;
+  /** It says which worker is busy. */
+  activity: boolean;
+  /** A killed worker's task is ready again, within the time of a test. */
+  redelivers: boolean;
+  /** It can tell that a queue does not exist. */
+  missing: boolean;
+  /** Its source can be out of reach. */
+  remote: boolean;
+}
+
+export const SECRET = "hunter2-do-not-show";
+
+async function drive(open: () => QueuesHarness | Promise<QueuesHarness>) {
+  const harness = await open();
+  const { queues } = harness;
+  onTestFinished(() => queues.close());
+  const pool = await harness.pool("scans 100%/ü");
+
+  /** Figures may lag, so this waits for the first reading that passes `assert`. */
+  async function shows(assert: (figures: QueueFigures) => void, of = pool) {
+    let figures: QueueFigures;
+    let failure: unknown;
+    const probe = async () => {
+      try {
+        figures = (await queues.read([of])).get(of.name) as QueueFigures;
+        expect(figures).toMatchObject({ kind: "known" });
+        assert(figures);
+        return true;
+      } catch (error) {
+        failure = error;
+        return false;
+      }
+    };
+    await (harness.until ?? waitFor)(`the figures of ${of.name}`, probe).catch((error) => {
+      throw failure ?? error;
+    });
+    return figures;
+  }
+  const has = (fields: Partial<QueueFigures>, of = pool) =>
+    shows((figures) => expect(figures).toMatchObject(fields), of);
+  return { harness, queues, pool, shows, has };
+}
+
+/** What the scaler relies on in every `Queues`. It closes `queues`. */
+export function queuesContract(name: string, traits: QueuesTraits, open: () => QueuesHarness | Promise<QueuesHarness>) {
+  const flying = (count: number) => (traits.inFlight ? count : null);
+
+  describe(`${name} keeps the queues contract`, () => {
+    it("counts each pool's ready tasks, and takes none by reading or checking", async () => {
+      const { harness, queues, pool, has } = await drive(open);
+      const other = await harness.pool("other");
+      await harness.publish(pool, 5);
+      await harness.publish(other, 2);
+      await has({ ready: 5, inFlight: flying(0) });
+      await has({ ready: 2, inFlight: flying(0) }, other);
+      expect((await queues.check([pool, other])).filter(({ severity }) => severity === "error")).toEqual([]);
+      const readings = await queues.read([pool, other]);
+      expect([readings.get(pool.name), readings.get(other.name)]).toMatchObject([{ ready: 5 }, { ready: 2 }]);
+      expect((await queues.read([])).size).toBe(0);
+    });
+
+    it("follows a task from ready through in flight to done", async () => {
+      const { harness, pool, has } = await drive(open);
+      await harness.publish(pool, 1);
+      await has({ ready: 1, inFlight: flying(0) });
+      const holder = await harness.take(pool, "worker-1");
+      await has({ ready: 0, inFlight: flying(1) });
+      await holder.finish();
+      await has({ ready: 0, inFlight: flying(0) });
+    });
+
+    it.runIf(traits.counters)("keeps running totals", async () => {
+      const { harness, pool, has } = await drive(open);
+      await harness.publish(pool, 3);
+      await has({ ready: 3, published: 3 });
+      await (await harness.take(pool, "worker-1")).finish();
+      await harness.publish(pool, 2);
+      await has({ ready: 4, published: 5, completed: 1 });
+    });
+
+    it("never gives a busy worker as idle", async () => {
+      const { harness, pool, shows } = await drive(open);
+      await harness.publish(pool, 1);
+      await shows(({ ready }) => expect(ready).toBe(1));
+      await harness.take(pool, "worker-1");
+      const { activity } = await shows((figures) => {
+        expect(figures).toMatchObject({ ready: 0, inFlight: flying(1) });
+        if (traits.activity) expect(figures.activity?.get("worker-1")).toMatchObject({ tasks: 1 });
+      });
+      expect(activity?.get("worker-1")?.tasks).not.toBe(0);
+    });
+
+    it.runIf(traits.activity)("tells a worker that has finished from one that has not", async () => {
+      const { harness, pool, shows } = await drive(open);
+      await harness.publish(pool, 2);
+      const first = await harness.take(pool, "worker-1");
+      await harness.take(pool, "worker-2");
+      await first.finish();
+      await shows(({ activity }) => {
+        expect(activity.get("worker-1")?.tasks ?? 0).toBe(0);
+        expect(activity.get("worker-2")).toMatchObject({ tasks: 1 });
+      });
+    });
+
+    it.runIf(traits.redelivers)("hands out a killed worker's task again, once", async () => {
+      const { harness, queues, pool, has } = await drive(open);
+      expect(queues.redelivers(pool)).toBe(true);
+      await harness.publish(pool, 2);
+      const holder = await harness.take(pool, "worker-1");
+      await has({ ready: 1, inFlight: flying(1) });
+      await holder.die?.();
+      await queues.workerEnded?.("worker-1", "killed");
+      await queues.workerEnded?.("worker-1", "killed");
+      await has({ ready: 2, inFlight: flying(0) });
+    });
+
+    it.runIf(traits.missing)("reports a missing queue as missing, and still reads the others", async () => {
+      const { harness, queues, pool, has } = await drive(open);
+      const missing = await harness.missingPool();
+      await harness.publish(pool, 1);
+      await has({ ready: 1 });
+      const readings = await queues.read([missing, pool]);
+      expect(readings.get(missing.name)).toMatchObject({ kind: "missing", cause: expect.stringMatching(/\w/) });
+      expect(readings.get(pool.name)).toMatchObject({ kind: "known", ready: 1 });
+      expect(await queues.check([missing])).not.toEqual([]);
+    });
+
+    it.runIf(traits.remote)("reads a source that is down as unknown, and keeps its password secret", async () => {
+      const { harness, queues } = await drive(open);
+      const down = await harness.unreachablePool();
+      const reading = await queues.read([down]).then(
+        (readings) => readings.get(down.name) ?? { kind: "unknown" },
+        (error) => ({ kind: "unknown", cause: error.message }),
+      );
+      const problems = await queues.check([down]);
+      expect(reading.kind).toBe("unknown");
+      expect(problems).toContainEqual(expect.objectContaining({ severity: "error" }));
+      expect(JSON.stringify([reading, problems])).not.toContain(SECRET);
+    });
+  });
+}
