@@ -1,0 +1,183 @@
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import uPlot from "uplot";
+import "uplot/dist/uPlot.min.css";
+import { formatDuration } from "../../../model/format.js";
+import { formatCompact } from "./numbers.js";
+import { NEUTRAL_COLOR } from "./palette.js";
+
+const MAX_SERIES = 8;
+const HEIGHT_PX = 170;
+const FONT = "11px system-ui, sans-serif";
+const ELAPSED_STEPS_S = [1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21_600, 43_200];
+const DAY_STEPS_S = [1, 2, 5, 10, 30, 100, 365].map((days) => days * 86_400);
+const WHOLE_STEPS = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9].flatMap((power) => [1, 2, 5].map((digit) => digit * 10 ** power));
+
+export interface Series {
+  readonly label: string;
+  readonly color: string;
+  /** One for each time; `null` leaves a gap. */
+  readonly values: readonly (number | null)[];
+}
+
+export interface TimeChartProps {
+  readonly title: string;
+  /** Seconds since 1970 on a `clock` axis; since the start of a run on an `elapsed` one. */
+  readonly timesS: readonly number[];
+  readonly axis: "clock" | "elapsed";
+  /** Past eight, the smallest are added up as one. */
+  readonly series: readonly Series[];
+  readonly stacked?: boolean | undefined;
+  /** Fix the axes' ends, so that charts side by side compare. */
+  readonly maxTimeS?: number | undefined;
+  readonly maxValue?: number | undefined;
+  /** Without it the values are counts. */
+  readonly format?: ((value: number) => string) | undefined;
+}
+
+/** A chart whose legend reads out the values under the pointer or the arrow keys. */
+export function TimeChart(props: TimeChartProps) {
+  const { title, timesS, axis, stacked, maxTimeS, maxValue, format = formatCompact } = props;
+  const host = useRef<HTMLDivElement>(null);
+  const plot = useRef<uPlot>(null);
+  const [cursor, setCursor] = useState<number | null>(null);
+  const series = useMemo(() => largest(props.series), [props.series]);
+  const data = useMemo(() => columns(timesS, series, stacked), [timesS, series, stacked]);
+  const look = JSON.stringify([series.map(({ color }) => color), axis, stacked, maxTimeS, maxValue]);
+
+  useEffect(() => {
+    const element = host.current;
+    if (!element) return;
+    const chart = new uPlot(options({ ...props, series }, element, setCursor), data, element);
+    const resized = new ResizeObserver(() => chart.setSize({ width: element.clientWidth, height: HEIGHT_PX }));
+    const scheme = matchMedia("(prefers-color-scheme: dark)");
+    const repaint = (): void => chart.redraw(false);
+    resized.observe(element);
+    scheme.addEventListener("change", repaint);
+    plot.current = chart;
+    return () => {
+      resized.disconnect();
+      scheme.removeEventListener("change", repaint);
+      chart.destroy();
+    };
+  }, [look]);
+  useEffect(() => plot.current?.setData(data), [data]);
+
+  const last = timesS.length - 1;
+  const index = Math.min(cursor ?? last, last);
+  const timeS = timesS[index];
+  const when = timeS === undefined ? "" : formatTime(timeS, axis);
+  const step = (event: KeyboardEvent): void => {
+    const to = { ArrowLeft: index - 1, ArrowRight: index + 1, Home: 0, End: last }[event.key];
+    const toS = to === undefined ? undefined : timesS[to];
+    if (toS === undefined) return;
+    event.preventDefault();
+    plot.current?.setCursor({ left: plot.current.valToPos(toS, "x"), top: 0 });
+  };
+  const readout = series.map(({ label, color, values }) => {
+    const value = values[index];
+    // The end of a finished run says nothing, so it shows values only under the cursor.
+    const shown = cursor === null && axis === "elapsed" ? "" : value == null ? "–" : format(value);
+    return { label, color, shown };
+  });
+
+  return (
+    <figure class="chart">
+      <figcaption>
+        {title} <span class="muted">{cursor !== null && when}</span>
+      </figcaption>
+      <div
+        ref={host}
+        role="slider"
+        tabIndex={0}
+        aria-label={title}
+        aria-valuemin={0}
+        aria-valuemax={last}
+        aria-valuenow={index}
+        aria-valuetext={`${when}: ${readout.map(({ label, shown }) => `${label} ${shown}`).join(", ")}`}
+        onKeyDown={step}
+        onBlur={() => plot.current?.setCursor({ left: -10, top: -10 })}
+      />
+      <ul class="legend">
+        {readout.map(({ label, color, shown }) => (
+          <li key={label}>
+            <i class="swatch" style={{ background: color }} />
+            <span class="clipped">{label}</span> <b>{shown}</b>
+          </li>
+        ))}
+      </ul>
+    </figure>
+  );
+}
+
+function formatTime(timeS: number, axis: TimeChartProps["axis"]): string {
+  if (axis === "clock") return new Date(timeS * 1000).toLocaleTimeString("en-GB");
+  return timeS === 0 ? "0" : formatDuration(timeS * 1000);
+}
+
+function added(a: readonly (number | null)[], b: readonly (number | null)[]): (number | null)[] {
+  return b.map((value, index) => (value === null ? (a[index] ?? null) : value + (a[index] ?? 0)));
+}
+
+function largest(series: readonly Series[]): readonly Series[] {
+  if (series.length <= MAX_SERIES) return series;
+  const areas = new Map(series.map((one) => [one, one.values.reduce<number>((area, value) => area + (value ?? 0), 0)]));
+  const small = series.toSorted((a, b) => (areas.get(b) ?? 0) - (areas.get(a) ?? 0)).slice(MAX_SERIES - 1);
+  const values = small.map((one) => one.values).reduce(added);
+  return [
+    ...series.filter((one) => !small.includes(one)),
+    { label: `${small.length} others`, color: NEUTRAL_COLOR, values },
+  ];
+}
+
+/** In reverse, so that each layer of a stack is painted over the taller ones. */
+function columns(timesS: readonly number[], series: readonly Series[], stacked = false): uPlot.AlignedData {
+  const layers: (number | null)[][] = [];
+  for (const { values } of series) layers.unshift(stacked ? added(layers[0] ?? [], values) : [...values]);
+  return [[...timesS], ...layers];
+}
+
+function options(props: TimeChartProps, host: HTMLElement, onCursor: (index: number | null) => void): uPlot.Options {
+  const { axis, series, stacked, maxTimeS, maxValue, format } = props;
+  const themed = (name: string) => () => getComputedStyle(host).getPropertyValue(name);
+  const common = { stroke: themed("--muted"), font: FONT, ticks: { show: false } };
+  const tick = (timeS: number, stepS: number): string => {
+    const text = formatTime(timeS, axis);
+    return axis === "clock" && stepS >= 60 ? text.slice(0, 5) : text;
+  };
+  return {
+    width: host.clientWidth,
+    height: HEIGHT_PX,
+    padding: [8, 20, 0, 0],
+    legend: { show: false },
+    cursor: { y: false, points: { show: false }, drag: { x: false, y: false } },
+    hooks: { setCursor: [(chart) => onCursor(chart.cursor.idx ?? null)] },
+    scales: {
+      x: { time: axis === "clock", range: (_, min, max) => [min, maxTimeS ?? max] },
+      y: { range: (_, __, max) => [0, maxValue ?? (max > 0 ? max * 1.08 : 1)] },
+    },
+    axes: [
+      {
+        ...common,
+        size: 26,
+        space: 76,
+        grid: { show: false },
+        incrs: [...ELAPSED_STEPS_S, ...DAY_STEPS_S],
+        values: (_, ticks, __, ___, stepS) => ticks.map((timeS) => tick(timeS, stepS)),
+      },
+      {
+        ...common,
+        size: 44,
+        grid: { stroke: themed("--line"), width: 1 },
+        ...(format ? {} : { incrs: WHOLE_STEPS }),
+        values: (_, ticks) => ticks.map((value) => (format ?? formatCompact)(value)),
+      },
+    ],
+    series: [
+      {},
+      ...series.toReversed().map(({ color }) => ({
+        points: { show: false },
+        ...(stacked ? { fill: color, width: 0 } : { stroke: color, width: 1.75 }),
+      })),
+    ],
+  };
+}

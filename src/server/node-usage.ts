@@ -1,0 +1,57 @@
+import { fits, minus, NO_RESOURCES, plus, type Resources, sum } from "../model/resources.js";
+import { hasLabels, type Node, type Pool, type Worker } from "../model/snapshot.js";
+
+export interface Tenant {
+  readonly pool: string;
+  readonly workers: number;
+  readonly held: Resources;
+}
+
+/** One tile of the node map. */
+export interface NodeUsage {
+  readonly name: string;
+  readonly state: "ready" | "ineligible" | "draining";
+  readonly capacity: Resources;
+  readonly foreign: Resources;
+  readonly tenants: readonly Tenant[];
+  readonly free: Resources;
+  /** No pool's worker can use what is free. */
+  readonly stranded: boolean;
+}
+
+type Placed = Pick<Worker, "pool" | "node" | "shape">;
+type Candidate = Pick<Pool, "shape" | "nodeLabels" | "allowedNodes">;
+
+/** `workers` are those that hold room, so not the waiting ones. */
+export function nodeUsage(
+  nodes: readonly Node[],
+  workers: readonly Placed[],
+  pools: readonly Candidate[],
+): NodeUsage[] {
+  const byNode = new Map(nodes.map((node) => [node.id, new Map<string, Tenant>()]));
+  for (const { pool, node, shape } of workers) {
+    const tenants = byNode.get(node);
+    const before = tenants?.get(pool);
+    tenants?.set(pool, { pool, workers: (before?.workers ?? 0) + 1, held: plus(before?.held ?? NO_RESOURCES, shape) });
+  }
+  return nodes.map((node) => {
+    const tenants = [...(byNode.get(node.id)?.values() ?? [])].sort((a, b) => (a.pool < b.pool ? -1 : 1));
+    const left = minus(node.capacity, sum([node.foreign, ...tenants.map(({ held }) => held)]));
+    const free = { cpu: Math.max(0, left.cpu), memoryMb: Math.max(0, left.memoryMb), gpu: Math.max(0, left.gpu) };
+    const state = node.draining ? "draining" : node.eligible ? "ready" : "ineligible";
+    const canUse = (pool: Candidate): boolean =>
+      fits(pool.shape, free) &&
+      hasLabels(node.labels, pool.nodeLabels) &&
+      (pool.allowedNodes?.includes(node.id) ?? true);
+    const stranded = state !== "ready" || !pools.some(canUse);
+    return {
+      name: node.name ?? node.id,
+      state,
+      capacity: node.capacity,
+      foreign: node.foreign,
+      tenants,
+      free,
+      stranded,
+    };
+  });
+}
