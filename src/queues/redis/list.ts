@@ -1,0 +1,26 @@
+import type { Activity } from "../../scaler/ports.js";
+import type { Client, Layout } from "./round.js";
+
+const ADVICE =
+  "a plain list does not show running tasks, and a killed worker loses its task. Have each worker run " +
+  "CLIENT SETNAME $POOLWRIGHT_WORKER_ID on the connection that waits in BRPOP or BLPOP, so that idle workers go first";
+
+export const list: Layout = {
+  redelivers: () => false,
+
+  async read({ queue, source, concurrency }, round) {
+    const [ready, clients] = await Promise.all([
+      round.count("llen", `${source.prefix ?? ""}${queue}`),
+      round.clients(),
+    ]);
+    // A worker with several slots may wait for a task while it runs another.
+    const activity = clients && concurrency === 1 ? activityOf(clients) : undefined;
+    return { reading: { kind: "known", ready, inFlight: null, activity }, advice: [ADVICE] };
+  },
+};
+
+/** A connection that bears a worker's id and waits for a task is the only evidence that the worker is idle. */
+function activityOf(clients: readonly Client[]): Map<string, Activity> {
+  const waiting = new Set(clients.filter(({ blocked }) => blocked).map(({ name }) => name));
+  return new Map(clients.map(({ name }) => [name, { tasks: waiting.has(name) ? 0 : 1 }]));
+}
