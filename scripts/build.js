@@ -1,22 +1,19 @@
 import { spawnSync } from "node:child_process";
-import { chmodSync, readdirSync, readFileSync } from "node:fs";
-import { join, sep } from "node:path";
+import { chmodSync, existsSync, readFileSync } from "node:fs";
 import { build } from "esbuild";
 
 const BUNDLED_LIBRARIES = ["preact", "uplot"];
 
-/** Each `browser/main.tsx` becomes `main.js` and `main.css` in the same folder under `dist`. */
+/** Each `browser/main.tsx` becomes `main.js` and `main.css` in the same folder under `dist`, beside its pages. */
 function bundlePages() {
-  const files = ["src", "simulator"].flatMap((root) => {
-    try {
-      return readdirSync(root, { recursive: true }).map((file) => join(root, file));
-    } catch {
-      return [];
-    }
-  });
   const licences = BUNDLED_LIBRARIES.map((name) => `${name}\n${readFileSync(`node_modules/${name}/LICENSE`, "utf8")}`);
   return build({
-    entryPoints: files.filter((file) => file.endsWith(`${sep}browser${sep}main.tsx`)),
+    entryPoints: [
+      ...["main.tsx", "*.html", "*.svg"].map((file) => `src/**/browser/${file}`),
+      ...(existsSync("simulator") ? ["simulator/**/browser/main.tsx"] : []),
+    ],
+    logLevel: "error",
+    loader: { ".html": "copy", ".svg": "copy" },
     tsconfig: "tsconfig.browser.json",
     outbase: ".",
     outdir: "dist",

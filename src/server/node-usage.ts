@@ -1,5 +1,5 @@
 import { fits, minus, NO_RESOURCES, plus, type Resources, sum } from "../model/resources.js";
-import { hasLabels, type Node, type Pool, type Worker } from "../model/snapshot.js";
+import { hasLabels, type Node, type Pool, type Snapshot, type Worker } from "../model/snapshot.js";
 
 export interface Tenant {
   readonly pool: string;
@@ -54,4 +54,11 @@ export function nodeUsage(
       stranded,
     };
   });
+}
+
+export function clusterUsage({ nodes, workers, pools }: Snapshot): NodeUsage[] {
+  const placed = workers.filter(({ state }) => state !== "waiting");
+  // A pool whose worker.yml is invalid has no shape, and would fit anywhere.
+  const shaped = pools.filter(({ shape }) => shape.cpu > 0 || shape.memoryMb > 0);
+  return nodeUsage(nodes, placed, shaped);
 }

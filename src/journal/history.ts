@@ -1,0 +1,110 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Node, Pool, Snapshot } from "../model/snapshot.js";
+import type { PoolStatus, Status } from "../scaler/api.js";
+import type { QueueReading } from "../scaler/ports.js";
+import type { ScalerSettings } from "../scaler/settings.js";
+import type { Log } from "./log.js";
+
+/** More pools are sampled less often, so that a day takes about the same room however many there are. */
+const SAMPLE_MS_PER_POOL = 200;
+const MIN_SAMPLE_MS = 900;
+/** Other jobs come and go all the time; their use of the nodes is noted only this often. */
+const FOREIGN_USE_MS = 15 * 60_000;
+
+/** One reading of one pool. Counters are kept as read, so they bridge the time that a daemon was down. */
+export interface PoolSample
+  extends Pick<PoolStatus, "name" | "ready" | "inFlight" | "target" | "publishRate" | "consumeRate"> {
+  readonly published?: number | undefined;
+  readonly completed?: number | undefined;
+  readonly lagMs?: number | undefined;
+  /** Those that hold room. */
+  readonly workers: number;
+  /** Those of them that are known to be still starting. */
+  readonly starting: number;
+  readonly taskTimeMs: number;
+  readonly startupMs: number;
+}
+
+export type Sample = readonly PoolSample[];
+
+export type PoolSetup = Pick<
+  Pool,
+  "name" | "shape" | "nodeLabels" | "allowedNodes" | "concurrency" | "min" | "max" | "weight" | "interruptible"
+>;
+
+/** What seldom changes. It is in force until the next one. */
+export interface Setup {
+  readonly nodes: readonly Node[];
+  readonly pools: readonly PoolSetup[];
+  readonly settings: ScalerSettings;
+}
+
+export interface Observation {
+  readonly atMs: number;
+  readonly readings: ReadonlyMap<string, QueueReading>;
+  readonly snapshot: Snapshot;
+  readonly status: Status;
+  readonly settings: ScalerSettings;
+}
+
+/** Keeps the load that the scaler sees, for the dashboard's charts and for `record`. */
+export class HistoryWriter {
+  readonly #samples: Log<Sample>;
+  readonly #setups: Log<Setup>;
+  #sampledAtMs = Number.NEGATIVE_INFINITY;
+  #kept: { readonly atMs: number; readonly setup: Setup } | undefined;
+
+  constructor(samples: Log<Sample>, setups: Log<Setup>) {
+    this.#samples = samples;
+    this.#setups = setups;
+  }
+
+  observe({ atMs, readings, snapshot, status, settings }: Observation): void {
+    // Distances, not differences: the clock may have been set back.
+    const periodMs = Math.max(MIN_SAMPLE_MS, status.pools.length * SAMPLE_MS_PER_POOL);
+    if (Math.abs(atMs - this.#sampledAtMs) < periodMs) return;
+    this.#sampledAtMs = atMs;
+
+    const setup: Setup = { nodes: snapshot.nodes, pools: snapshot.pools.map(poolSetup), settings };
+    const kept = this.#kept;
+    const essence = kept && Math.abs(atMs - kept.atMs) < FOREIGN_USE_MS ? withoutForeignUse : (all: Setup) => all;
+    if (!kept || !isDeepStrictEqual(essence(setup), essence(kept.setup))) {
+      this.#setups.append(atMs, setup);
+      this.#kept = { atMs, setup };
+    }
+    const sample = status.pools.map((pool) => poolSample(pool, readings.get(pool.name)));
+    this.#samples.append(atMs, sample);
+  }
+}
+
+export function launchedWorkers({ workers }: PoolStatus): number {
+  return workers.starting + workers.idle + workers.busy + workers.running + workers.draining;
+}
+
+function withoutForeignUse(setup: Setup): unknown {
+  return { ...setup, nodes: setup.nodes.map((node) => ({ ...node, foreign: undefined })) };
+}
+
+function poolSetup(pool: Pool): PoolSetup {
+  const { name, shape, nodeLabels, allowedNodes, concurrency, min, max, weight, interruptible } = pool;
+  return { name, shape, nodeLabels, allowedNodes, concurrency, min, max, weight, interruptible };
+}
+
+function poolSample(pool: PoolStatus, reading: QueueReading | undefined): PoolSample {
+  const figures = reading?.kind === "known" ? reading : undefined;
+  return {
+    name: pool.name,
+    ready: figures?.ready ?? null,
+    inFlight: figures?.inFlight ?? null,
+    published: figures?.published,
+    completed: figures?.completed,
+    lagMs: figures?.lagMs,
+    workers: launchedWorkers(pool),
+    starting: pool.workers.starting,
+    target: pool.target,
+    publishRate: Number(pool.publishRate.toPrecision(3)),
+    consumeRate: Number(pool.consumeRate.toPrecision(3)),
+    taskTimeMs: Math.round(pool.taskTimeMs),
+    startupMs: Math.round(pool.startupMs),
+  };
+}
