@@ -93,6 +93,8 @@ export interface Worker {
   readonly onTurn?: boolean | undefined;
   /** The cluster cannot stop this worker now. */
   readonly fixed?: boolean | undefined;
+  /** Why it must go whatever its pool needs: it is an orphan, or is being rolled. */
+  readonly retire?: string | undefined;
 }
 
 export const GOALS = ["finish-together", "shortest-wait"] as const;
