@@ -1,0 +1,253 @@
+import { formatDuration } from "../../model/format.js";
+import { isRunning, speculationThresholdMs, standingOf, stateOf, watchCount } from "./attempts.js";
+import type { Attempt, BatchPlan, BatchRecord, StoredBatch, Task, WorkerIdentity } from "./model.js";
+
+/** An attempt, with all that it belongs to. */
+export interface Held {
+  readonly id: string;
+  readonly batch: Batch;
+  readonly task: Task;
+  readonly attempt: Attempt;
+}
+
+export interface BatchListener {
+  /** The batch's record has changed, and with it this task, if one is named. */
+  changed(batch: Batch, number?: number): void;
+  /** `abort` is set where the attempt's worker does not know yet, and says why. */
+  attemptEnded(held: Held, abort?: string): void;
+  taskFailed(batch: Batch, number: number, error: string): void;
+}
+
+/** `failed` means that nothing more can run without a retry. */
+export type BatchState = "receiving" | "running" | "done" | "failed" | "cancelled";
+
+export function newRecord(plan: BatchPlan, nowMs: number): BatchRecord {
+  const counts = { total: 0, next: 1, done: 0, doneMs: 0, discarded: 0, missedDeadlines: 0, speculated: 0 };
+  const sizes = { largestPayloadBytes: 0, largestResultBytes: 0, resultBytes: 0 };
+  return { ...plan, ...counts, ...sizes, createdAtMs: nowMs, phase: "receiving", paces: {} };
+}
+
+/** The package list of one batch: which tasks are open, assigned, done or failed. */
+export class Batch {
+  readonly record: BatchRecord;
+  readonly laterStages = new Set<Batch>();
+  /** Touched tasks by state, each in the order in which they entered it. */
+  readonly tasks: Readonly<Record<Task["state"], Map<number, Task>>> = {
+    blocked: new Map(),
+    open: new Map(),
+    assigned: new Map(),
+    failed: new Map(),
+  };
+  readonly held = new Set<Held>();
+  readonly #listener: BatchListener;
+
+  constructor(
+    { record, tasks }: StoredBatch,
+    readonly earlierStage: Batch | undefined,
+    listener: BatchListener,
+  ) {
+    this.record = record;
+    this.#listener = listener;
+    earlierStage?.laterStages.add(this);
+    for (const task of tasks) {
+      this.tasks[task.state].set(task.number, task);
+      for (const attempt of task.attempts) this.#hold(task, attempt);
+    }
+  }
+
+  get state(): BatchState {
+    const { phase, done, total, source } = this.record;
+    if (phase !== "accepted") return phase;
+    if (source.kind === "published" || this.ready + this.tasks.assigned.size > 0) return "running";
+    if (done === total) return "done";
+    return this.earlierStage?.state === "running" ? "running" : "failed";
+  }
+
+  /** Tasks that a worker could start now. */
+  get ready(): number {
+    return this.record.phase === "accepted" ? this.tasks.open.size + this.#untouchedReady() : 0;
+  }
+
+  task(number: number): Task | undefined {
+    const { assigned, open, blocked, failed } = this.tasks;
+    return assigned.get(number) ?? open.get(number) ?? blocked.get(number) ?? failed.get(number);
+  }
+
+  isDone(number: number): boolean {
+    return number < this.record.next && this.task(number) === undefined;
+  }
+
+  follows(other: Batch): boolean {
+    return this.earlierStage !== undefined && (this.earlierStage === other || this.earlierStage.follows(other));
+  }
+
+  /** Starts an attempt: at a reopened task that `suits` the worker, or else at the next untouched one. */
+  assign(worker: WorkerIdentity, requestId: string, suits: (task: Task) => boolean, nowMs: number): Held | undefined {
+    const task = this.#firstOpen(suits) ?? this.#openNext(nowMs);
+    if (!task) return undefined;
+    if (task.attempts.some(({ standing }) => standing === "on-time")) this.record.speculated++;
+    task.used++;
+    task.lastDeadlineAtMs = nowMs + this.record.rules.deadlineMs;
+    const attempt: Attempt = {
+      number: ++task.started,
+      worker: worker.id,
+      node: worker.node,
+      requestId,
+      startedAtMs: nowMs,
+      running: this.held.size + 1,
+      deadlineAtMs: task.lastDeadlineAtMs,
+      heardAtMs: nowMs,
+      standing: "on-time",
+    };
+    task.attempts.push(attempt);
+    this.#move(task, "assigned", nowMs);
+    return this.#hold(task, attempt);
+  }
+
+  /** Takes an attempt's result as the task's only one. */
+  complete(winner: Held, resultBytes: number, nowMs: number): void {
+    const { task, attempt } = winner;
+    this.#count(attempt, resultBytes, nowMs);
+    this.#letGo(winner);
+    this.#abortAll(task, `attempt ${attempt.number} finished first`);
+    this.tasks[task.state].delete(task.number);
+    this.#listener.changed(this, task.number);
+    for (const stage of this.laterStages) {
+      const waiting = stage.tasks.blocked.get(task.number);
+      if (waiting) stage.#move(waiting, "open", nowMs);
+    }
+  }
+
+  /** Ends an attempt that has no result. Without an `error` it is not the task's fault, and is not counted. */
+  drop(held: Held, why: { readonly error?: string; readonly abort?: string }, nowMs: number): void {
+    const { task } = held;
+    if (why.error === undefined) task.used = Math.max(0, task.used - 1);
+    else task.error = why.error;
+    this.#letGo(held, why.abort);
+    this.#listener.changed(this, task.number);
+    this.#settle(task, nowMs);
+  }
+
+  /** Applies the passing of time to a task: deadlines, missed heartbeats and speculation. */
+  review(task: Task, silenceMs: number, nowMs: number): void {
+    for (const attempt of task.attempts) {
+      const standing = standingOf(attempt, silenceMs, nowMs);
+      if (standing === attempt.standing) continue;
+      if (standing === "silent") task.error = `worker ${attempt.worker} stopped sending heartbeats`;
+      if (standing === "late" && attempt.standing === "on-time") {
+        task.error = `missed its deadline of ${formatDuration(this.record.rules.deadlineMs)}`;
+        this.record.missedDeadlines++;
+      }
+      attempt.standing = standing;
+      this.#listener.changed(this, task.number);
+    }
+    this.#settle(task, nowMs);
+  }
+
+  /** Gives every failed task a fresh set of attempts, and says how many there were. */
+  retry(nowMs: number): number {
+    const failed = [...this.tasks.failed.values()];
+    for (const task of failed) {
+      task.used = 0;
+      this.#move(task, "open", nowMs);
+    }
+    return failed.length;
+  }
+
+  cancel(nowMs: number): void {
+    this.record.phase = "cancelled";
+    this.#listener.changed(this);
+    for (const task of [...this.tasks.open.values(), ...this.tasks.assigned.values()]) {
+      this.#abortAll(task, "the batch was cancelled");
+      this.#move(task, "open", nowMs);
+    }
+  }
+
+  runningCount(): number {
+    let count = 0;
+    for (const { attempt } of this.held) if (isRunning(attempt)) count++;
+    return count;
+  }
+
+  #untouchedReady(): number {
+    const { total, next, source } = this.record;
+    const earlier = this.earlierStage?.record;
+    if (!earlier || source.kind !== "results") return total - next + 1;
+    if (source.allAtOnce) return earlier.done === earlier.total ? total - next + 1 : 0;
+    return earlier.done - (next - 1 - this.tasks.blocked.size);
+  }
+
+  #firstOpen(suits: (task: Task) => boolean): Task | undefined {
+    for (const task of this.tasks.open.values()) if (suits(task)) return task;
+    return undefined;
+  }
+
+  #openNext(nowMs: number): Task | undefined {
+    const { source } = this.record;
+    const inStep = source.kind === "results" && !source.allAtOnce ? this.earlierStage : undefined;
+    while (this.#untouchedReady() > 0) {
+      const number = this.record.next++;
+      const task: Task = { number, state: "open", sinceMs: nowMs, started: 0, used: 0, attempts: [], lastDeadlineAtMs: 0 };
+      if (!inStep || inStep.isDone(number)) return task;
+      this.#move(task, "blocked", nowMs);
+    }
+    return undefined;
+  }
+
+  #settle(task: Task, nowMs: number): void {
+    const state = stateOf(task, this.record.rules, speculationThresholdMs(this.record), nowMs);
+    if (state === task.state) return;
+    this.#move(task, state, nowMs);
+    if (state !== "failed") return;
+    this.#abortAll(task, "the last attempt's deadline has passed");
+    this.#listener.taskFailed(this, task.number, task.error ?? "it has no attempts left");
+    task.error = undefined;
+  }
+
+  #move(task: Task, state: Task["state"], nowMs: number): void {
+    this.tasks[task.state].delete(task.number);
+    task.state = state;
+    task.sinceMs = nowMs;
+    this.tasks[state].set(task.number, task);
+    this.#listener.changed(this, task.number);
+  }
+
+  #count(attempt: Attempt, resultBytes: number, nowMs: number): void {
+    const { record } = this;
+    const tookMs = nowMs - attempt.startedAtMs;
+    record.done++;
+    record.doneMs += tookMs;
+    record.resultBytes += resultBytes;
+    record.largestResultBytes = Math.max(record.largestResultBytes, resultBytes);
+    if (record.done === watchCount(record)) record.watchedMeanMs = record.doneMs / record.done;
+
+    // The first of a burst starts alone, and the last of a batch ends alone: neither ran alone.
+    const running = Math.max(attempt.running, this.held.size);
+    const level = Math.round(Math.log2(running));
+    const { done, totalMs, totalRunning } = record.paces[level] ?? { done: 0, totalMs: 0, totalRunning: 0 };
+    record.paces[level] = { done: done + 1, totalMs: totalMs + tookMs, totalRunning: totalRunning + running };
+  }
+
+  #hold(task: Task, attempt: Attempt): Held {
+    const held = { id: `${this.record.id}.${task.number}.${attempt.number}`, batch: this, task, attempt };
+    this.held.add(held);
+    return held;
+  }
+
+  #letGo(held: Held, abort?: string): void {
+    held.task.attempts = held.task.attempts.filter((attempt) => attempt !== held.attempt);
+    this.held.delete(held);
+    this.#listener.attemptEnded(held, abort);
+  }
+
+  #abortAll(task: Task, reason: string): void {
+    if (task.attempts.length === 0) return;
+    for (const held of this.held) if (held.task === task) this.#letGo(held, reason);
+  }
+}
+
+/** The inverse of `Held.id`, which still names an attempt after it has ended. */
+export function parseAttemptId(id: string): { batch: string; number: number; attempt: number } | undefined {
+  const [, batch, number, attempt] = /^([\w-]+)\.(\d{1,15})\.(\d{1,9})$/.exec(id) ?? [];
+  return batch === undefined ? undefined : { batch, number: Number(number), attempt: Number(attempt) };
+}

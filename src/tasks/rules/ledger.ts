@@ -1,0 +1,221 @@
+import type { Ending, QueueFigures } from "../../scaler/ports.js";
+import { LIMITS } from "../../worker/protocol.js";
+import { patienceMs, silenceLimitMs } from "./attempts.js";
+import { Batch, type BatchListener, type Held, newRecord } from "./batch.js";
+import { queueFigures } from "./figures.js";
+import type { BatchPlan, StoredBatch, Task, WorkerIdentity } from "./model.js";
+import { neededLateAttempts, preemptions, servingOrder } from "./room.js";
+import { Roster } from "./roster.js";
+
+/** An idle worker calls at least every `LIMITS.waitMs`. */
+const FORGET_WORKER_MS = 10 * LIMITS.waitMs;
+
+export interface LedgerListener extends BatchListener {
+  batchEnded(batch: Batch): void;
+}
+
+/**
+ * Every queue, batch and attempt, and the rules that move them. It does no I/O and reads no clock: the service
+ * stores what the listener hears, and the simulator runs it as it is.
+ */
+export class Ledger {
+  readonly #batches = new Map<string, Batch>();
+  /** Batches that have not ended, by queue. */
+  readonly #active = new Map<string, Batch[]>();
+  /** Since when a queue has had ready tasks and no free worker. */
+  readonly #backlogSinceMs = new Map<string, number>();
+  readonly #roster = new Roster();
+  readonly #silenceMs: number;
+  readonly #listener: LedgerListener;
+
+  constructor(heartbeatIntervalMs: number, listener: Partial<LedgerListener> = {}) {
+    const ignore = (): void => {};
+    this.#silenceMs = silenceLimitMs(heartbeatIntervalMs);
+    this.#listener = {
+      changed: ignore,
+      taskFailed: ignore,
+      batchEnded: ignore,
+      ...listener,
+      attemptEnded: (held, abort) => {
+        this.#roster.get(held.attempt.worker)?.held.delete(held.id);
+        listener.attemptEnded?.(held, abort);
+      },
+    };
+  }
+
+  /** Takes over what a store holds. */
+  restore(stored: readonly StoredBatch[], nowMs: number): void {
+    const byId = new Map(stored.map((batch) => [batch.record.id, batch]));
+    const insert = (batch: StoredBatch | undefined): void => {
+      if (!batch || this.#batches.has(batch.record.id)) return;
+      if (batch.record.source.kind === "results") insert(byId.get(batch.record.source.batch));
+      for (const held of this.#insert(batch).held) {
+        const { worker: id, node } = held.attempt;
+        this.#roster.see({ id, node, queue: batch.record.queue }, nowMs).held.set(held.id, held);
+      }
+    };
+    for (const batch of stored.toSorted((a, b) => a.record.createdAtMs - b.record.createdAtMs)) insert(batch);
+    this.excuse(nowMs);
+  }
+
+  /** After a time in which the master did not listen, workers get the chance to report before they are judged. */
+  excuse(nowMs: number): void {
+    for (const batch of this.#allActive()) {
+      for (const { attempt } of batch.held) attempt.excusedUntilMs = nowMs + this.#silenceMs;
+    }
+    this.#backlogSinceMs.clear();
+  }
+
+  batch(id: string): Batch | undefined {
+    return this.#batches.get(id);
+  }
+
+  /** Oldest first. */
+  batches(): Batch[] {
+    return [...this.#batches.values()];
+  }
+
+  /** The endless batch that holds a queue's published tasks. */
+  published(queue: string): Batch | undefined {
+    return this.#active.get(queue)?.find(({ record }) => record.source.kind === "published");
+  }
+
+  /** It hands out nothing until it is accepted. */
+  create(plan: BatchPlan, nowMs: number): Batch {
+    const batch = this.#insert({ record: newRecord(plan, nowMs), tasks: [] });
+    this.#listener.changed(batch);
+    return batch;
+  }
+
+  accept(batch: Batch, total: number): void {
+    Object.assign(batch.record, { total, phase: "accepted" });
+    this.#listener.changed(batch);
+  }
+
+  /** Reopens the failed tasks of a batch and of the stages that it waits for, and says how many. */
+  retry(batch: Batch, nowMs: number): number {
+    const count = batch.retry(nowMs) + (batch.earlierStage ? this.retry(batch.earlierStage, nowMs) : 0);
+    for (const other of this.#batches.values()) {
+      if (other.record.endedAtMs === undefined || other.state !== "running") continue;
+      other.record.endedAtMs = undefined;
+      this.#activate(other);
+      this.#listener.changed(other);
+    }
+    return count;
+  }
+
+  /** Later stages cannot finish without it, so they go too. */
+  cancel(batch: Batch, nowMs: number): void {
+    for (const stage of batch.laterStages) this.cancel(stage, nowMs);
+    if (batch.state !== "done") batch.cancel(nowMs);
+  }
+
+  remove(batch: Batch): void {
+    this.#deactivate(batch);
+    this.#batches.delete(batch.record.id);
+    batch.earlierStage?.laterStages.delete(batch);
+  }
+
+  /** Starts one attempt on a worker that has room for it. */
+  lease(worker: WorkerIdentity, requestId: string, nowMs: number): Held | undefined {
+    const member = this.#roster.see(worker, nowMs);
+    for (const batch of servingOrder(this.#active.get(worker.queue) ?? [])) {
+      const held = batch.assign(worker, requestId, (task) => this.#suits(batch, task, worker, nowMs), nowMs);
+      if (!held) continue;
+      member.held.set(held.id, held);
+      return held;
+    }
+    this.#backlogSinceMs.delete(worker.queue);
+    return undefined;
+  }
+
+  /** What a worker holds, by attempt id. */
+  heldBy(workerId: string): ReadonlyMap<string, Held> {
+    return this.#roster.get(workerId)?.held ?? new Map();
+  }
+
+  heartbeat({ batch, task, attempt }: Held, nowMs: number): void {
+    attempt.heardAtMs = nowMs;
+    batch.review(task, this.#silenceMs, nowMs);
+  }
+
+  workerEnded(workerId: string, ending: Ending, nowMs: number): void {
+    const why = ending === "killed" ? {} : { error: `worker ${workerId} ${ending === "lost" ? "was lost" : ending}` };
+    for (const held of this.heldBy(workerId).values()) held.batch.drop(held, why, nowMs);
+    this.#roster.forget(workerId);
+  }
+
+  /** Lets time pass. The shorter the steps, the more exactly deadlines are kept. */
+  tick(nowMs: number): void {
+    for (const [queue, batches] of this.#active) {
+      for (const batch of batches) {
+        for (const { task } of batch.held) batch.review(task, this.#silenceMs, nowMs);
+      }
+      this.#makeRoom(queue, batches, nowMs);
+    }
+    for (const batch of this.#allActive()) {
+      if (batch.state === "running" || batch.state === "receiving") continue;
+      batch.record.endedAtMs = nowMs;
+      this.#deactivate(batch);
+      this.#listener.changed(batch);
+      this.#listener.batchEnded(batch);
+    }
+    this.#roster.forgetIdleSince(nowMs - FORGET_WORKER_MS);
+  }
+
+  figures(queue: string, nowMs: number): QueueFigures {
+    const batches = this.batches().filter(({ record }) => record.queue === queue);
+    return queueFigures(batches, this.#roster.of(queue), nowMs);
+  }
+
+  /** A task's next attempt keeps off the nodes of its others, as long as another node may take it. */
+  #suits(batch: Batch, task: Task, worker: WorkerIdentity, nowMs: number): boolean {
+    const isTried = (node: string): boolean => task.attempts.some((attempt) => attempt.node === node);
+    if (!isTried(worker.node) || nowMs - task.sinceMs >= patienceMs(batch.record.rules)) return true;
+    return this.#roster.of(worker.queue).every(({ node }) => isTried(node));
+  }
+
+  #makeRoom(queue: string, batches: readonly Batch[], nowMs: number): void {
+    if (batches.every((batch) => batch.ready === 0)) {
+      this.#backlogSinceMs.delete(queue);
+      return;
+    }
+    const sinceMs = this.#backlogSinceMs.get(queue) ?? nowMs;
+    const late = neededLateAttempts(batches, sinceMs, nowMs);
+    // The workers freed now get the time to come back before more attempts are given up.
+    this.#backlogSinceMs.set(queue, late.length > 0 ? nowMs : sinceMs);
+    for (const held of late) {
+      const error = held.task.error ?? "missed its deadline";
+      held.batch.drop(held, { error, abort: "it is past its deadline, and its worker is needed" }, nowMs);
+    }
+    if (late.length > 0) return;
+    for (const [victim, task] of preemptions(batches, sinceMs, nowMs)) {
+      task.preemptedAtMs = nowMs;
+      victim.batch.drop(victim, { abort: "an earlier stage needs its worker" }, nowMs);
+    }
+  }
+
+  #insert(stored: StoredBatch): Batch {
+    const { id, source, endedAtMs } = stored.record;
+    const earlierStage = source.kind === "results" ? this.#batches.get(source.batch) : undefined;
+    const batch = new Batch(stored, earlierStage, this.#listener);
+    this.#batches.set(id, batch);
+    if (endedAtMs === undefined) this.#activate(batch);
+    return batch;
+  }
+
+  #allActive(): Batch[] {
+    return [...this.#active.values()].flat();
+  }
+
+  #activate(batch: Batch): void {
+    const { queue } = batch.record;
+    this.#active.set(queue, [...(this.#active.get(queue) ?? []), batch]);
+  }
+
+  #deactivate(batch: Batch): void {
+    const { queue } = batch.record;
+    const others = (this.#active.get(queue) ?? []).filter((other) => other !== batch);
+    this.#active.set(queue, others);
+  }
+}

@@ -1,0 +1,144 @@
+import { counted, formatDuration } from "../../model/format.js";
+import { isRunning } from "./attempts.js";
+import type { Batch, BatchState } from "./batch.js";
+import type { BatchRecord } from "./model.js";
+
+const MOST_STRAGGLERS = 10;
+const LEAST_PACE_SAMPLES = 8;
+
+export interface Straggler {
+  readonly package: number;
+  readonly attempt: number;
+  readonly worker: string;
+  readonly node: string;
+  readonly runningMs: number;
+}
+
+export interface BatchWarning {
+  readonly kind: "short-deadline" | "no-more-throughput" | "finish-by";
+  readonly message: string;
+}
+
+/** Plain JSON. `blocked`, `open`, `assigned`, `done` and `failed` add up to `total`. */
+export interface BatchProgress {
+  readonly id: string;
+  readonly name: string | null;
+  readonly pool: string;
+  readonly state: BatchState;
+  /** The batch whose results are its input. */
+  readonly after: string | null;
+  readonly total: number;
+  readonly blocked: number;
+  readonly open: number;
+  readonly assigned: number;
+  readonly done: number;
+  readonly failed: number;
+  /** Results that came after another. */
+  readonly discarded: number;
+  /** Attempts started beside a slow one. */
+  readonly speculated: number;
+  readonly meanTimeMs: number | null;
+  readonly timeLeftMs: number | null;
+  readonly createdAtMs: number;
+  readonly endedAtMs: number | null;
+  readonly finishByMs: number | null;
+  readonly stragglers: readonly Straggler[];
+  readonly warnings: readonly BatchWarning[];
+}
+
+export function progressOf(batch: Batch, nowMs: number): BatchProgress {
+  const { record, tasks, state } = batch;
+  const { id, pool, total, done, discarded, speculated, createdAtMs } = record;
+  const rivalled = [...batch.held].filter(({ task, attempt }) => task.state === "open" && attempt.standing === "on-time");
+  const assigned = tasks.assigned.size + new Set(rivalled.map(({ task }) => task)).size;
+  const unfinished = total - done - tasks.failed.size;
+  const blocked = state === "cancelled" ? 0 : unfinished - batch.ready - tasks.assigned.size;
+  const timeLeftMs = timeLeftOf(batch, unfinished, nowMs);
+  return {
+    id,
+    name: record.name ?? null,
+    pool,
+    state,
+    after: batch.earlierStage?.record.id ?? null,
+    total,
+    blocked,
+    open: unfinished - blocked - assigned,
+    assigned,
+    done,
+    failed: tasks.failed.size,
+    discarded,
+    speculated,
+    meanTimeMs: done > 0 ? Math.round(record.doneMs / done) : null,
+    timeLeftMs,
+    createdAtMs,
+    endedAtMs: record.endedAtMs ?? null,
+    finishByMs: record.finishByMs ?? null,
+    stragglers: stragglersOf(batch, nowMs),
+    warnings: [shortDeadline(record), noMoreThroughput(record), missesFinishBy(batch, timeLeftMs, nowMs)].flat(),
+  };
+}
+
+/** At the present number of workers. */
+function timeLeftOf(batch: Batch, unfinished: number, nowMs: number): number | null {
+  if (batch.state === "done") return 0;
+  const agesMs = [...batch.held].filter(({ attempt }) => isRunning(attempt)).map(({ attempt }) => nowMs - attempt.startedAtMs);
+  if (agesMs.length === 0 || batch.record.done === 0) return null;
+  const meanMs = batch.record.doneMs / batch.record.done;
+  const spentMs = agesMs.reduce((sum, ageMs) => sum + Math.min(ageMs, meanMs), 0);
+  return Math.round(Math.max(0, unfinished * meanMs - spentMs) / agesMs.length);
+}
+
+function stragglersOf({ record, held }: Batch, nowMs: number): Straggler[] {
+  if (record.done === 0) return [];
+  const { minTimeMs, multiplier } = record.rules.speculation;
+  const usualMs = Math.max(record.doneMs / record.done, minTimeMs) * multiplier;
+  return [...held]
+    .filter(({ attempt }) => attempt.standing === "late" || (isRunning(attempt) && nowMs - attempt.startedAtMs > usualMs))
+    .slice(0, MOST_STRAGGLERS)
+    .map(({ task, attempt: { number, worker, node, startedAtMs } }) => ({
+      package: task.number,
+      attempt: number,
+      worker,
+      node,
+      runningMs: nowMs - startedAtMs,
+    }));
+}
+
+function shortDeadline({ rules, missedDeadlines, done, doneMs, total }: BatchRecord): BatchWarning[] {
+  const usuallyMissed = missedDeadlines >= Math.min(3, total + 1) && missedDeadlines > done;
+  if (!usuallyMissed && !(done > 0 && doneMs / done > rules.deadlineMs)) return [];
+  const message =
+    `the deadline of ${formatDuration(rules.deadlineMs)} is below the usual task time: ` +
+    `${counted(missedDeadlines, "attempt")} missed it. Raise tasks.deadline, or make the packages smaller`;
+  return [{ kind: "short-deadline", message }];
+}
+
+function noMoreThroughput({ paces }: BatchRecord): BatchWarning[] {
+  const levels = Object.values(paces)
+    .filter(({ done, totalMs }) => done >= LEAST_PACE_SAMPLES && totalMs > 0)
+    .map(({ done, totalMs, totalRunning }) => ({ running: totalRunning / done, tasksPerMs: totalRunning / totalMs }));
+  const most = levels.at(-1);
+  const fewer = most && levels.find((it) => it.running * 1.5 <= most.running && it.tasksPerMs * 1.1 >= most.tasksPerMs);
+  if (!most || !fewer) return [];
+  const message =
+    `more workers bring no more throughput: ${Math.round(most.running)} packages at once finish no faster than ` +
+    `${Math.round(fewer.running)}. Look for something that they share, such as a database, a disk or the cores`;
+  return [{ kind: "no-more-throughput", message }];
+}
+
+function missesFinishBy(batch: Batch, timeLeftMs: number | null, nowMs: number): BatchWarning[] {
+  const { finishByMs } = batch.record;
+  if (finishByMs === undefined || batch.state !== "running") return [];
+  const overMs = nowMs + (timeLeftMs ?? leastTimeLeftMs(batch, nowMs)) - finishByMs;
+  if (overMs <= 0) return [];
+  const message =
+    `at its present pace it misses its finish-by time, ${new Date(finishByMs).toISOString()}, ` +
+    `by ${timeLeftMs === null ? "at least" : "about"} ${formatDuration(overMs)}`;
+  return [{ kind: "finish-by", message }];
+}
+
+/** Before any package is done: each open one takes at least as long as the youngest attempt has run. */
+function leastTimeLeftMs({ held, ready }: Batch, nowMs: number): number {
+  const youngest = [...held].at(-1);
+  return youngest ? (ready * (nowMs - youngest.attempt.startedAtMs)) / held.size : 0;
+}
