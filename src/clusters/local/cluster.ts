@@ -8,7 +8,8 @@ import { messageOf, type Problem } from "../../model/problems.js";
 import { NO_RESOURCES, type Resources } from "../../model/resources.js";
 import type { Labels, Node } from "../../model/snapshot.js";
 import type { PoolSpec } from "../../scaler/pool-spec.js";
-import type { Cluster, ClusterState, Launch, PoolFacts } from "../../scaler/ports.js";
+import type { Cluster, ClusterState, Launch } from "../../scaler/ports.js";
+import { poolProblems } from "../pool-problems.js";
 import { checkPool, unsupported } from "./check.js";
 import { linkOwnPrograms } from "./environment.js";
 import { Logs } from "./logs.js";
@@ -68,12 +69,8 @@ export class LocalCluster implements Cluster {
     return this.#inTurn(async () => {
       await this.#refresh();
       if (!this.#options.readOnly) for (const id of this.#workers.keys()) this.#home.logs.trim(id);
-      const facts = new Map<string, PoolFacts>();
-      for (const pool of pools) {
-        const problem = unsupported(pool);
-        if (problem) facts.set(pool.name, { problem });
-      }
-      return { nodes: this.#nodes, workers: Array.from(this.#workers.values(), (w) => w.describe()), pools: facts };
+      const workers = Array.from(this.#workers.values(), (worker) => worker.describe());
+      return { nodes: this.#nodes, workers, pools: poolProblems(pools, unsupported) };
     });
   }
 

@@ -1,0 +1,53 @@
+import type { Problem } from "../../model/problems.js";
+import type { PoolSpec } from "../../scaler/pool-spec.js";
+import { SHELL_WARNING, shellHidesWorker } from "../shell-command.js";
+import { unsupported } from "./definition.js";
+import type { Agent } from "./mesos.js";
+
+const LOOPBACK = /^(localhost|127\.[\d.]+|0\.0\.0\.0|\[?::1?\]?)$/;
+/** `poolwright` may be a path, follow `npx`, or be the package's `main.js` after `node`. */
+const FETCHES_PILL = /(poolwright|cli\/main\.js) (supervise|worker|once)\b/;
+
+export const warning = (message: string): Problem => ({ severity: "warning", message });
+
+export function checkPool(pool: PoolSpec): Problem[] {
+  const cause = unsupported(pool);
+  if (cause) return [{ severity: "error", message: `pool ${pool.name}: ${cause}` }];
+  const command = pool.command ?? [];
+  if (!FETCHES_PILL.test(command.join(" "))) {
+    return [
+      warning(
+        `pool ${pool.name}: Marathon cannot pass on a pill, so unless the worker uses poolwright/worker it will take ` +
+          "tasks until it is killed; begin its command with poolwright supervise --",
+      ),
+    ];
+  }
+  const supervised = command.includes("supervise") ? command.slice(command.indexOf("--") + 1) : [];
+  return shellHidesWorker(supervised) ? [warning(`pool ${pool.name}: ${SHELL_WARNING}`)] : [];
+}
+
+export function checkAgents(agents: readonly Agent[], advertiseUrls: readonly string[]): Problem[] {
+  const problems: Problem[] = [];
+  if (!agents.some(({ usable, unreserved }) => usable && unreserved.cpu > 0)) {
+    problems.push(warning("Mesos has no active agent with unreserved resources, so no worker can start"));
+  }
+  for (const { hostname } of agents.filter(({ draining }) => draining)) {
+    problems.push(
+      warning(
+        `agent ${hostname} is draining, and Mesos ends its workers within seconds, busy or not; ` +
+          "deactivate an agent and let its workers finish before you drain it",
+      ),
+    );
+  }
+  const isLocalOnly =
+    advertiseUrls.length > 0 && advertiseUrls.every((url) => LOOPBACK.test(URL.parse(url)?.hostname ?? ""));
+  if (isLocalOnly && agents.some(({ hostname }) => !LOOPBACK.test(hostname))) {
+    problems.push(
+      warning(
+        "workers on other machines cannot fetch their pills from a loopback address, and would be killed after " +
+          "tasks.max-duration; set server.host and server.advertise-urls",
+      ),
+    );
+  }
+  return problems;
+}

@@ -1,0 +1,158 @@
+import { messageOf, type Problem } from "../../model/problems.js";
+import { NO_RESOURCES } from "../../model/resources.js";
+import type { Node } from "../../model/snapshot.js";
+import type { PoolSpec } from "../../scaler/pool-spec.js";
+import type { Cluster, ClusterState, ClusterWorker, Launch } from "../../scaler/ports.js";
+import { poolProblems } from "../pool-problems.js";
+import { checkAgents, checkPool, warning } from "./check.js";
+import type { Access } from "./connection.js";
+import { appDefinition, LABELS, ownerMark, unsupported } from "./definition.js";
+import { ForeignLoad } from "./foreign-load.js";
+import { type App, type Deployment, Marathon, type QueuedLaunch } from "./marathon.js";
+import { type Agent, Mesos } from "./mesos.js";
+import { standingOf } from "./phase.js";
+
+/** Half of Marathon's default limit, at which it refuses deletes too, and everybody else's changes. */
+const DEFAULT_MAX_DEPLOYMENTS = 50;
+
+export interface MarathonClusterOptions extends Access {
+  readonly url: string;
+  /** Every master that may lead. */
+  readonly mesosUrls: readonly string[];
+  readonly owner: string;
+  /** No worker is started while this many deployments are open, whoever began them. */
+  readonly maxDeployments?: number | undefined;
+  /** Where workers fetch their pills. */
+  readonly advertiseUrls?: readonly string[] | undefined;
+}
+
+/** One app a worker, `/<owner>/<worker id>`. Deleting it is the only stop; pills go through the daemon's API. */
+export class MarathonCluster implements Cluster {
+  readonly #marathon: Marathon;
+  readonly #mesos: Mesos;
+  readonly #mark: string;
+  readonly #maxDeployments: number;
+  readonly #advertiseUrls: readonly string[];
+  readonly #foreignLoad = new ForeignLoad();
+  #listed = new Map<string, ClusterWorker>();
+
+  constructor(options: MarathonClusterOptions) {
+    this.#marathon = new Marathon(options.url, options);
+    this.#mesos = new Mesos(options.mesosUrls, options);
+    this.#mark = ownerMark(options.owner);
+    this.#maxDeployments = options.maxDeployments ?? DEFAULT_MAX_DEPLOYMENTS;
+    this.#advertiseUrls = options.advertiseUrls ?? [];
+  }
+
+  async read(pools: readonly PoolSpec[]): Promise<ClusterState> {
+    // In this order, a queue entry in backoff comes with its failure, and an app that is gone with its deployment.
+    const [agents, queue] = await Promise.all([this.#mesos.agents(), this.#marathon.queue()]);
+    const apps = await this.#ourApps();
+    const deployments = await this.#marathon.deployments();
+    const present = this.#asWorkers(apps, queue, agents);
+    const workers = [...present, ...this.#stillStopping(present, deployments)];
+    this.#listed = new Map(workers.map((worker) => [worker.id, worker]));
+    const foreign = this.#foreignLoad.update(agents, workers, performance.now());
+    const nodes = agents.map(
+      ({ hostname, total, labels, usable, draining }): Node => ({
+        id: hostname,
+        capacity: total,
+        foreign: foreign.get(hostname) ?? NO_RESOURCES,
+        labels,
+        eligible: usable,
+        draining,
+      }),
+    );
+    const startLimit = Math.max(0, this.#maxDeployments - deployments.length);
+    return { nodes, workers, pools: poolProblems(pools, unsupported), startLimit };
+  }
+
+  async start(launch: Launch): Promise<void> {
+    try {
+      await this.#marathon.create(appDefinition(launch, this.#appId(launch.id), this.#mark));
+    } catch (error) {
+      // A 409 may answer a repeat, and a write may be applied although its reply is a 5xx or never comes.
+      if (!(await this.#exists(launch.id).catch(() => false))) throw error;
+    }
+  }
+
+  async pill(): Promise<void> {}
+
+  async kill(workerId: string): Promise<void> {
+    if (this.#listed.has(workerId) || (await this.#exists(workerId)))
+      await this.#marathon.delete(this.#appId(workerId));
+  }
+
+  remove(workerId: string): Promise<void> {
+    return this.kill(workerId);
+  }
+
+  async check(pools: readonly PoolSpec[]): Promise<Problem[]> {
+    const failed = (error: unknown): Problem[] => [{ severity: "error", message: messageOf(error) }];
+    const services = await Promise.all([
+      this.#checkMarathon().catch(failed),
+      this.#mesos.agents().then((agents) => checkAgents(agents, this.#advertiseUrls), failed),
+    ]);
+    return [...services.flat(), ...pools.flatMap(checkPool)];
+  }
+
+  async close(): Promise<void> {
+    this.#marathon.close();
+    this.#mesos.close();
+  }
+
+  async #checkMarathon(): Promise<Problem[]> {
+    const [{ length: open }] = await Promise.all([
+      this.#marathon.deployments(),
+      this.#marathon.queue(),
+      this.#ourApps(),
+    ]);
+    if (open < this.#maxDeployments) return [];
+    return [
+      warning(
+        `no worker can start: Marathon has ${open} open deployments, and cluster.max-deployments is ${this.#maxDeployments}`,
+      ),
+    ];
+  }
+
+  #appId(workerId: string): string {
+    return `/${this.#mark}/${workerId}`;
+  }
+
+  /** An app is ours by its label and its place: a copy of one elsewhere is not. */
+  async #ourApps(id = this.#appId("")): Promise<App[]> {
+    const apps = await this.#marathon.apps({ label: `${LABELS.owner}==${this.#mark}`, id });
+    return apps.filter((app) => app.labels?.[LABELS.owner] === this.#mark && app.id.startsWith(id));
+  }
+
+  async #exists(workerId: string): Promise<boolean> {
+    const appId = this.#appId(workerId);
+    return (await this.#ourApps(appId)).some(({ id }) => id === appId);
+  }
+
+  #asWorkers(apps: readonly App[], queue: readonly QueuedLaunch[], agents: readonly Agent[]): ClusterWorker[] {
+    const queued = new Map(queue.map((launch) => [launch.app?.id, launch]));
+    const hosts = new Set(agents.map(({ hostname }) => hostname));
+    return apps.map((app) => {
+      const node = app.labels?.[LABELS.node] ?? "";
+      return {
+        id: app.id.slice(this.#appId("").length),
+        pool: app.labels?.[LABELS.pool] ?? "",
+        node,
+        shape: { cpu: app.cpus, memoryMb: app.mem, gpu: app.gpus },
+        revision: app.labels?.[LABELS.revision] ?? "",
+        ...standingOf(app, queued.get(app.id), hosts.has(node)),
+      };
+    });
+  }
+
+  /** A deleted app leaves the list at once, but its task holds its room for as long as the deployment is open. */
+  #stillStopping(present: readonly ClusterWorker[], deployments: readonly Deployment[]): ClusterWorker[] {
+    const presentIds = new Set(present.map(({ id }) => id));
+    const changing = new Set(deployments.flatMap(({ affectedApps }) => affectedApps));
+    return [...this.#listed.values()]
+      .filter(({ phase }) => phase === "starting" || phase === "running" || phase === "stopping")
+      .filter(({ id }) => !presentIds.has(id) && changing.has(this.#appId(id)))
+      .map((worker) => ({ ...worker, phase: "stopping" }));
+  }
+}

@@ -1,0 +1,59 @@
+import { createHash } from "node:crypto";
+import type { PoolSpec } from "../../scaler/pool-spec.js";
+import type { Launch } from "../../scaler/ports.js";
+
+export const LABELS = {
+  owner: "POOLWRIGHT_OWNER",
+  pool: "POOLWRIGHT_POOL",
+  node: "POOLWRIGHT_NODE",
+  revision: "POOLWRIGHT_REVISION",
+} as const;
+
+/** Deleting an app is our kill, and nothing shortens the grace afterwards, so it is brief. */
+export const KILL_GRACE_SECONDS = 5;
+/** Marathon restarts whatever ends. This holds the restart off until the scaler has deleted the app. */
+const BACKOFF_SECONDS = 3600;
+
+/** `cluster.owner` in a form that suits both an app id and a label selector. Distinct owners stay distinct. */
+export function ownerMark(owner: string): string {
+  const slug = (owner.toLowerCase().match(/[a-z0-9]+/g) ?? ["owner"]).join("-");
+  return slug === owner ? slug : `${slug}.${createHash("sha256").update(owner).digest("hex").slice(0, 8)}`;
+}
+
+/** Why Marathon cannot run a pool at all. */
+export function unsupported({ template, driver, image, shape }: PoolSpec): string | undefined {
+  if (template) return "a template needs a Nomad cluster; give it a command, cpu and memory";
+  if (driver !== undefined && driver !== "docker" && driver !== "mesos") {
+    return `Marathon has no driver ${driver}; use docker or mesos, or leave it out`;
+  }
+  if (driver === "docker" && !image) return "the docker driver needs an image";
+  if (driver === "docker" && shape?.gpu) return "only the mesos driver can give a worker a gpu";
+  if (!Number.isInteger(shape?.gpu ?? 0)) return "Mesos hands out whole gpus only";
+  return undefined;
+}
+
+/** The app that runs one worker on one agent. */
+export function appDefinition({ pool, node, shape, revision, env }: Launch, appId: string, mark: string): object {
+  const containerizer = pool.driver ?? (shape.gpu > 0 ? "mesos" : "docker");
+  return {
+    id: appId,
+    instances: 1,
+    // Not `cmd`, whose shell would take the signals.
+    args: pool.command,
+    cpus: shape.cpu,
+    mem: shape.memoryMb,
+    ...(shape.gpu > 0 && { gpus: shape.gpu }),
+    ...(pool.image && { container: { type: containerizer.toUpperCase(), docker: { image: pool.image } } }),
+    ...(/^https?:\/\//i.test(pool.artifact ?? "") && { fetch: [{ uri: pool.artifact }] }),
+    env: { ...env, POOLWRIGHT_PILL: "fetch", POOLWRIGHT_PILL_SIGNAL: pool.pillSignal },
+    labels: { [LABELS.owner]: mark, [LABELS.pool]: pool.name, [LABELS.node]: node, [LABELS.revision]: revision },
+    constraints: [["hostname", "CLUSTER", node]],
+    acceptedResourceRoles: ["*"],
+    portDefinitions: [],
+    taskKillGracePeriodSeconds: KILL_GRACE_SECONDS,
+    backoffSeconds: BACKOFF_SECONDS,
+    maxLaunchDelaySeconds: BACKOFF_SECONDS,
+    // Otherwise a second process could be launched under the id of a worker whose agent is only cut off.
+    unreachableStrategy: "disabled",
+  };
+}

@@ -1,0 +1,22 @@
+import { z } from "zod";
+import type { HttpClient } from "../../http/client.js";
+
+/** Marathon and Mesos leave a field out, or send `null`, where there is nothing to say. */
+export const listOf = <T extends z.ZodType>(item: T) =>
+  z
+    .array(item)
+    .nullish()
+    .transform((items) => items ?? []);
+
+export const amount = z
+  .number()
+  .nonnegative()
+  .nullish()
+  .transform((value) => value ?? 0);
+
+export function parseReply<T extends z.ZodType>(schema: T, body: unknown, from: HttpClient, what: string): z.output<T> {
+  const { data, error } = schema.safeParse(body);
+  if (!error) return data;
+  const [issue] = error.issues;
+  throw new Error(`${from.label} sent no list of ${what} (${issue?.path.join(".") || "reply"}: ${issue?.message})`);
+}
