@@ -1,0 +1,8 @@
+import { isIPv4 } from "node:net";
+
+/** Whether a host name or address, bracketed or not, can only mean this machine. */
+export function isLoopback(host: string): boolean {
+  const name = host.toLowerCase().replace(/^\[|\]$|\.$/g, "");
+  const ipv4 = name.replace(/^::ffff:/, "");
+  return name === "localhost" || name === "::1" || (isIPv4(ipv4) && ipv4.startsWith("127."));
+}

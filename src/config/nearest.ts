@@ -1,0 +1,17 @@
+import { closest } from "fastest-levenshtein";
+
+const MAX_NAME_LENGTH = 80;
+
+/** The valid name that `given` most likely stands for, letter case aside. */
+export function nearest(given: string, valid: readonly string[]): string {
+  const wanted = given.slice(0, MAX_NAME_LENGTH).toLowerCase();
+  const names = valid.map((name) => name.toLowerCase());
+  const completed = wanted.length < 3 ? [] : names.filter((name) => name.includes(wanted));
+  return valid[names.indexOf(closest(wanted, completed.length > 0 ? completed : names))] ?? "";
+}
+
+/** `unknown key "memroy"; did you mean "memory"?` */
+export function unknownName(kind: string, given: string, valid: readonly string[]): string {
+  const unknown = `unknown ${kind} "${given.slice(0, MAX_NAME_LENGTH)}"`;
+  return valid.length === 0 ? unknown : `${unknown}; did you mean "${nearest(given, valid)}"?`;
+}

@@ -1,0 +1,57 @@
+import { isLoopback } from "./loopback.js";
+import { sourceUrlProblem } from "./queue-source.js";
+import type { SettingKey } from "./setting-table.js";
+import type { Evaluated } from "./setting-values.js";
+
+export const isPostgresUrl = (store: string | undefined): boolean => /^postgres(ql)?:\/\//i.test(store ?? "");
+
+/** Keys that mean something only under certain values of another. */
+const DEPENDENT_KEYS: readonly [SettingKey, "cluster.type" | "queues.type", ...string[]][] = [
+  ["cluster.url", "cluster.type", "nomad", "marathon"],
+  ["cluster.mesos-url", "cluster.type", "marathon"],
+  ["cluster.local-nodes", "cluster.type", "local"],
+  ["queues.url", "queues.type", "rabbitmq", "redis", "http"],
+];
+
+/** Settings that are each valid, but cannot hold together. */
+export function conflictsIn({ values, given }: Evaluated): string[] {
+  const conflicts: string[] = [];
+  const refuse = (key: SettingKey, cause: string): void => {
+    conflicts.push(`${given.get(key)?.place}: ${key} ${cause}`);
+  };
+  const needs = (key: SettingKey, other: SettingKey): void => {
+    if (given.has(key) && !given.has(other)) refuse(key, `needs ${other}`);
+  };
+
+  for (const [key, typeKey, ...types] of DEPENDENT_KEYS) {
+    // A type that is overridden from elsewhere, to try a file on the local cluster, leaves the file's other keys idle.
+    const overridden = given.has(typeKey) && given.get(typeKey)?.source !== given.get(key)?.source;
+    if (given.has(key) && !types.includes(values[typeKey]) && !overridden) {
+      refuse(key, `needs ${typeKey}=${types.join(" or ")}, but that is ${values[typeKey]}`);
+    }
+  }
+  if (values["cluster.type"] === "marathon") {
+    needs("cluster.type", "cluster.url");
+    needs("cluster.type", "cluster.mesos-url");
+  }
+  const urlProblem = sourceUrlProblem({ type: values["queues.type"], url: values["queues.url"] });
+  if (urlProblem && given.has("queues.url")) refuse("queues.url", urlProblem);
+  else if (urlProblem) needs("queues.type", "queues.url");
+
+  if (!isLoopback(values["server.host"]) && !given.has("server.token")) {
+    refuse("server.host", "is not a loopback address, so it needs server.token");
+  }
+  needs("server.tls-cert-file", "server.tls-key-file");
+  needs("server.tls-key-file", "server.tls-cert-file");
+
+  if (given.has("tasks.deadline") && values["tasks.deadline"] > values["tasks.max-duration"]) {
+    refuse("tasks.deadline", "must not be longer than tasks.max-duration");
+  }
+  if (values["leader.election"] === "nomad" && values["cluster.type"] !== "nomad") {
+    refuse("leader.election", "is nomad, so it needs cluster.type=nomad");
+  }
+  if (values["leader.election"] === "postgres" && !isPostgresUrl(values["tasks.store"])) {
+    refuse("leader.election", "is postgres, so it needs a postgres:// URL in tasks.store");
+  }
+  return conflicts;
+}

@@ -1,0 +1,159 @@
+import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
+import type { z } from "zod";
+import { InputError, messageOf } from "../model/problems.js";
+import { MEGABYTE, readTextFile } from "./text-file.js";
+
+const MAX_YAML_BYTES = 4 * MEGABYTE;
+const MAX_NESTING = 20;
+const MAX_ALIASES = 10_000;
+const MAX_PROBLEMS_SHOWN = 20;
+
+export type Path = readonly PropertyKey[];
+
+/** A file's content, with the way back from a part of it to its line. */
+export interface Located<T> {
+  readonly value: T;
+  /** `scenario.yml:12: load[2].pool`, for messages about what the schema cannot see. */
+  where(path: Path): string;
+}
+
+interface Parsed {
+  readonly document: Document;
+  lineAt(offset: number | undefined): number;
+}
+
+/** Scalars stay text, so that `1.10`, `007` and `no` reach a command or a variable as they were written. */
+function parse(text: string, file: string): Parsed {
+  if (text.length > MAX_YAML_BYTES) throw new InputError(`${file} is larger than the limit of 4 MB for YAML`);
+  const lineCounter = new LineCounter();
+  const document = parseDocument(text.replace(/\r\n?/g, "\n"), {
+    schema: "failsafe",
+    customTags: ["null"],
+    merge: true,
+    lineCounter,
+    logLevel: "error",
+    // Pretty errors quote the file, secrets included, and the library's search for repeated keys is quadratic.
+    prettyErrors: false,
+    uniqueKeys: false,
+  });
+  return { document, lineAt: (offset = 0) => lineCounter.linePos(offset).line };
+}
+
+function contentOf({ document, lineAt }: Parsed, file: string): unknown {
+  const refuse = (offset: number | undefined, cause: string): never => {
+    throw new InputError(`${file}:${lineAt(offset)}: ${cause}`);
+  };
+  const tooDeep = `is nested deeper than the limit of ${MAX_NESTING} levels`;
+  for (const { code, pos, message } of document.errors) {
+    if (code === "MULTIPLE_DOCS") refuse(pos[0], "holds more than one YAML document");
+    refuse(pos[0], code === "RESOURCE_EXHAUSTION" ? tooDeep : `is not valid YAML: ${message.replace(/: .*/s, "")}`);
+  }
+  let aliases = 0;
+  visit(document, {
+    Alias(_, node) {
+      if (++aliases > MAX_ALIASES) refuse(node.range?.[0], `has more than the limit of ${MAX_ALIASES} aliases`);
+    },
+    Collection(_, node, ancestors) {
+      if (ancestors.filter(isNode).length >= MAX_NESTING) refuse(node.range?.[0], tooDeep);
+      const keys = new Set<unknown>();
+      for (const { key } of isMap(node) ? node.items : []) {
+        if (!isScalar(key)) return refuse(node.range?.[0], "has a key that is not plain text");
+        if (keys.has(key.value)) refuse(key.range?.[0], `the key "${key.source}" appears twice`);
+        keys.add(key.value);
+      }
+    },
+  });
+  try {
+    return document.toJS({ maxAliasCount: MAX_ALIASES });
+  } catch (error) {
+    const unresolved = messageOf(error).startsWith("Unresolved alias");
+    throw new InputError(`${file}: ${unresolved ? "a value that starts with * needs quotes" : messageOf(error)}`);
+  }
+}
+
+/** The line of the deepest part of `path` that the file has. */
+function lineOf({ document, lineAt }: Parsed, path: Path): number {
+  let node: unknown = document.contents;
+  let offset = isNode(node) ? node.range?.[0] : 0;
+  for (const step of path) {
+    const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && key.value === step) : undefined;
+    node = isSeq(node) ? node.items[Number(step)] : pair?.value;
+    const marker = pair?.key ?? node;
+    if (isNode(marker)) offset = marker.range?.[0];
+  }
+  return lineAt(offset);
+}
+
+function pathText(path: Path): string {
+  const steps = path.map((step) => (typeof step === "number" ? `[${step}]` : `.${String(step).slice(0, 80)}`));
+  return steps.join("").replace(/^\./, "");
+}
+
+interface Finding {
+  readonly path: Path;
+  readonly key?: string;
+  readonly message: string;
+}
+
+function findingsOf(issue: z.core.$ZodIssue, parent: Path = []): Finding[] {
+  const path = [...parent, ...issue.path];
+  if (issue.code === "unrecognized_keys") {
+    const messages = issue.message.split("\n");
+    return issue.keys.map((key, index) => ({ path, key, message: messages[index] ?? issue.message }));
+  }
+  // Of a key that may be written in several forms, report on the form that was used.
+  const isWrongForm = (inner: z.core.$ZodIssue): boolean =>
+    inner.path.length === 0 && (inner.code === "invalid_type" || inner.code === "invalid_union");
+  const used = issue.code === "invalid_union" ? issue.errors.find((form) => !form.some(isWrongForm)) : undefined;
+  return used?.flatMap((inner) => findingsOf(inner, path)) ?? [{ path, message: issue.message }];
+}
+
+/** Checks a value against its schema, and throws one `InputError` with a line for each problem. */
+export function validated<Schema extends z.ZodType>(
+  input: unknown,
+  schema: Schema,
+  placeOf: (path: Path) => string,
+): Located<z.output<Schema>> {
+  const where = (path: Path, key?: string): string =>
+    [placeOf(key === undefined ? path : [...path, key]), pathText(path)].filter(Boolean).join(": ");
+  const result = schema.safeParse(input);
+  if (result.success) return { value: result.data, where };
+  const findings = result.error.issues.flatMap((issue) => findingsOf(issue));
+  const lines = findings
+    .slice(0, MAX_PROBLEMS_SHOWN)
+    .map(({ path, key, message }) => `${where(path, key)}: ${message}`);
+  if (findings.length > lines.length) lines.push(`and ${findings.length - lines.length} more problems`);
+  throw new InputError(lines.join("\n"));
+}
+
+/** JSON is YAML too, but its own parser is a hundred times faster on a large snapshot. */
+function asJson(text: string): unknown {
+  try {
+    return /^\s*\{/.test(text) ? JSON.parse(text) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Reads YAML or JSON. Single values reach the schema as text or as numbers, so build it from `fields.ts`. */
+export function parseYaml<Schema extends z.ZodType>(
+  text: string,
+  file: string,
+  schema: Schema,
+): Located<z.output<Schema>> {
+  let parsed: Parsed | undefined;
+  const source = (): Parsed => (parsed ??= parse(text, file));
+  const content = asJson(text) ?? contentOf(source(), file);
+  if (content === null) throw new InputError(`${file} is empty`);
+  return validated(content, schema, (path) =>
+    text.length > MAX_YAML_BYTES ? file : `${file}:${lineOf(source(), path)}`,
+  );
+}
+
+export function readYamlFile<Schema extends z.ZodType>(
+  file: string,
+  schema: Schema,
+  maxBytes = MAX_YAML_BYTES,
+): Located<z.output<Schema>> {
+  return parseYaml(readTextFile(file, maxBytes), file, schema);
+}
