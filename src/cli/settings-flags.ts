@@ -1,19 +1,29 @@
 import { existsSync } from "node:fs";
 import type { Options } from "yargs";
 import { loadSettings, type SettingSources, type Settings } from "../config/settings.js";
+import { type Parser, parseName } from "../config/values.js";
 import { printable } from "../model/format.js";
+import { InputError, messageOf } from "../model/problems.js";
 
 export const DEFAULT_SETTINGS_FILE = "poolwright.properties";
 
-/** When a flag is repeated, the last wins. */
-export const lastOf = (value: string | string[]): string => (Array.isArray(value) ? (value.at(-1) ?? "") : value);
+/** For `coerce`: parses a flag's value, and names the flag when it is wrong. Of a repeated flag, the last wins. */
+export function flagValue<T>(flag: string, parse: Parser<T>): (value: string | string[]) => T {
+  return (value) => {
+    try {
+      return parse(String([value].flat().at(-1)));
+    } catch (error) {
+      throw new InputError(`${flag}: ${messageOf(error)}`);
+    }
+  };
+}
 
 export const settingsFlags = {
   config: {
     alias: "c",
     type: "string",
     requiresArg: true,
-    coerce: lastOf,
+    coerce: flagValue("--config", parseName),
     describe: "The settings file",
     defaultDescription: `$POOLWRIGHT_CONFIG, or ./${DEFAULT_SETTINGS_FILE} if it exists`,
   },

@@ -1,0 +1,80 @@
+import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
+import { isLoopback } from "../config/loopback.js";
+import { isSameSecret, type WorkerCredentials, type WorkerIdentity } from "./credentials.js";
+import { Refusal } from "./refusal.js";
+
+declare module "fastify" {
+  interface FastifyRequest {
+    /** Set on the routes under `/v1/worker/`, and on no other. */
+    worker: WorkerIdentity;
+  }
+}
+
+export interface AccessOptions {
+  /** The address that the server listens on. */
+  readonly host: string;
+  /** The operators' token. */
+  readonly token?: string | undefined;
+  readonly credentials: WorkerCredentials;
+}
+
+const isRead = ({ method }: FastifyRequest): boolean => method === "GET" || method === "HEAD";
+
+/** A bearer token, or the password of Basic authentication, which is how a browser sends it. */
+function presentedSecret({ headers }: FastifyRequest): string | undefined {
+  const [, scheme, value = ""] = /^(bearer|basic) +(\S+)$/i.exec(headers.authorization ?? "") ?? [];
+  if (scheme?.toLowerCase() !== "basic") return scheme && value;
+  const userAndPassword = Buffer.from(value, "base64").toString();
+  return userAndPassword.slice(userAndPassword.indexOf(":") + 1);
+}
+
+/** A browser adds the operator's password to requests that any page makes, so a token does not excuse these. */
+function isFromAnotherSite(request: FastifyRequest): boolean {
+  const { origin, host, "sec-fetch-site": site, "sec-fetch-dest": destination } = request.headers;
+  if (site === undefined) return origin !== undefined && URL.parse(origin)?.host !== host?.toLowerCase();
+  const followsLink = isRead(request) && destination === "document";
+  return site !== "same-origin" && site !== "none" && !followsLink;
+}
+
+function admitOperator(request: FastifyRequest, reply: FastifyReply, options: AccessOptions): void {
+  const { token, credentials } = options;
+  const secret = presentedSecret(request);
+  if (secret !== undefined && token !== undefined && isSameSecret(secret, token)) return;
+  if (secret !== undefined && credentials.verify(secret)) {
+    throw new Refusal(403, "a worker's credential serves only the routes under /v1/worker/");
+  }
+  // A page whose name has been pointed at 127.0.0.1 counts as our own origin, but still sends its name as Host.
+  const isLocal = isLoopback(options.host) && isLoopback(request.hostname);
+  if (token === undefined) {
+    if (isLocal) return;
+    throw new Refusal(403, "without server.token, only requests addressed to localhost are served");
+  }
+  if (isLocal && isRead(request) && secret === undefined) return;
+  reply.header("www-authenticate", 'Basic realm="Poolwright: any user name, and server.token as the password"');
+  throw new Refusal(401, secret === undefined ? "this needs server.token" : "the token is not this daemon's");
+}
+
+function admitWorker(request: FastifyRequest, { credentials }: AccessOptions): void {
+  const worker = credentials.verify(presentedSecret(request) ?? "");
+  if (!worker)
+    throw new Refusal(401, "this needs a worker's credential, the POOLWRIGHT_TOKEN that it was started with");
+  request.worker = worker;
+}
+
+/** Guards every route, before its body is read. */
+export function registerAccess(app: FastifyInstance, options: AccessOptions): void {
+  app.decorateRequest("worker");
+  app.addHook("onRequest", async (request, reply) => {
+    // The matched route rather than the URL, which has many spellings.
+    const route = request.routeOptions.url ?? "";
+    if (route.startsWith("/v1/worker/")) return admitWorker(request, options);
+    reply.headers({
+      "cache-control": "no-store",
+      "cross-origin-resource-policy": "same-origin",
+      "x-content-type-options": "nosniff",
+      "x-frame-options": "DENY",
+    });
+    if (isFromAnotherSite(request)) throw new Refusal(403, "pages of other sites may not use this API");
+    if (route !== "/healthz") admitOperator(request, reply, options);
+  });
+}

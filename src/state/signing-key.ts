@@ -1,0 +1,21 @@
+import { randomBytes, scryptSync } from "node:crypto";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { undefinedIfMissing, writeDurably } from "./durable-file.js";
+
+const KEY_BYTES = 32;
+
+/** Daemons that share the secret agree on this key. It is slow to derive, so a worker cannot guess the secret from it. */
+export function derivedSigningKey(secret: string, owner: string): Buffer {
+  return scryptSync(secret, `poolwright worker credentials ${owner}`, KEY_BYTES);
+}
+
+/** A random key that outlives the daemon, in a file of its own. */
+export async function storedSigningKey(stateDir: string): Promise<Buffer> {
+  const file = join(stateDir, "worker.key");
+  const stored = Buffer.from((await readFile(file, "utf8").catch(undefinedIfMissing)) ?? "", "hex");
+  if (stored.length === KEY_BYTES) return stored;
+  const key = randomBytes(KEY_BYTES);
+  await writeDurably(file, `${key.toString("hex")}\n`);
+  return key;
+}
