@@ -24,7 +24,7 @@ export type BatchState = "receiving" | "running" | "done" | "failed" | "cancelle
 export function newRecord(plan: BatchPlan, nowMs: number): BatchRecord {
   const counts = { total: 0, next: 1, done: 0, doneMs: 0, discarded: 0, missedDeadlines: 0, speculated: 0 };
   const sizes = { largestPayloadBytes: 0, largestResultBytes: 0, resultBytes: 0 };
-  return { ...plan, ...counts, ...sizes, createdAtMs: nowMs, phase: "receiving", paces: {} };
+  return { ...plan, ...counts, ...sizes, expiredFailures: 0, createdAtMs: nowMs, phase: "receiving", paces: {} };
 }
 
 /** The package list of one batch: which tasks are open, assigned, done or failed. */
@@ -154,6 +154,16 @@ export class Batch {
     return failed.length;
   }
 
+  /** For published tasks, which expire one by one. */
+  forgetFailures(beforeMs: number): void {
+    for (const { number, sinceMs } of this.tasks.failed.values()) {
+      if (sinceMs >= beforeMs) continue;
+      this.tasks.failed.delete(number);
+      this.record.expiredFailures++;
+      this.#listener.changed(this, number);
+    }
+  }
+
   cancel(nowMs: number): void {
     this.record.phase = "cancelled";
     this.#listener.changed(this);
@@ -187,7 +197,15 @@ export class Batch {
     const inStep = source.kind === "results" && !source.allAtOnce ? this.earlierStage : undefined;
     while (this.#untouchedReady() > 0) {
       const number = this.record.next++;
-      const task: Task = { number, state: "open", sinceMs: nowMs, started: 0, used: 0, attempts: [], lastDeadlineAtMs: 0 };
+      const task: Task = {
+        number,
+        state: "open",
+        sinceMs: nowMs,
+        started: 0,
+        used: 0,
+        attempts: [],
+        lastDeadlineAtMs: 0,
+      };
       if (!inStep || inStep.isDone(number)) return task;
       this.#move(task, "blocked", nowMs);
     }

@@ -13,7 +13,7 @@ export function queueFigures(batches: readonly Batch[], workers: readonly Member
     kind: "known",
     ready: sumOf(batches, (batch) => batch.ready),
     inFlight: sumOf(batches, (batch) => batch.runningCount()),
-    published: sumOf(batches, (batch) => batch.record.done + batch.tasks.failed.size + unfinishedOf(batch)),
+    published: sumOf(batches, publishedOf),
     completed: sumOf(batches, ({ record }) => record.done),
     activity: new Map(workers.map((worker) => [worker.id, activityOf(worker, nowMs)])),
     dueInMs: dueInMs(batches, nowMs),
@@ -21,8 +21,8 @@ export function queueFigures(batches: readonly Batch[], workers: readonly Member
 }
 
 /** Tasks that have been ready. Those of a later stage count as published only once their input exists. */
-function unfinishedOf({ ready, tasks }: Batch): number {
-  return ready + tasks.assigned.size;
+function publishedOf({ ready, tasks, record }: Batch): number {
+  return ready + tasks.assigned.size + tasks.failed.size + record.expiredFailures + record.done;
 }
 
 function activityOf({ held }: Member, nowMs: number): Activity {

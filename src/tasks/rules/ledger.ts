@@ -77,7 +77,9 @@ export class Ledger {
 
   /** The endless batch that holds a queue's published tasks. */
   published(queue: string): Batch | undefined {
-    return this.#active.get(queue)?.find(({ record }) => record.source.kind === "published");
+    return this.#active
+      .get(queue)
+      ?.find(({ record }) => record.source.kind === "published" && record.phase === "accepted");
   }
 
   /** It hands out nothing until it is accepted. */
@@ -129,6 +131,10 @@ export class Ledger {
     return undefined;
   }
 
+  hasReady(queue: string): boolean {
+    return this.#active.get(queue)?.some((batch) => batch.ready > 0) ?? false;
+  }
+
   /** What a worker holds, by attempt id. */
   heldBy(workerId: string): ReadonlyMap<string, Held> {
     return this.#roster.get(workerId)?.held ?? new Map();
@@ -176,7 +182,7 @@ export class Ledger {
   }
 
   #makeRoom(queue: string, batches: readonly Batch[], nowMs: number): void {
-    if (batches.every((batch) => batch.ready === 0)) {
+    if (!this.hasReady(queue)) {
       this.#backlogSinceMs.delete(queue);
       return;
     }

@@ -59,6 +59,7 @@ export interface BatchRecord extends BatchPlan {
   doneMs: number;
   /** Their mean when watching started. */
   watchedMeanMs?: number | undefined;
+  expiredFailures: number;
   discarded: number;
   missedDeadlines: number;
   speculated: number;

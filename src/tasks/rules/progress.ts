@@ -48,8 +48,11 @@ export interface BatchProgress {
 
 export function progressOf(batch: Batch, nowMs: number): BatchProgress {
   const { record, tasks, state } = batch;
-  const { id, pool, total, done, discarded, speculated, createdAtMs } = record;
-  const rivalled = [...batch.held].filter(({ task, attempt }) => task.state === "open" && attempt.standing === "on-time");
+  const { id, pool, done, discarded, speculated, createdAtMs } = record;
+  const total = record.total - record.expiredFailures;
+  const rivalled = [...batch.held].filter(
+    ({ task, attempt }) => task.state === "open" && attempt.standing === "on-time",
+  );
   const assigned = tasks.assigned.size + new Set(rivalled.map(({ task }) => task)).size;
   const unfinished = total - done - tasks.failed.size;
   const blocked = state === "cancelled" ? 0 : unfinished - batch.ready - tasks.assigned.size;
@@ -81,7 +84,9 @@ export function progressOf(batch: Batch, nowMs: number): BatchProgress {
 /** At the present number of workers. */
 function timeLeftOf(batch: Batch, unfinished: number, nowMs: number): number | null {
   if (batch.state === "done") return 0;
-  const agesMs = [...batch.held].filter(({ attempt }) => isRunning(attempt)).map(({ attempt }) => nowMs - attempt.startedAtMs);
+  const agesMs = [...batch.held]
+    .filter(({ attempt }) => isRunning(attempt))
+    .map(({ attempt }) => nowMs - attempt.startedAtMs);
   if (agesMs.length === 0 || batch.record.done === 0) return null;
   const meanMs = batch.record.doneMs / batch.record.done;
   const spentMs = agesMs.reduce((sum, ageMs) => sum + Math.min(ageMs, meanMs), 0);
@@ -93,7 +98,9 @@ function stragglersOf({ record, held }: Batch, nowMs: number): Straggler[] {
   const { minTimeMs, multiplier } = record.rules.speculation;
   const usualMs = Math.max(record.doneMs / record.done, minTimeMs) * multiplier;
   return [...held]
-    .filter(({ attempt }) => attempt.standing === "late" || (isRunning(attempt) && nowMs - attempt.startedAtMs > usualMs))
+    .filter(
+      ({ attempt }) => attempt.standing === "late" || (isRunning(attempt) && nowMs - attempt.startedAtMs > usualMs),
+    )
     .slice(0, MOST_STRAGGLERS)
     .map(({ task, attempt: { number, worker, node, startedAtMs } }) => ({
       package: task.number,

@@ -17,7 +17,8 @@ export class Roster {
 
   see({ id, queue, node }: WorkerIdentity, nowMs: number): Member {
     const known = this.#members.get(id);
-    const member = known?.queue === queue ? known : { id, queue, node, seenAtMs: nowMs, held: known?.held ?? new Map() };
+    const member =
+      known?.queue === queue ? known : { id, queue, node, seenAtMs: nowMs, held: known?.held ?? new Map() };
     member.seenAtMs = nowMs;
     this.#members.set(id, member);
     return member;

@@ -60,7 +60,13 @@ export class SqlStore implements TaskStore {
         values: [batch, ...chunk],
       });
       for (const [number, attempt, atMs, bytes] of rows) {
-        blobs.push({ batch, number: Number(number), attempt: Number(attempt), atMs: Number(atMs), bytes: bytes as Buffer });
+        blobs.push({
+          batch,
+          number: Number(number),
+          attempt: Number(attempt),
+          atMs: Number(atMs),
+          bytes: bytes as Buffer,
+        });
       }
     }
     return blobs.sort((a, b) => a.number - b.number);

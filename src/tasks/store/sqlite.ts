@@ -32,7 +32,8 @@ export class SqliteDatabase implements Database {
 
   async transaction(first: readonly Statement[], next: (rows: unknown[][]) => readonly Statement[]): Promise<void> {
     const connection = this.#connect();
-    if (!this.#hasWritten) connection.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON");
+    if (!this.#hasWritten)
+      connection.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON");
     this.#hasWritten = true;
     connection.exec("BEGIN IMMEDIATE");
     try {

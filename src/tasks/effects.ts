@@ -1,0 +1,66 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { ClaimEffectAnswer, ClaimEffectRequest, FinishEffectRequest } from "../worker/protocol.js";
+import { type Batch, parseAttemptId } from "./rules/batch.js";
+import type { Effect } from "./store/store.js";
+import type { Term } from "./term.js";
+
+/** How long after its claim a rival's effect is waited for. Skipping it could end in that rival being killed mid-effect. */
+const RIVAL_WAIT_MS = 10_000;
+const RIVAL_POLL_MS = 50;
+
+/** The claim is one insert that yields to an existing row, so of any number of rivals exactly one is granted it. */
+export async function claimEffect(
+  term: Term,
+  workerId: string,
+  request: ClaimEffectRequest,
+): Promise<ClaimEffectAnswer> {
+  for (;;) {
+    const held = term.ledger.heldBy(workerId).get(request.attemptId);
+    if (!held) {
+      await term.durable();
+      return { claim: "aborted" };
+    }
+    const effect = effectOf(term, held.batch, held.task.number, request);
+    term.commits.next.effects.push({ step: "claim", effect });
+    await term.durable();
+    const standing = await settledClaim(term, held.batch, effect);
+    if (standing?.claimId === effect.claimId) return { claim: "granted" };
+    if (standing) return { claim: standing.finished ? "done" : "unfinished" };
+  }
+}
+
+/** Counts also after the attempt has ended: the effect has happened all the same. */
+export async function finishEffect(term: Term, request: FinishEffectRequest): Promise<void> {
+  const named = parseAttemptId(request.attemptId);
+  const batch = named && term.ledger.batch(named.batch);
+  if (named && batch) {
+    const step = request.outcome === "done" ? "finish" : "free";
+    term.commits.next.effects.push({ step, effect: effectOf(term, batch, named.number, request) });
+  }
+  await term.durable();
+}
+
+export function isUnderWay(batch: Batch, { attemptId }: Effect): boolean {
+  return [...batch.held].some(({ id, attempt }) => id === attemptId && attempt.standing === "on-time");
+}
+
+/** The key's claim, once no rival is likely to finish or free it. */
+async function settledClaim(term: Term, batch: Batch, ours: Effect): Promise<Effect | undefined> {
+  for (;;) {
+    const claim = await term.store.effect(ours.batch, ours.key);
+    if (!claim || claim.finished || claim.claimId === ours.claimId) return claim;
+    if (!isUnderWay(batch, claim) || term.nowMs() - claim.atMs >= RIVAL_WAIT_MS) return claim;
+    await sleep(RIVAL_POLL_MS);
+    if (term.ending) throw term.ending;
+  }
+}
+
+function effectOf(
+  term: Term,
+  { record }: Batch,
+  number: number,
+  { key, claimId, attemptId }: ClaimEffectRequest,
+): Effect {
+  const scoped = record.source.kind === "published" ? `${number}/${key}` : key;
+  return { batch: record.id, key: scoped, claimId, attemptId, atMs: term.nowMs(), finished: false };
+}

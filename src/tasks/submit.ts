@@ -1,0 +1,156 @@
+import { randomBytes } from "node:crypto";
+import { formatDuration } from "../model/format.js";
+import { InputError } from "../model/problems.js";
+import { LIMITS } from "../worker/protocol.js";
+import { findBatch } from "./batches.js";
+import { serveWaiting } from "./dispatch.js";
+import { BYTES_LIMIT } from "./payloads.js";
+import type { Batch } from "./rules/batch.js";
+import {
+  type BatchPlan,
+  NO_SPECULATION,
+  type NumberRange,
+  type Rules,
+  type Source,
+  type Speculation,
+} from "./rules/model.js";
+import type { TaskPool, TaskSettings } from "./settings.js";
+import type { Term } from "./term.js";
+
+const MOST_BATCHES = 10_000;
+const MOST_PACKAGES = 10_000_000;
+const MOST_NUMBERS_PER_PACKAGE = 1_000_000;
+/** An input is stored in steps of this size, or this many packages, so that it is never held whole. */
+const STEP_BYTES = 2 * 1024 * 1024;
+const STEP_PACKAGES = 5000;
+
+export type BatchInput =
+  | { readonly packages: AsyncIterable<Buffer> }
+  | { readonly range: NumberRange; readonly packageSize: number }
+  | { readonly after: string; readonly allAtOnce: boolean };
+
+/** What a batch may set for itself. */
+export interface RuleChoices {
+  readonly deadlineMs?: number | undefined;
+  readonly maxAttempts?: number | undefined;
+  readonly thresholdPercent?: number | undefined;
+  readonly minTimeMs?: number | undefined;
+  readonly multiplier?: number | undefined;
+}
+
+export interface Submission extends RuleChoices, Pick<BatchPlan, "name" | "finishByMs" | "origin"> {
+  readonly pool: TaskPool;
+  readonly input: BatchInput;
+}
+
+/** The batch's choice, else its pool's, else the settings'. */
+export function rulesFor(settings: TaskSettings, pool: TaskPool, choices: RuleChoices = {}): Rules {
+  const deadlineMs = choices.deadlineMs ?? pool.deadlineMs ?? Math.min(settings.deadlineMs, settings.maxDurationMs);
+  if (deadlineMs > settings.maxDurationMs) {
+    const limit = formatDuration(settings.maxDurationMs);
+    throw new InputError(`a deadline of ${formatDuration(deadlineMs)} is above tasks.max-duration, ${limit}`);
+  }
+  const chosen = (key: keyof Speculation): number => choices[key] ?? settings.speculation[key];
+  return {
+    deadlineMs,
+    maxAttempts: choices.maxAttempts ?? settings.maxAttempts,
+    speculation: {
+      thresholdPercent: chosen("thresholdPercent"),
+      minTimeMs: chosen("minTimeMs"),
+      multiplier: chosen("multiplier"),
+    },
+  };
+}
+
+/** Durable once it resolves. A batch whose input breaks off leaves nothing behind. */
+export async function submitBatch(term: Term, submission: Submission): Promise<Batch> {
+  const { pool, input, name, finishByMs, origin } = submission;
+  const rules = rulesFor(term.settings(), pool, submission);
+  const { source, total } = sourceOf(term, input);
+  const batch = create(term, pool, { name, finishByMs, origin, source, rules });
+  try {
+    term.ledger.accept(batch, "packages" in input ? await receive(term, batch, input.packages) : total);
+  } catch (error) {
+    term.remove(batch);
+    throw error;
+  }
+  serveWaiting(term);
+  await term.durable();
+  return batch;
+}
+
+/** Adds tasks to a pool's queue, all or none, and gives the number of the first. */
+export async function publish(term: Term, pool: TaskPool, payloads: readonly Buffer[]): Promise<number> {
+  for (const payload of payloads) checkSize(payload, "a task");
+  const { maxDurationMs, maxAttempts } = term.settings();
+  const deadlineMs = Math.min(pool.deadlineMs ?? maxDurationMs, maxDurationMs);
+  const rules = { deadlineMs, maxAttempts, speculation: NO_SPECULATION };
+  const batch = term.ledger.published(pool.queue) ?? create(term, pool, { source: { kind: "published" }, rules });
+  const { record } = batch;
+  record.rules = rules;
+  if (record.done === record.total) record.largestPayloadBytes = 0;
+  const first = record.total + 1;
+  for (const [at, payload] of payloads.entries()) storePayload(term, batch, first + at, payload);
+  term.ledger.accept(batch, record.total + payloads.length);
+  serveWaiting(term);
+  await term.durable();
+  return first;
+}
+
+function create(term: Term, pool: TaskPool, plan: Omit<BatchPlan, "id" | "pool" | "queue">): Batch {
+  if (term.ledger.batches().length >= MOST_BATCHES) {
+    throw new InputError(`the store holds ${MOST_BATCHES} batches, which is its limit: lower tasks.retention`);
+  }
+  // The letter keeps it from being read as a number.
+  const id = `b${randomBytes(5).toString("hex")}`;
+  return term.ledger.create({ ...plan, id, pool: pool.name, queue: pool.queue }, term.nowMs());
+}
+
+function sourceOf(term: Term, input: BatchInput): { source: Source; total: number } {
+  if ("packages" in input) return { source: { kind: "stored" }, total: 0 };
+  if ("range" in input) {
+    const { range, packageSize } = input;
+    if (packageSize > MOST_NUMBERS_PER_PACKAGE) {
+      throw new InputError(`a package holds at most ${MOST_NUMBERS_PER_PACKAGE} numbers of a range`);
+    }
+    const total = checkedCount(Math.ceil((range.last - range.first + 1) / packageSize));
+    return { source: { kind: "range", ...range, packageSize }, total };
+  }
+  const { record } = findBatch(term, input.after);
+  if (record.source.kind === "published")
+    throw new InputError(`${input.after} is a queue, which never ends: name a batch`);
+  if (record.phase !== "accepted")
+    throw new InputError(`batch ${record.id} is ${record.phase}, so no stage can follow it`);
+  const { allAtOnce } = input;
+  return { source: { kind: "results", batch: record.id, allAtOnce }, total: allAtOnce ? 1 : record.total };
+}
+
+async function receive(term: Term, batch: Batch, packages: AsyncIterable<Buffer>): Promise<number> {
+  let count = 0;
+  let unstoredBytes = 0;
+  for await (const payload of packages) {
+    if (batch.state !== "receiving") break;
+    checkSize(payload, `package ${checkedCount(++count)}`);
+    storePayload(term, batch, count, payload);
+    unstoredBytes += payload.length;
+    if (unstoredBytes < STEP_BYTES && count % STEP_PACKAGES !== 0) continue;
+    await term.durable();
+    unstoredBytes = 0;
+  }
+  if (batch.state !== "receiving") throw new InputError("the batch was cancelled while its input arrived");
+  return count;
+}
+
+function storePayload(term: Term, { record }: Batch, number: number, bytes: Buffer): void {
+  record.largestPayloadBytes = Math.max(record.largestPayloadBytes, bytes.length);
+  term.commits.next.blobs.payloads.push({ batch: record.id, number, attempt: 0, atMs: term.nowMs(), bytes });
+}
+
+function checkSize(payload: Buffer, what: string): void {
+  if (payload.length > LIMITS.bytes) throw new InputError(`${what} is larger than ${BYTES_LIMIT}`);
+}
+
+function checkedCount(packages: number): number {
+  if (packages <= MOST_PACKAGES) return packages;
+  throw new InputError(`a batch has at most ${MOST_PACKAGES} packages: raise the package size`);
+}

@@ -1,0 +1,133 @@
+import { messageOf } from "../model/problems.js";
+import type { Clock } from "../scaler/ports.js";
+import type { HeartbeatAnswer } from "../worker/protocol.js";
+import { UnavailableError } from "./errors.js";
+import { GroupCommit } from "./group-commit.js";
+import { Recent } from "./recent.js";
+import type { Batch, Held } from "./rules/batch.js";
+import { Ledger } from "./rules/ledger.js";
+import type { WorkerIdentity } from "./rules/model.js";
+import { type BatchProgress, progressOf } from "./rules/progress.js";
+import type { TaskSettings } from "./settings.js";
+import type { Changes, TaskStore } from "./store/store.js";
+import { WaitingRoom } from "./waiting-room.js";
+
+const REMEMBERED_IDS = 20_000;
+
+export type TaskEvent =
+  | {
+      readonly type: "task-failed";
+      readonly batch: string;
+      readonly pool: string;
+      readonly number: number;
+      readonly error: string;
+    }
+  | { readonly type: "batch-ended"; readonly progress: BatchProgress }
+  | { readonly type: "warning"; readonly message: string };
+
+export interface TermParts {
+  readonly store: TaskStore;
+  readonly clock: Clock;
+  readonly settings: () => TaskSettings;
+  readonly onEvent: (event: TaskEvent) => void;
+}
+
+export interface WantedLease {
+  readonly worker: WorkerIdentity;
+  readonly requestId: string;
+  readonly max: number;
+}
+
+/**
+ * One unbroken time as the master: the ledger in memory, and the store that follows it. No answer leaves before what
+ * it tells is durable, so after a failed write the whole term is dropped, and the next starts from the store.
+ */
+export class Term {
+  readonly ledger: Ledger;
+  readonly store: TaskStore;
+  readonly settings: () => TaskSettings;
+  readonly commits = new GroupCommit((changes) => this.#write(changes));
+  /** By queue. */
+  readonly leases = new WaitingRoom<WantedLease, Held[]>();
+  /** By worker. */
+  readonly heartbeats = new WaitingRoom<object, HeartbeatAnswer>();
+  readonly reportedAttempts = new Recent(REMEMBERED_IDS);
+  readonly cancelledRequests = new Recent(REMEMBERED_IDS);
+  readonly endedWorkers = new Recent(REMEMBERED_IDS);
+  readonly beganAtMs: number;
+  /** Wall time that does not jump, so that setting the clock misses no deadline. */
+  readonly nowMs: () => number;
+  #ending: UnavailableError | undefined;
+
+  static async begin(parts: TermParts): Promise<Term> {
+    const term = new Term(await parts.store.takeOver(), parts);
+    term.ledger.restore(await parts.store.load(), term.nowMs());
+    for (const batch of term.ledger.batches()) if (batch.state === "receiving") term.remove(batch);
+    return term;
+  }
+
+  private constructor(
+    readonly number: number,
+    { store, clock, settings, onEvent }: TermParts,
+  ) {
+    const offsetMs = clock.nowMs() - clock.monotonicMs();
+    this.nowMs = () => Math.round(offsetMs + clock.monotonicMs());
+    this.beganAtMs = this.nowMs();
+    this.store = store;
+    this.settings = settings;
+    this.ledger = new Ledger(settings().heartbeatIntervalMs, {
+      changed: (batch, number) => this.commits.touch(batch, number),
+      attemptEnded: ({ id, attempt }, reason) => {
+        if (reason === undefined) return;
+        for (const [, answer] of this.heartbeats.in(attempt.worker)) answer({ abort: [{ attemptId: id, reason }] });
+      },
+      taskFailed: ({ record: { id, pool } }, number, error) => {
+        this.commits.next.blobs.errors.push({
+          batch: id,
+          number,
+          attempt: 0,
+          atMs: this.nowMs(),
+          bytes: Buffer.from(error),
+        });
+        onEvent({ type: "task-failed", batch: id, pool, number, error });
+      },
+      batchEnded: (batch) => onEvent({ type: "batch-ended", progress: progressOf(batch, this.nowMs()) }),
+    });
+  }
+
+  /** Why the term is over, once it is. */
+  get ending(): UnavailableError | undefined {
+    return this.#ending;
+  }
+
+  /** Resolves once the store holds all that the ledger does. */
+  async durable(): Promise<void> {
+    await this.commits.durable();
+    if (this.#ending) throw this.#ending;
+  }
+
+  remove(batch: Batch): void {
+    this.ledger.remove(batch);
+    this.commits.next.removedBatches.push(batch.record.id);
+  }
+
+  dismissWaiting(): void {
+    this.leases.dismiss(() => true);
+    this.heartbeats.dismiss(() => true);
+  }
+
+  end(cause: string): void {
+    this.#ending ??= new UnavailableError(cause);
+    this.dismissWaiting();
+  }
+
+  async #write(changes: Changes): Promise<void> {
+    if (this.#ending) throw this.#ending;
+    try {
+      await this.store.commit(this.number, changes);
+    } catch (error) {
+      this.end(`cannot write to ${this.store.label}: ${messageOf(error)}`);
+      throw this.#ending;
+    }
+  }
+}
