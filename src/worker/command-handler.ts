@@ -1,0 +1,32 @@
+import { type AttemptHandler, RESULT_TOO_LARGE } from "./attempt.js";
+import type { Environment } from "./environment.js";
+import { LIMITS } from "./protocol.js";
+import { runCommand } from "./run-command.js";
+
+/** Runs `command` once a task, with the payload as its input and its output as the result. */
+export function commandHandler(command: readonly string[], env: Environment): AttemptHandler {
+  return async ({ payload, id, key, attempt, attemptId, batch, signal }) => {
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    await runCommand({
+      command,
+      env: {
+        ...env,
+        POOLWRIGHT_TASK_ID: id,
+        POOLWRIGHT_TASK_KEY: key,
+        POOLWRIGHT_ATTEMPT: String(attempt),
+        POOLWRIGHT_ATTEMPT_ID: attemptId,
+        POOLWRIGHT_BATCH: batch,
+      },
+      input: payload,
+      onOutput(chunk) {
+        bytes += chunk.length;
+        if (bytes > LIMITS.bytes) throw new Error(RESULT_TOO_LARGE);
+        chunks.push(chunk);
+      },
+      onErrorOutput: (chunk) => process.stderr.write(chunk),
+      signal,
+    });
+    return Buffer.concat(chunks);
+  };
+}

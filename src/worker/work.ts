@@ -1,0 +1,56 @@
+import { InputError } from "../model/problems.js";
+import type { AttemptHandler } from "./attempt.js";
+import { type Environment, required, smallCount } from "./environment.js";
+import { Shift } from "./shift.js";
+import type { WorkerOptions } from "./task.js";
+
+const DEFAULT_MAX_ATTEMPTS = 3;
+
+export interface WorkOptions extends WorkerOptions {
+  readonly env: Environment;
+  /** The process has been told to end. */
+  readonly terminated: AbortSignal;
+}
+
+/** Runs tasks until the pill. It touches nothing of the process, and imports only the client that it needs. */
+export async function work(handler: AttemptHandler, options: WorkOptions): Promise<void> {
+  const { env, terminated } = options;
+  const pills = env.POOLWRIGHT_PILL === "fetch" ? new (await import("./pill-client.js")).PillClient(env) : undefined;
+  const shift = new Shift(pills);
+  const endShift = (): void => shift.end();
+  terminated.addEventListener("abort", endShift);
+  if (terminated.aborted) endShift();
+  try {
+    const consumer = await consumerFor(handler, shift, options);
+    pills?.awaitPill(shift.ended).then(endShift);
+    if (await shift.goesOn()) await consumer.run();
+    shift.throwIfFailed();
+    await pills?.reportDrainedUntil(terminated);
+  } finally {
+    terminated.removeEventListener("abort", endShift);
+    endShift();
+    pills?.close();
+  }
+}
+
+async function consumerFor(handler: AttemptHandler, shift: Shift, { env, ...options }: WorkOptions) {
+  const concurrency = smallCount("concurrency", options.concurrency ?? (env.POOLWRIGHT_CONCURRENCY || 1));
+  const type = env.POOLWRIGHT_QUEUE_TYPE || "embedded";
+  if (type === "embedded") {
+    const { EmbeddedConsumer } = await import("./embedded.js");
+    return new EmbeddedConsumer(handler, shift, { env, concurrency });
+  }
+  if (type === "rabbitmq") {
+    const { RabbitMqConsumer } = await import("./rabbitmq.js");
+    return new RabbitMqConsumer(handler, shift, {
+      url: options.amqpUrl ?? env.AMQP_URL ?? "",
+      queue: required(env, "POOLWRIGHT_QUEUE"),
+      workerId: env.POOLWRIGHT_WORKER_ID,
+      concurrency,
+      maxAttempts: smallCount("the number of attempts", options.maxAttempts ?? DEFAULT_MAX_ATTEMPTS),
+    });
+  }
+  throw new InputError(
+    `this worker reads embedded and rabbitmq queues, not ${type}. Use the queue's own client, and drain on SIGTERM.`,
+  );
+}
