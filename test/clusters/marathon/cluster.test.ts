@@ -1,0 +1,261 @@
+import { describe, expect, it, onTestFinished } from "vitest";
+import { MarathonCluster } from "../../../src/clusters/marathon/cluster.js";
+import { ForeignLoad, MAX_LAG_MS } from "../../../src/clusters/marathon/foreign-load.js";
+import { poolSpec } from "../../contracts/pool-spec.js";
+import { startFakeMarathon } from "../../support/marathon/fake.js";
+import { waitFor } from "../../support/wait.js";
+
+const shape = { cpu: 1, memoryMb: 256, gpu: 0 };
+const agent = (hostname, fields = {}) => ({ hostname, cpus: 4, mem: 4096, ...fields });
+
+async function setUp(fakeOptions = {}, options = {}) {
+  const fake = await startFakeMarathon({ agents: [agent("a")], manual: true, ...fakeOptions });
+  const open = (more = {}) => {
+    const cluster = new MarathonCluster({
+      url: fake.url,
+      mesosUrls: [fake.mesosUrl],
+      owner: "pw",
+      ...options,
+      ...more,
+    });
+    onTestFinished(() => cluster.close());
+    return cluster;
+  };
+  const cluster = open();
+  const start = (id, fields = {}, node = "a") => {
+    const pool = poolSpec("ocr", { shape, ...fields });
+    return cluster.start({ id, pool, node, shape: pool.shape, revision: "1", env: { LANGUAGE: "de" } });
+  };
+  const run = async (id, fields = {}) => {
+    await start(id, fields);
+    fake.world.step();
+    fake.world.step();
+  };
+  const workers = async () => (await cluster.read([])).workers;
+  const phases = async () => (await workers()).map(({ phase }) => phase);
+  const noTasks = () => waitFor("the tasks to end", () => fake.world.tasks.size === 0);
+  return { ...fake, open, cluster, start, run, workers, phases, noTasks };
+}
+
+describe("a worker on Marathon", () => {
+  it("is one pinned app, which takes no port and is told to fetch its pill", async () => {
+    const { start, world } = await setUp();
+    await start("w", { image: "ocr:1", artifact: "https://example.org/ocr.jar", shape: { ...shape, gpu: 1 } });
+    expect(world.apps.get("/pw/w").definition).toMatchObject({
+      args: ["sleep", "600"],
+      gpus: 1,
+      container: { type: "MESOS", docker: { image: "ocr:1" } },
+      fetch: [{ uri: "https://example.org/ocr.jar" }],
+      constraints: [["hostname", "CLUSTER", "a"]],
+      portDefinitions: [],
+      env: { LANGUAGE: "de", POOLWRIGHT_PILL: "fetch", POOLWRIGHT_PILL_SIGNAL: "SIGTERM" },
+    });
+  });
+
+  it("is waiting, starting, running, and after a kill stopping until its room is free", async () => {
+    const { cluster, start, phases, noTasks, world } = await setUp();
+    await start("w");
+    for (const phase of ["waiting", "starting", "running"]) {
+      expect(await phases()).toEqual([phase]);
+      world.step();
+    }
+    await cluster.kill("w");
+    expect(await phases()).toEqual(["stopping"]);
+    await noTasks();
+    world.step();
+    expect(await phases()).toEqual([]);
+  });
+
+  it("waits on a full agent, and is dropped in spite of its lock", async () => {
+    const { cluster, run, workers, world } = await setUp();
+    await run("w", { shape: { ...shape, cpu: 5 } });
+    expect(await workers()).toMatchObject([{ phase: "waiting", detail: expect.stringMatching(/no fitting offer/) }]);
+    await cluster.kill("w");
+    expect([world.apps.size, await workers()]).toEqual([0, []]);
+  });
+
+  it.each([
+    ["true", "exited"],
+    ["false", "failed"],
+  ])("that runs %s is %s, but running if a failover has restarted it", async (program, phase) => {
+    const { run, phases, noTasks, world } = await setUp();
+    await run("w", { command: [program] });
+    await noTasks();
+    world.step();
+    expect(await phases()).toEqual([phase]);
+    world.apps.get("/pw/w").definition.args = ["sleep", "600"];
+    world.failOver();
+    world.step();
+    world.step();
+    expect(await phases()).toEqual(["running"]);
+  });
+
+  it("is lost with its agent, whether it ran or waited", async () => {
+    const { cluster, run, start, phases, world } = await setUp();
+    await run("ran");
+    await start("waited");
+    world.loseAgent("a");
+    expect(await phases()).toEqual(["lost", "lost"]);
+    await cluster.remove("ran");
+    expect(await phases()).toEqual(["lost"]);
+  });
+
+  it("is never confused with an app that has only our label, or only our place", async () => {
+    const { cluster, start, workers, call, world } = await setUp();
+    call("POST", "/v2/apps", { id: "/pw/theirs", cmd: "true" });
+    call("POST", "/v2/apps", { id: "/copy/pw/theirs", cmd: "true", labels: { POOLWRIGHT_OWNER: "pw" } });
+    await start("theirs-2");
+    await cluster.kill("theirs");
+    await expect(start("theirs")).rejects.toThrow(/409/);
+    expect([world.apps.size, await workers()]).toMatchObject([3, [{ id: "theirs-2" }]]);
+  });
+});
+
+describe("Marathon's faults", () => {
+  it.each([undefined, [503]])("a write that was applied but answered with %j happens once", async (answer) => {
+    const { cluster, start, faults, world } = await setUp();
+    faults.push({ request: "POST", answer, applied: true }, { request: "DELETE", answer, applied: true });
+    await start("w");
+    expect(world.apps.size).toBe(1);
+    await cluster.read([]);
+    await expect(cluster.kill("w")).rejects.toThrow(/Marathon at/);
+    await cluster.kill("w");
+    expect(world.apps.size).toBe(0);
+  });
+
+  it("a start that was not applied is rejected", async () => {
+    const { start, faults } = await setUp();
+    faults.push({ request: "POST", answer: [502] });
+    await expect(start("w")).rejects.toThrow(/502/);
+  });
+
+  it("no part of the state is given when any reply is missing or nonsense", async () => {
+    const { cluster, faults } = await setUp();
+    for (const path of ["/v2/apps", "/v2/queue", "/v2/deployments", "/master/slaves"]) {
+      for (const answer of [undefined, [502], [503], [200, {}], [200, "<html>"], [200, null]]) {
+        faults.push({ request: `GET ${path}`, answer });
+        await expect(cluster.read([])).rejects.toThrow(/^(Marathon|Mesos) at http/);
+      }
+    }
+  });
+
+  it("open deployments limit starts, and Marathon's own limit is explained", async () => {
+    const { cluster, start, call } = await setUp({ maxDeployments: 3 }, { maxDeployments: 2 });
+    call("POST", "/v2/apps", { id: "/theirs", cmd: "true" });
+    expect((await cluster.read([])).startLimit).toBe(1);
+    await Promise.all([start("w1"), start("w2")]);
+    expect((await cluster.read([])).startLimit).toBe(0);
+    expect(await cluster.check([])).toMatchObject([{ message: expect.stringMatching(/has 3 open deployments/) }]);
+    await expect(start("w3")).rejects.toThrow(/403.*too many deployments/);
+  });
+});
+
+describe("Mesos", () => {
+  it("gives nodes with labels, and counts reserved and used room as taken, but not offered room", async () => {
+    const agents = [
+      agent("a", { attributes: { disk: "ssd", rack: 7 }, reserved: { cpus: 1, mem: 1024 } }),
+      agent("a", { active: false, cpus: 9 }),
+      agent("inactive", { active: false }),
+      agent("deactivated", { deactivated: true }),
+      agent("draining", { draining: true }),
+    ];
+    const { cluster, run, call, requests } = await setUp({ agents });
+    call("POST", "/v2/apps", { id: "/theirs", cmd: "exec sleep 600", cpus: 0.3, mem: 100 });
+    await run("w");
+    requests.length = 0;
+    expect((await cluster.read([])).nodes).toMatchObject([
+      { id: "a", eligible: true, labels: { disk: "ssd", rack: "7" }, foreign: { cpu: 1.3, memoryMb: 1124 } },
+      { id: "inactive", eligible: false, draining: false },
+      { id: "deactivated", eligible: false, draining: false },
+      { id: "draining", eligible: false, draining: true },
+    ]);
+    expect(requests).toHaveLength(4);
+  });
+
+  it("may lag without our workers looking like other jobs, and other jobs still show", () => {
+    const load = new ForeignLoad();
+    const cpus = (cpu) => ({ cpu, memoryMb: 0, gpu: 0 });
+    const foreign = (nowMs, usedInMesos, ...phases) => {
+      const agents = [{ hostname: "a", total: cpus(8), unreserved: cpus(8), free: cpus(8 - usedInMesos) }];
+      const workers = phases.map((phase, n) => ({ id: `w${n}`, node: "a", shape: cpus(2), phase }));
+      return load.update(agents, workers, nowMs).get("a").cpu;
+    };
+    expect(foreign(0, 1)).toBe(1);
+    expect(foreign(1, 1, "running", "starting")).toBe(1);
+    expect(foreign(2, 5, "running", "running")).toBe(1);
+    expect(foreign(3, 5, "failed")).toBe(1);
+    expect(foreign(4, 7)).toBe(3);
+    expect(foreign(4 + MAX_LAG_MS, 7, "waiting")).toBe(7);
+    expect(foreign(5 + MAX_LAG_MS, 0, "waiting")).toBe(0);
+  });
+
+  it("is followed to its leader, which is then asked first, but only among the configured masters", async () => {
+    const { open, followerUrl, mesosUrl, requests } = await setUp();
+    const asked = () => requests.splice(0).filter((request) => request.includes("/master/")).length;
+    const cluster = open({ mesosUrls: [followerUrl, followerUrl, mesosUrl] });
+    await cluster.read([]);
+    expect(asked()).toBe(2);
+    await cluster.read([]);
+    expect(asked()).toBe(1);
+    const read = open({ mesosUrls: [followerUrl] }).read([]);
+    await expect(read).rejects.toThrow(`the leader is ${mesosUrl}; add it to cluster.mesos-url`);
+    expect(asked()).toBe(1);
+  });
+});
+
+describe("authentication", () => {
+  it("is Basic, with each service's own password, which no message shows", async () => {
+    const basic = (pair) => `Basic ${Buffer.from(pair).toString("base64")}`;
+    const authorization = { marathon: basic("m:p@ss/1"), mesos: basic("s:hunter2") };
+    const { open, url, mesosUrl, followerUrl } = await setUp({ authorization });
+    const as = (pair, address) => address.replace("//", `//${pair}@`);
+    const mesosUrls = [followerUrl, mesosUrl].map((address) => as("s:hunter2", address));
+    expect(await open({ url: as("m:p%40ss%2F1", url), mesosUrls }).check([])).toEqual([]);
+    const problems = await open({ url: as("m:hunter2", url), mesosUrls: [as("x:hunter2", mesosUrl)] }).check([]);
+    expect(problems).toEqual([
+      { severity: "error", message: expect.stringMatching(/^Marathon at .* refused our credentials.* cluster.url/) },
+      { severity: "error", message: expect.stringMatching(/^Mesos at .* refused our credentials.* cluster.mesos-url/) },
+    ]);
+    expect(JSON.stringify(problems)).not.toContain("hunter2");
+  });
+
+  it("is a token under DC/OS", async () => {
+    const authorization = { marathon: "token=jwt", mesos: "token=jwt" };
+    const { run, phases, open } = await setUp({ authorization, dcos: true }, { token: "jwt" });
+    await run("w");
+    expect(await phases()).toEqual(["running"]);
+    await expect(open({ token: "expired" }).read([])).rejects.toThrow(/refused our credentials/);
+  });
+});
+
+describe("check", () => {
+  const supervised = (...command) => ({ command: ["poolwright", "supervise", "--", ...command] });
+
+  it.each([
+    [{ command: ["celery", "worker"] }, "warning", /begin its command with poolwright supervise --/],
+    [supervised("bash", "-lc", "cd /srv; celery worker"), "warning", /put exec before/],
+    [{ template: { job: "ocr" } }, "error", /needs a Nomad cluster/],
+    [{ driver: "raw_exec" }, "error", /no driver raw_exec/],
+    [{ driver: "docker" }, "error", /needs an image/],
+    [{ driver: "docker", image: "ocr", shape: { ...shape, gpu: 1 } }, "error", /only the mesos driver/],
+    [{ shape: { ...shape, gpu: 0.5 } }, "error", /whole gpus/],
+  ])("names what is wrong with %j", async (fields, severity, message) => {
+    const { cluster, requests } = await setUp();
+    const pools = [poolSpec("ocr", fields), poolSpec("sound", supervised("celery", "worker"))];
+    expect(await cluster.check(pools)).toEqual([{ severity, message: expect.stringMatching(message) }]);
+    expect([...(await cluster.read(pools)).pools.keys()]).toEqual(severity === "error" ? ["ocr"] : []);
+    expect(requests.filter((request) => !request.startsWith("GET"))).toEqual([]);
+  });
+
+  it("warns of a drain, of having no agent, and of pills that workers cannot reach", async () => {
+    const { cluster } = await setUp(
+      { agents: [agent("a", { draining: true })] },
+      { advertiseUrls: ["http://127.0.0.1:1"] },
+    );
+    expect((await cluster.check([])).map(({ message }) => message)).toEqual([
+      expect.stringMatching(/no active agent/),
+      expect.stringMatching(/agent a is draining/),
+      expect.stringMatching(/cannot fetch their pills/),
+    ]);
+  });
+});
