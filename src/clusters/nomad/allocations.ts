@@ -1,0 +1,117 @@
+import { HttpError } from "../../http/client.js";
+import { type JobRef, jobKey, jobPath, type NomadApi } from "./api.js";
+import { NS_PER_MS } from "./job.js";
+import { type Allocation, allocationList, evaluationList, type TaskState } from "./replies.js";
+
+const ENDED = ["complete", "failed", "lost"];
+
+/** One that Nomad wants stopped holds its room until its process has ended. */
+export function isLive({ ClientStatus }: Allocation): boolean {
+  return !ENDED.includes(ClientStatus);
+}
+
+/** Text as a part of a regular expression in a filter, whatever characters it holds. */
+const literal = (text: string): string =>
+  text.replace(/[^\w-]/gu, (sign) => `\\x{${sign.codePointAt(0)?.toString(16)}}`);
+
+const NOT_PLAINLY_RUNNING = `ClientStatus != "running" or (any TaskStates as _, task {
+  task.State != "running" or (any task.Events as event { event.Type == "Signaling" }) })`;
+
+/**
+ * By `jobKey`: every live allocation, and the ended ones of jobs whose ID starts with one of `prefixes`.
+ * Task states are most of a reply's size, so they are fetched only for those jobs, and only where they say something.
+ */
+export async function readAllocations(api: NomadApi, prefixes: readonly string[]): Promise<Map<string, Allocation[]>> {
+  const watched = `JobID matches \`^(${prefixes.map(literal).join("|")})\``;
+  const live = ENDED.map((status) => `ClientStatus != "${status}"`).join(" and ");
+  const list = (query: object) => api.get(allocationList, "/v1/allocations", { namespace: "*", ...query });
+  const [all, detailed] = await Promise.all([
+    list({ resources: true, task_states: false, filter: `${live} or ${watched}` }),
+    list({ filter: `${watched} and (${NOT_PLAINLY_RUNNING})` }),
+  ]);
+  const details = new Map(detailed.map((allocation) => [allocation.ID, allocation]));
+  const byJob = new Map<string, Allocation[]>();
+  for (const allocation of all) {
+    allocation.TaskStates = details.get(allocation.ID)?.TaskStates;
+    const key = jobKey(allocation.Namespace, allocation.JobID);
+    byJob.get(key)?.push(allocation) ?? byJob.set(key, [allocation]);
+  }
+  return byJob;
+}
+
+export function allocationsOf(api: NomadApi, job: JobRef): Promise<Allocation[]> {
+  return api.get(allocationList, jobPath(job, "/allocations"), { namespace: job.Namespace });
+}
+
+export interface Obstacle {
+  readonly lacksRoom: boolean;
+  readonly message: string;
+}
+
+/** By `jobKey`: why Nomad has not placed a job. */
+export async function readObstacles(api: NomadApi): Promise<Map<string, Obstacle>> {
+  const blocked = await api.get(evaluationList, "/v1/evaluations", { namespace: "*", filter: 'Status == "blocked"' });
+  const entries = blocked.map(({ Namespace, JobID, FailedTGAllocs }) => {
+    const failures = Object.values(FailedTGAllocs ?? {});
+    const exhausted = failures.flatMap(({ DimensionExhausted }) => Object.keys(DimensionExhausted ?? {}));
+    const unmet = failures.flatMap(({ ConstraintFiltered }) => Object.keys(ConstraintFiltered ?? {}));
+    const causes = [
+      ...exhausted.map((dimension) => `not enough ${dimension}`),
+      // Every node but its own fails a worker's pin.
+      ...unmet.filter((constraint) => !constraint.includes("node.unique.id")),
+    ];
+    const message = `Nomad cannot place it: ${causes.join(", ") || "its node takes no work"}`;
+    return [jobKey(Namespace, JobID), { lacksRoom: exhausted.length > 0, message }] as const;
+  });
+  return new Map(entries);
+}
+
+/** When the task's present process was sent `signal`. Nomad keeps a task's last ten events. */
+export function signalledAtMs(state: TaskState | undefined, signal: string): number | undefined {
+  const events = state?.Events ?? [];
+  const sinceStart = events.slice(events.findLastIndex(({ Type }) => Type === "Started") + 1);
+  const event = sinceStart.find(({ Type, Details }) => Type === "Signaling" && Details?.signal === signal);
+  return event && Math.round(event.Time / NS_PER_MS);
+}
+
+/** Without a task, to all of its tasks. */
+export async function sendSignal(
+  api: NomadApi,
+  { ID, Namespace }: Allocation,
+  signal: string,
+  task = "",
+): Promise<void> {
+  const request = { query: { namespace: Namespace }, body: { Signal: signal, Task: task } };
+  await api.send("POST", `/v1/client/allocation/${encodeURIComponent(ID)}/signal`, request);
+}
+
+const MAX_REFUSALS = 20_000;
+
+/** Sends each pill once: many programs take a second signal as an order to drop their task. */
+export class Pills {
+  readonly #api: NomadApi;
+  /** Nomad also records a signal that it failed to deliver. */
+  readonly #refused = new Set<string>();
+
+  constructor(api: NomadApi) {
+    this.#api = api;
+  }
+
+  sentAtMs(allocation: Allocation, task: string, signal: string): number | undefined {
+    return this.#refused.has(allocation.ID) ? undefined : signalledAtMs(allocation.TaskStates?.[task], signal);
+  }
+
+  async send(allocation: Allocation, task: string, signal: string): Promise<void> {
+    if (this.sentAtMs(allocation, task, signal) !== undefined) return;
+    if (allocation.TaskStates?.[task]?.State === "dead") return;
+    if (allocation.ClientStatus === "unknown") throw new Error("its node is disconnected from Nomad");
+    try {
+      await sendSignal(this.#api, allocation, signal, task);
+      this.#refused.delete(allocation.ID);
+    } catch (error) {
+      if (this.#refused.size >= MAX_REFUSALS) this.#refused.clear();
+      if (error instanceof HttpError && error.status === 500) this.#refused.add(allocation.ID);
+      throw error;
+    }
+  }
+}

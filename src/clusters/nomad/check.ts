@@ -1,0 +1,81 @@
+import { HttpError } from "../../http/client.js";
+import { formatDuration } from "../../model/format.js";
+import { messageOf, type Problem } from "../../model/problems.js";
+import { NO_RESOURCES } from "../../model/resources.js";
+import type { PoolSpec } from "../../scaler/pool-spec.js";
+import type { Launch } from "../../scaler/ports.js";
+import { isDenied, type JobRef, type NomadApi } from "./api.js";
+import { wouldReplaceAllocations } from "./job.js";
+import type { NomadNode } from "./nodes.js";
+import { checkPermissions, lacks } from "./permissions.js";
+import type { Reading } from "./reader.js";
+import { shellWarnings, templateWarnings } from "./template-check.js";
+
+interface Subject {
+  readonly api: NomadApi;
+  readonly pools: readonly PoolSpec[];
+  readonly maxDurationMs: number;
+  readonly advertiseUrls?: readonly string[] | undefined;
+  read(): Promise<Reading>;
+  jobFor(launch: Launch): Promise<JobRef>;
+}
+
+const warning = (message: string): Problem => ({ severity: "warning", message });
+const error = (message: string): Problem => ({ severity: "error", message });
+
+export async function checkCluster(subject: Subject): Promise<Problem[]> {
+  const { api, pools } = subject;
+  const namespaces = new Set(pools.map(({ template }) => template?.namespace ?? api.namespace));
+  const problems: Problem[] = [];
+  try {
+    problems.push(...(await checkPermissions(api, namespaces.size > 0 ? [...namespaces] : [api.namespace])));
+    const reading = await subject.read();
+    if (!reading.state.nodes.some(({ eligible }) => eligible)) problems.push(warning("Nomad has no eligible node"));
+    problems.push(...reading.nodes.flatMap((node) => drainWarnings(node, subject.maxDurationMs)));
+    for (const pool of pools) problems.push(...(await checkPool(subject, reading, pool)));
+  } catch (failure) {
+    const explained = isDenied(failure) && problems.some(({ severity }) => severity === "error");
+    if (!explained) problems.push(error(messageOf(failure)));
+  }
+  return [...new Map(problems.map((problem) => [problem.message, problem])).values()];
+}
+
+function drainWarnings({ Name, DrainStrategy }: NomadNode, maxDurationMs: number): Problem[] {
+  // A deadline of 0 is none.
+  if (!DrainStrategy?.Deadline) return [];
+  const leftMs = Math.max(0, Date.parse(DrainStrategy.ForceDeadline) - Date.now());
+  if (leftMs >= maxDurationMs) return [];
+  const times = `in ${formatDuration(leftMs)}, but tasks.max-duration is ${formatDuration(maxDurationMs)}`;
+  return [warning(`Nomad: the drain of the node "${Name}" ends its workers ${times}; drain with -no-deadline`)];
+}
+
+async function checkPool(subject: Subject, { state, nodes, templates }: Reading, pool: PoolSpec): Promise<Problem[]> {
+  const about = (text: string): string => `pool "${pool.name}": ${text}`;
+  const facts = state.pools?.get(pool.name) ?? {};
+  if (facts.problem !== undefined) return [error(about(facts.problem))];
+  const source = templates.get(pool.name);
+  const warnings = source && "job" in source ? templateWarnings(pool, source) : shellWarnings(pool.command ?? []);
+  if (facts.allowedNodes?.length === 0) {
+    warnings.push("no node meets its template's datacenters, node pool, drivers, volumes, devices and constraints");
+  }
+  if (pool.source.type === "embedded" && isOutOfReach(subject.advertiseUrls ?? [], nodes)) {
+    warnings.push("its workers on other machines cannot reach the daemon on loopback: set server.advertise-urls");
+  }
+  const problems = warnings.map((text) => warning(about(text)));
+  const shape = facts.shape ?? pool.shape ?? NO_RESOURCES;
+  const job = await subject.jobFor({ id: "check", pool, node: "none", shape, revision: "", env: pool.env });
+  try {
+    await wouldReplaceAllocations(subject.api, job);
+  } catch (failure) {
+    if (!(failure instanceof HttpError) || failure.status === undefined) throw failure;
+    const refusal = error(about(`Nomad refuses its workers' job: ${messageOf(failure)}`));
+    problems.push(isDenied(failure) ? lacks("submit-job", job.Namespace, "to start workers") : refusal);
+  }
+  return problems;
+}
+
+function isOutOfReach(urls: readonly string[], nodes: readonly NomadNode[]): boolean {
+  const isLoopback = (host = ""): boolean => /^(localhost$|127\.|\[?::1\]?$)/.test(host);
+  const onlyLoopback = urls.length > 0 && urls.every((url) => isLoopback(URL.parse(url)?.hostname));
+  return onlyLoopback && nodes.some(({ Address }) => Address && !isLoopback(Address));
+}

@@ -1,0 +1,144 @@
+import type { Problem } from "../../model/problems.js";
+import type { PoolSpec } from "../../scaler/pool-spec.js";
+import type { Cluster, ClusterState, Launch } from "../../scaler/ports.js";
+import { allocationsOf, isLive, Pills, sendSignal } from "./allocations.js";
+import { jobPath, NomadApi, says } from "./api.js";
+import { checkCluster } from "./check.js";
+import type { NomadConnection } from "./connection.js";
+import { AdoptedJob } from "./handover.js";
+import { registerJob } from "./job.js";
+import { Owner } from "./owner.js";
+import { type AdoptedWorker, ClusterReader } from "./reader.js";
+import { type Allocation, type JobStub, jobList } from "./replies.js";
+import { blueprintOf } from "./template.js";
+import { commandBlueprint, workerJob } from "./worker-job.js";
+
+export interface NomadOptions {
+  readonly connection: NomadConnection;
+  readonly owner: string;
+  readonly mhzPerCpu: number;
+  /** How long a pill waits. */
+  readonly maxDurationMs: number;
+  /** Where workers reach the daemon, for `check`. */
+  readonly advertiseUrls?: readonly string[] | undefined;
+}
+
+/** Runs each worker as a batch job of its own, pinned to a node. Pills are signals. */
+export class NomadCluster implements Cluster {
+  readonly #options: NomadOptions;
+  readonly #api: NomadApi;
+  readonly #owner: Owner;
+  readonly #pills: Pills;
+  readonly #reader: ClusterReader;
+  /** They bear no owner mark, so they are ours only for as long as the last read's pools say so. */
+  #adopted: ReadonlyMap<string, AdoptedWorker> = new Map();
+
+  constructor(options: NomadOptions) {
+    this.#options = options;
+    this.#api = new NomadApi(options.connection);
+    this.#owner = new Owner(options.owner, options.connection.namespace);
+    this.#pills = new Pills(this.#api);
+    this.#reader = new ClusterReader(this.#api, this.#owner, this.#pills, options.mhzPerCpu);
+  }
+
+  async read(pools: readonly PoolSpec[]): Promise<ClusterState> {
+    const { state, adopted } = await this.#reader.read(pools);
+    this.#adopted = adopted;
+    return state;
+  }
+
+  async start(launch: Launch): Promise<void> {
+    try {
+      await registerJob(this.#api, await this.#jobFor(launch), 0);
+    } catch (error) {
+      if (!says(error, /job already exists/)) throw error;
+    }
+  }
+
+  async pill(workerId: string): Promise<void> {
+    const adopted = this.#adopted.get(workerId);
+    if (adopted) {
+      const allocation = await this.#detach(adopted);
+      return allocation && this.#pills.send(allocation, adopted.task, adopted.pool.pillSignal);
+    }
+    const { job, mark } = (await this.#find(workerId)) ?? {};
+    if (!job || !mark) return;
+    const allocations = await allocationsOf(this.#api, job);
+    if (allocations.length === 0 && !job.Stop) throw new Error("Nomad has not placed it yet");
+    for (const allocation of allocations.filter(isLive)) await this.#pills.send(allocation, mark.task, mark.signal);
+  }
+
+  async kill(workerId: string): Promise<void> {
+    const adopted = this.#adopted.get(workerId);
+    if (adopted) {
+      const allocation = await this.#detach(adopted);
+      return allocation && this.#killTask(allocation, adopted.task);
+    }
+    const { job, mark } = (await this.#find(workerId)) ?? {};
+    if (!job || !mark) return;
+    for (const allocation of await this.#stop(job)) await this.#killTask(allocation, mark.task);
+  }
+
+  async remove(workerId: string): Promise<void> {
+    const { job } = (await this.#find(workerId)) ?? {};
+    if (!job) return;
+    // Purging would hide a live process from Nomad, which would give its room away. It stays listed until it has ended.
+    const live = await (job.Status === "dead" ? this.#liveAllocations(job) : this.#stop(job));
+    if (live.length > 0) return;
+    await this.#api.send("DELETE", jobPath(job), { query: { namespace: job.Namespace, purge: true } });
+  }
+
+  check(pools: readonly PoolSpec[]): Promise<Problem[]> {
+    const read = () => this.#reader.read(pools);
+    return checkCluster({ ...this.#options, api: this.#api, pools, read, jobFor: (launch) => this.#jobFor(launch) });
+  }
+
+  async close(): Promise<void> {
+    this.#api.close();
+  }
+
+  async #jobFor(launch: Launch) {
+    const { template } = launch.pool;
+    const blueprint = template
+      ? blueprintOf(await this.#reader.templates.source(template))
+      : commandBlueprint(launch, this.#api.namespace, this.#options.mhzPerCpu);
+    return workerJob(blueprint, launch, this.#owner, this.#options.maxDurationMs);
+  }
+
+  /** Looks at the owner mark afresh before each write. */
+  async #find(workerId: string) {
+    const id = this.#owner.prefix + workerId;
+    for (const job of await this.#api.get(jobList, "/v1/jobs", { namespace: "*", prefix: id, meta: true })) {
+      const mark = this.#owner.markOf(job);
+      if (mark?.id === workerId) return { job, mark };
+    }
+    return undefined;
+  }
+
+  #detach({ pool, allocationId }: AdoptedWorker): Promise<Allocation | undefined> | undefined {
+    return pool.template && new AdoptedJob(this.#api, pool.template).detach(allocationId);
+  }
+
+  /** Stops a job, and gives what still runs of it. */
+  async #stop(job: JobStub): Promise<Allocation[]> {
+    const query = { namespace: job.Namespace, no_shutdown_delay: true };
+    if (!job.Stop) await this.#api.send("DELETE", jobPath(job), { query });
+    return this.#liveAllocations(job);
+  }
+
+  /** Without those on a silent node, which Nomad stops when the node returns. */
+  async #liveAllocations(job: JobStub): Promise<Allocation[]> {
+    const allocations = await allocationsOf(this.#api, job);
+    return allocations.filter((allocation) => isLive(allocation) && allocation.ClientStatus !== "unknown");
+  }
+
+  async #killTask(allocation: Allocation, task: string): Promise<void> {
+    try {
+      await sendSignal(this.#api, allocation, "SIGKILL", task);
+    } catch (error) {
+      // It has not started, and the stop sees to that, or it has just ended.
+      const started = allocation.TaskStates?.[task]?.Events?.some(({ Type }) => Type === "Started");
+      if (started && !says(error, /not running|not found|already finished|shut down/i)) throw error;
+    }
+  }
+}

@@ -1,0 +1,152 @@
+import { NO_RESOURCES, plus, type Resources } from "../../model/resources.js";
+import type { PoolSpec } from "../../scaler/pool-spec.js";
+import type { ClusterState, ClusterWorker } from "../../scaler/ports.js";
+import { isLive, type Pills, readAllocations, readObstacles } from "./allocations.js";
+import { jobKey, type NomadApi } from "./api.js";
+import { inStoppingOrder } from "./handover.js";
+import { NodeReader, type NomadNode, toNode } from "./nodes.js";
+import type { Mark, Owner } from "./owner.js";
+import { currentOf, failureOf, phaseOf } from "./phase.js";
+import { commandFacts, type Resolved, TemplateReader, templateFacts } from "./pool-facts.js";
+import { type Allocation, type JobStub, jobList } from "./replies.js";
+import { heldBy } from "./resources.js";
+import type { Source } from "./template.js";
+
+/** The revision of an adopted job's allocations. No launch has it, so the scaler rolls them. */
+export const ADOPTED = "adopted";
+
+/** An adopted job's allocation, as one of its pool's workers. */
+export interface AdoptedWorker {
+  readonly allocationId: string;
+  readonly pool: PoolSpec;
+  readonly task: string;
+}
+
+export interface Reading {
+  readonly state: ClusterState;
+  readonly nodes: readonly NomadNode[];
+  /** By pool name. */
+  readonly templates: ReadonlyMap<string, Resolved>;
+  /** By worker id. */
+  readonly adopted: ReadonlyMap<string, AdoptedWorker>;
+}
+
+/** Turns four lists into the cluster's state, and a fifth while a worker waits. */
+export class ClusterReader {
+  readonly templates: TemplateReader;
+  readonly #api: NomadApi;
+  readonly #owner: Owner;
+  readonly #pills: Pills;
+  readonly #mhzPerCpu: number;
+  readonly #nodes: NodeReader;
+
+  constructor(api: NomadApi, owner: Owner, pills: Pills, mhzPerCpu: number) {
+    this.#api = api;
+    this.#owner = owner;
+    this.#pills = pills;
+    this.#mhzPerCpu = mhzPerCpu;
+    this.#nodes = new NodeReader(api);
+    this.templates = new TemplateReader(api);
+  }
+
+  async read(pools: readonly PoolSpec[]): Promise<Reading> {
+    const [nodes, { jobs, allocations, templates }] = await Promise.all([this.#nodes.read(), this.#readJobs(pools)]);
+    // Each step takes its allocations out of `allocations`. Those that remain are other people's.
+    const launched = await this.#takeLaunched(jobs, allocations);
+    const adopted = pools.flatMap((pool) => {
+      const source = templates.get(pool.name);
+      return isAdopted(pool) && source && "job" in source ? this.#takeAdopted(pool, source, allocations) : [];
+    });
+    const foreign = this.#heldByNode(allocations);
+    const facts = pools.map((pool) => {
+      const template = templates.get(pool.name);
+      return [
+        pool.name,
+        template ? templateFacts(template, nodes, this.#mhzPerCpu) : commandFacts(pool, nodes),
+      ] as const;
+    });
+    const state = {
+      nodes: nodes.map((node) => toNode(node, foreign.get(node.ID) ?? NO_RESOURCES, this.#mhzPerCpu)),
+      workers: [...launched, ...adopted.map(({ worker }) => worker)],
+      pools: new Map(facts),
+    };
+    return { state, nodes, templates, adopted: new Map(adopted.map(({ worker, origin }) => [worker.id, origin])) };
+  }
+
+  /** Jobs first: a job that was listed and then shows no allocation has really never had one. */
+  async #readJobs(pools: readonly PoolSpec[]) {
+    const query = { namespace: "*", meta: true, filter: 'ParentID == ""' };
+    const stubs = await this.#api.get(jobList, "/v1/jobs", query);
+    const jobs = new Map(stubs.map((job) => [jobKey(job.Namespace, job.ID), job]));
+    const adoptedJobs = pools.filter(isAdopted).flatMap(({ template }) => template?.job ?? []);
+    const [allocations, templates] = await Promise.all([
+      readAllocations(this.#api, [this.#owner.prefix, ...adoptedJobs]),
+      this.templates.read(pools, jobs),
+    ]);
+    return { jobs, allocations, templates };
+  }
+
+  async #takeLaunched(jobs: Map<string, JobStub>, allocations: Map<string, Allocation[]>): Promise<ClusterWorker[]> {
+    const workers = new Map<string, ClusterWorker>();
+    for (const [key, job] of jobs) {
+      const mark = this.#owner.markOf(job);
+      if (!mark) continue;
+      workers.set(key, this.#launched(job, mark, currentOf(allocations.get(key) ?? [])));
+      allocations.delete(key);
+    }
+    const waiting = [...workers].filter(([, { phase }]) => phase === "waiting");
+    const obstacles = waiting.length > 0 ? await readObstacles(this.#api) : undefined;
+    for (const [key, worker] of waiting) workers.set(key, { ...worker, detail: obstacles?.get(key)?.message });
+    return [...workers.values()];
+  }
+
+  #launched(job: JobStub, mark: Mark, allocation: Allocation | undefined): ClusterWorker {
+    const { id, pool, node, revision, task, signal } = mark;
+    const phase = phaseOf(job, allocation, task);
+    const shape = allocation?.AllocatedResources ? heldBy(allocation, this.#mhzPerCpu) : mark.shape;
+    const detail = allocation && phase === "failed" ? failureOf(allocation) : undefined;
+    const pilledAtMs = allocation && this.#pills.sentAtMs(allocation, task, signal);
+    return { id, pool, node, phase, shape, revision, detail, pilledAtMs };
+  }
+
+  #takeAdopted(pool: PoolSpec, { job, group, task }: Source, allocations: Map<string, Allocation[]>) {
+    const key = jobKey(job.Namespace, job.ID);
+    const all = allocations.get(key) ?? [];
+    const isWorker = (allocation: Allocation): boolean => allocation.TaskGroup === group.Name && isLive(allocation);
+    allocations.set(
+      key,
+      all.filter((allocation) => !isWorker(allocation)),
+    );
+    const [next] = inStoppingOrder(all, group.Name);
+    return all.filter(isWorker).map((allocation) => {
+      const counted = allocation.DesiredStatus === "run";
+      const worker: ClusterWorker = {
+        id: `${ADOPTED}-${allocation.ID}`,
+        pool: pool.name,
+        node: allocation.NodeID,
+        // Nomad calls a task pending also while its process runs through the shutdown delay.
+        phase: counted && allocation.ClientStatus === "pending" ? "starting" : "running",
+        shape: heldBy(allocation, this.#mhzPerCpu),
+        revision: ADOPTED,
+        pilledAtMs: counted ? undefined : this.#pills.sentAtMs(allocation, task.Name, pool.pillSignal),
+        fixed: counted && allocation !== next,
+      };
+      return { worker, origin: { allocationId: allocation.ID, pool, task: task.Name } };
+    });
+  }
+
+  #heldByNode(allocations: Map<string, Allocation[]>): Map<string, Resources> {
+    const held = new Map<string, Resources>();
+    for (const allocation of [...allocations.values()].flat().filter(isLive)) {
+      held.set(
+        allocation.NodeID,
+        plus(held.get(allocation.NodeID) ?? NO_RESOURCES, heldBy(allocation, this.#mhzPerCpu)),
+      );
+    }
+    return held;
+  }
+}
+
+export function isAdopted({ template }: PoolSpec): boolean {
+  return template?.adoptedCount !== undefined;
+}

@@ -1,0 +1,104 @@
+import { z } from "zod";
+
+// The parts of Nomad's lists that Poolwright reads. Parsing drops the rest, which keeps a large cluster small.
+
+/** Go writes an empty list or map as `null`. */
+export const listOf = <T extends z.ZodType>(item: T) => z.array(item).nullish();
+export const mapOf = <T extends z.ZodType>(value: T) => z.record(z.string(), value).nullish();
+
+const cpu = z.object({ CpuShares: z.number(), TotalCpuCores: z.number().optional() });
+const memory = z.object({ MemoryMB: z.number() });
+
+export const lifecycle = z.looseObject({ Hook: z.string(), Sidecar: z.boolean().optional() }).nullish();
+export type Lifecycle = z.infer<typeof lifecycle>;
+
+export const nodeList = z.array(
+  z.object({
+    ID: z.string(),
+    Name: z.string(),
+    Address: z.string().optional(),
+    Datacenter: z.string(),
+    NodeClass: z.string().default(""),
+    NodePool: z.string().default("default"),
+    Status: z.string(),
+    SchedulingEligibility: z.string(),
+    Drain: z.boolean(),
+    Drivers: mapOf(z.object({ Healthy: z.boolean() })),
+    HostVolumes: mapOf(z.object({})),
+    ModifyIndex: z.number(),
+    NodeResources: z.object({
+      Cpu: cpu,
+      Memory: memory,
+      Devices: listOf(
+        z.object({
+          Vendor: z.string(),
+          Type: z.string(),
+          Name: z.string(),
+          Instances: listOf(z.object({ Healthy: z.boolean() })),
+        }),
+      ),
+    }),
+    ReservedResources: z.object({ Cpu: cpu, Memory: memory }).nullish(),
+  }),
+);
+export type NodeStub = z.infer<typeof nodeList>[number];
+
+export const nodeDetail = z.object({
+  Meta: mapOf(z.string()),
+  Attributes: mapOf(z.string()),
+  DrainStrategy: z.object({ Deadline: z.number(), ForceDeadline: z.string() }).nullish(),
+});
+export type NodeDetail = z.infer<typeof nodeDetail>;
+
+export const jobList = z.array(
+  z.object({
+    ID: z.string(),
+    Namespace: z.string(),
+    Status: z.string(),
+    Stop: z.boolean(),
+    JobModifyIndex: z.number(),
+    Meta: mapOf(z.string()),
+  }),
+);
+export type JobStub = z.infer<typeof jobList>[number];
+
+const taskEvent = z.object({
+  Type: z.string(),
+  Time: z.number(),
+  DisplayMessage: z.string().default(""),
+  Details: z.object({ signal: z.string().optional() }).nullish(),
+});
+const taskState = z.object({ State: z.string(), Failed: z.boolean().optional(), Events: listOf(taskEvent) });
+export type TaskState = z.infer<typeof taskState>;
+
+const taskResources = z.object({
+  Cpu: cpu,
+  Memory: memory,
+  Devices: listOf(z.object({ Type: z.string(), DeviceIDs: listOf(z.string()) })),
+});
+
+export const allocationList = z.array(
+  z.object({
+    ID: z.string(),
+    Name: z.string(),
+    Namespace: z.string(),
+    JobID: z.string(),
+    JobVersion: z.number(),
+    TaskGroup: z.string(),
+    NodeID: z.string(),
+    DesiredStatus: z.string(),
+    ClientStatus: z.string(),
+    CreateIndex: z.number(),
+    TaskStates: mapOf(taskState),
+    AllocatedResources: z.object({ Tasks: mapOf(taskResources), TaskLifecycles: mapOf(lifecycle) }).nullish(),
+  }),
+);
+export type Allocation = z.infer<typeof allocationList>[number];
+
+export const evaluationList = z.array(
+  z.object({
+    Namespace: z.string(),
+    JobID: z.string(),
+    FailedTGAllocs: mapOf(z.object({ DimensionExhausted: mapOf(z.number()), ConstraintFiltered: mapOf(z.number()) })),
+  }),
+);
