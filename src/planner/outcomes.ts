@@ -1,0 +1,133 @@
+import { counted, formatDuration, formatResources } from "../model/format.js";
+import type { Outcome } from "../model/plan.js";
+import { fits, minus } from "../model/resources.js";
+import { taskCount } from "./demand.js";
+import type { Draft } from "./draft.js";
+import { turnAfterMs } from "./guarantees.js";
+import { backlogOf } from "./reasons.js";
+import { isBlocked } from "./retire.js";
+import type { Tenant } from "./tenant.js";
+
+type Verdict = Pick<Outcome, "limit" | "reason" | "remedy">;
+
+/** Says for each pool what keeps it from being larger, and what would change that. */
+export function outcomes(draft: Draft): Outcome[] {
+  const blocked = new Map<Tenant, number>();
+  for (const { seats } of draft.sites) {
+    for (const seat of seats) if (isBlocked(seat)) blocked.set(seat.tenant, (blocked.get(seat.tenant) ?? 0) + 1);
+  }
+  return draft.tenants.map((tenant) => {
+    const { pool, count, demand } = tenant;
+    const verdict = heldBy(tenant) ?? shortOf(draft, tenant, blocked.get(tenant) ?? 0) ?? satisfied(tenant);
+    const need = demand.held ? count : Math.max(pool.min, Math.ceil(taskCount(pool) / pool.concurrency));
+    return { pool: pool.name, target: count, need, ...verdict };
+  });
+}
+
+function heldBy({ pool, demand }: Tenant): Verdict | undefined {
+  if (pool.paused) return { limit: "paused", reason: "paused by an operator", remedy: "Resume it." };
+  if (pool.excluded !== undefined) {
+    return {
+      limit: "excluded",
+      reason: pool.excluded,
+      remedy: "Mend the cause; the pool then scales again by itself.",
+    };
+  }
+  if (!demand.held) return undefined;
+  return {
+    limit: "unknown-figures",
+    reason: `held as it is, because its queue's figures are unknown${pool.unknown ? `: ${pool.unknown}` : ""}`,
+    remedy: "Restore the queue source; `poolwright check` tests it. `fallback` sets a floor meanwhile.",
+  };
+}
+
+function shortOf(draft: Draft, tenant: Tenant, blocked: number): Verdict | undefined {
+  const { pool, count, demand } = tenant;
+  if (tenant.killWithheld) {
+    return {
+      limit: "kill-budget",
+      reason: `no worker for ${formatDuration(pool.starvedForMs)}; a force kill is withheld, because the kill budget is overdrawn`,
+      remedy: "Wait for running tasks to end, or raise scaling.force-kill-budget.",
+    };
+  }
+  if (blocked > 0) {
+    return {
+      limit: "draining-room",
+      reason: `room for ${counted(blocked, "worker")} comes free when the tasks of draining workers end`,
+      remedy: "Wait for those tasks, or add a node.",
+    };
+  }
+  if (count >= demand.ceiling) return undefined;
+  const unplaceable = whyNoNodeFits(draft, tenant);
+  if (unplaceable) return unplaceable;
+  if (count === 0) {
+    return {
+      limit: "share",
+      reason: "the room that it could use is held by workers that cannot give way now, such as other pools' only ones",
+      remedy: `It takes a turn after ${formatDuration(turnAfterMs(draft))} without a worker. More nodes would end the turns.`,
+    };
+  }
+  if (count >= demand.floor && (tenant.outrunsStartup || tenant.isPatient)) {
+    return {
+      limit: "hysteresis",
+      reason: `its own workers clear its ${counted(pool.ready ?? 0, "ready task")} before a switch would pay off`,
+      remedy: "It grows if the backlog does. A shorter start-up or scaling.scale-after makes it less patient.",
+    };
+  }
+  return {
+    limit: "share",
+    reason: `no room is free for ${formatResources(pool.shape)}, and it has its share: ${backlogOf(tenant)}`,
+    remedy: "Add nodes, or raise its weight or min to take room from other pools.",
+  };
+}
+
+function whyNoNodeFits(draft: Draft, tenant: Tenant): Verdict | undefined {
+  const { shape } = tenant.pool;
+  const usable = draft.snapshot.nodes.filter((node) => tenant.mayUse(node));
+  if (usable.some(({ capacity, foreign }) => fits(shape, minus(capacity, foreign)))) return undefined;
+  const verdict = (reason: string, remedy: string): Verdict => ({ limit: "no-node-fits", reason, remedy });
+  if (usable.length === 0) {
+    return verdict("no eligible node matches its labels and constraints", "Check its `nodes`, and cluster.nodes.");
+  }
+  return usable.some(({ capacity }) => fits(shape, capacity))
+    ? verdict(
+        `other jobs and headroom leave no node with ${formatResources(shape)}`,
+        "Free a node, or lower cluster.headroom.",
+      )
+    : verdict(
+        `no node is as large as its worker: ${formatResources(shape)}`,
+        "Make the worker smaller, or add a larger node.",
+      );
+}
+
+function satisfied({ pool, count, demand }: Tenant): Verdict {
+  if (pool.pinned !== undefined) {
+    return {
+      limit: "pinned",
+      reason: `pinned at ${counted(demand.most, "worker")} by an operator`,
+      remedy: "Unpin it.",
+    };
+  }
+  const tasks = taskCount(pool);
+  if (tasks > count * pool.concurrency && count >= pool.max) {
+    return {
+      limit: "max",
+      reason: `at its max of ${pool.max}, with ${counted(tasks, "task")}`,
+      remedy: "Raise its max.",
+    };
+  }
+  if (tasks > count * pool.concurrency && count >= (pool.saturatedAt ?? Number.POSITIVE_INFINITY)) {
+    return {
+      limit: "saturation",
+      reason: `held at ${counted(count, "worker")}, because more did not raise its throughput, or to see whether they do`,
+      remedy: "Look for something that its workers share, such as a database. It is tried with more again later.",
+    };
+  }
+  const spare = count > demand.need ? "; spare workers go once the observed window has passed" : "";
+  const min = count > 0 && count === pool.min ? `, and its min is ${pool.min}` : "";
+  return {
+    limit: "tasks",
+    reason: `it has ${counted(tasks, "task")}${min}${spare}`,
+    remedy: "It grows when tasks arrive.",
+  };
+}

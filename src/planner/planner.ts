@@ -1,0 +1,48 @@
+import type { Plan, Start, Stop } from "../model/plan.js";
+import type { Snapshot } from "../model/snapshot.js";
+import { Draft } from "./draft.js";
+import { exchange } from "./exchange.js";
+import { fill } from "./fill.js";
+import { forceKill } from "./force-kill.js";
+import { placeFirstWorkers, placeFloors } from "./guarantees.js";
+import { hasten } from "./hasten.js";
+import { outcomes } from "./outcomes.js";
+import { startReason, stopMethod, stopReason } from "./reasons.js";
+import { seatExisting, stopSurplus } from "./retire.js";
+
+/** Decides how many workers each pool should have, and where. Pure: the same snapshot gives the same plan. */
+export function plan(snapshot: Snapshot): Plan {
+  const draft = new Draft(snapshot);
+  seatExisting(draft);
+  if (snapshot.gate === "open") stopSurplus(draft);
+  forceKill(draft);
+  if (snapshot.gate !== "closed") {
+    hasten(draft);
+    placeFirstWorkers(draft);
+    placeFloors(draft);
+    fill(draft);
+    exchange(draft);
+  }
+  return { outcomes: outcomes(draft), start: starts(draft), stop: stops(draft) };
+}
+
+function starts(draft: Draft): Start[] {
+  return draft.sites.flatMap(({ node, seats }) =>
+    seats
+      .filter(({ worker }) => !worker)
+      .map((seat) => {
+        const onTurn = seat.why?.kind === "turn" || seat.why?.kind === "force-kill";
+        return { pool: seat.tenant.pool.name, node: node.id, reason: startReason(seat), ...(onTurn && { onTurn }) };
+      }),
+  );
+}
+
+function stops(draft: Draft): Stop[] {
+  const all = [...draft.otherStops.values()];
+  for (const seat of draft.sites.flatMap(({ stopped }) => stopped)) {
+    const { worker } = seat;
+    if (!worker || draft.otherStops.has(worker.id)) continue;
+    all.push({ worker: worker.id, how: stopMethod(draft, worker), reason: stopReason(seat) });
+  }
+  return all;
+}

@@ -1,0 +1,102 @@
+import { fits, minus, plus, type Resources } from "../model/resources.js";
+import type { Worker } from "../model/snapshot.js";
+import { type Draft, mayBeBusy, type Seat, type Site, stopRank } from "./draft.js";
+
+/** Something on a node whose room can be had. */
+interface Holder {
+  readonly shape: Resources;
+}
+
+/**
+ * The cheapest holders to remove so that `shape` fits in `room`, or nothing if that cannot be done.
+ * `price` is asked again after each choice, with the holders chosen so far; `Infinity` rules a holder out.
+ */
+export function cheapestToClear<H extends Holder>(
+  shape: Resources,
+  room: Resources,
+  holders: readonly H[],
+  price: (holder: H, chosen: readonly H[]) => number,
+): H[] | undefined {
+  const chosen: H[] = [];
+  let free = room;
+  while (!fits(shape, free)) {
+    let best: H | undefined;
+    let bestRate = Number.POSITIVE_INFINITY;
+    for (const holder of holders) {
+      const help = helpTowards(shape, free, holder.shape);
+      if (help === 0 || chosen.includes(holder)) continue;
+      const rate = price(holder, chosen) / help;
+      if (rate < bestRate) [best, bestRate] = [holder, rate];
+    }
+    if (!best) return undefined;
+    chosen.push(best);
+    free = plus(free, best.shape);
+  }
+  // A later, larger choice can make an earlier one needless.
+  for (let index = chosen.length - 2; index >= 0; index--) {
+    const without = minus(free, (chosen[index] as H).shape);
+    if (!fits(shape, without)) continue;
+    free = without;
+    chosen.splice(index, 1);
+  }
+  return chosen;
+}
+
+/** How much of what `shape` lacks in `free` a holder would give, summed over the resources. */
+function helpTowards(shape: Resources, free: Resources, held: Resources): number {
+  const part = (need: number, have: number, gives: number): number =>
+    need > have && need > 0 ? Math.min(gives, need - have) / need : 0;
+  return (
+    part(shape.cpu, free.cpu, held.cpu) +
+    part(shape.memoryMb, free.memoryMb, held.memoryMb) +
+    part(shape.gpu, free.gpu, held.gpu)
+  );
+}
+
+/** Which of its pool's workers `seat` would be, counted from the first, once `chosen` have gone. */
+export function ordinal(seat: Seat, chosen: readonly Seat[]): number {
+  let k = seat.tenant.count;
+  for (const other of chosen) if (other.tenant === seat.tenant) k--;
+  return k;
+}
+
+/** The seats that may be given up at all, in the order in which they should be. */
+export function stoppable(site: Site): Seat[] {
+  return site.seats
+    .filter(({ worker, tenant }) => {
+      if (tenant.pool.paused || worker?.fixed) return false;
+      // A pill lets a busy worker finish the task that its turn is for.
+      return !worker?.onTurn || worker.state === "busy";
+    })
+    .sort((a, b) => stopRank(a) - stopRank(b) || a.tenant.size - b.tenant.size || compareNames(a, b));
+}
+
+function compareNames({ tenant: a }: Seat, { tenant: b }: Seat): number {
+  return a === b ? 0 : a.pool.name < b.pool.name ? -1 : 1;
+}
+
+/** How long a worker is expected to hold its room after a pill. Long tasks tend to go on, so age counts against it. */
+export function drainMs(draft: Draft, worker: Worker | undefined): number {
+  if (!mayBeBusy(worker) && worker?.state !== "draining") return 0;
+  const taskTimeMs = draft.tenantOf(worker)?.pool.taskTimeMs ?? 0;
+  const ageMs = worker.busyForMs ?? worker.drainingForMs ?? taskTimeMs / 2;
+  return Math.max(taskTimeMs - ageMs / 2, ageMs / 2);
+}
+
+/** How long until `shape` could start on the site, once `victims` have had their pills too. */
+export function delayMs(draft: Draft, site: Site, shape: Resources, victims: readonly Seat[]): number {
+  let free = minus(site.free, site.late);
+  const leaving = [...site.draining];
+  for (const { worker } of site.stopped) if (mayBeBusy(worker)) leaving.push(worker);
+  for (const victim of victims) {
+    if (mayBeBusy(victim.worker)) leaving.push(victim.worker);
+    else free = plus(free, victim.shape);
+  }
+  let waitMs = 0;
+  for (const worker of leaving.sort((a, b) => drainMs(draft, a) - drainMs(draft, b))) {
+    if (fits(shape, free)) break;
+    free = plus(free, worker.shape);
+    waitMs = drainMs(draft, worker);
+  }
+  return waitMs;
+}

@@ -1,0 +1,35 @@
+import { messageOf } from "../model/problems.js";
+import type { Context } from "./context.js";
+import type { PoolEntry, PoolSpec } from "./pool-spec.js";
+import type { ClusterState, QueueReading } from "./ports.js";
+
+export interface Collected {
+  /** Unset when `pools.dir` cannot be read. */
+  readonly entries: readonly PoolEntry[] | undefined;
+  readonly cluster: ClusterState;
+  readonly readings: ReadonlyMap<string, QueueReading>;
+}
+
+/** Step 1: reads the pools, and then the queues and the cluster in parallel. Without the cluster it gives nothing. */
+export async function collect({ parts, warnings, wallMs }: Context): Promise<Collected | undefined> {
+  let entries: readonly PoolEntry[] | undefined;
+  try {
+    entries = await parts.pools.read(wallMs);
+  } catch (error) {
+    warnings.raise("pools", `The pools cannot be read, so all workers are held: ${messageOf(error)}`);
+  }
+  const specs: PoolSpec[] = [];
+  for (const { spec } of entries ?? []) if (spec) specs.push(spec);
+
+  const readings = parts.queues.read(specs).catch((error: unknown) => {
+    const reading: QueueReading = { kind: "unknown", cause: messageOf(error) };
+    return new Map(specs.map(({ name }) => [name, reading]));
+  });
+  try {
+    return { entries, cluster: await parts.cluster.read(specs), readings: await readings };
+  } catch (error) {
+    await readings;
+    warnings.raise("cluster", `The cluster cannot be read, so nothing is done: ${messageOf(error)}`);
+    return undefined;
+  }
+}

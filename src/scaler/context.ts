@@ -1,0 +1,15 @@
+import type { ScalerEvent, ScalerParts } from "./api.js";
+import type { Instant, Memory } from "./memory.js";
+import type { ScalerSettings } from "./settings.js";
+import type { Warnings } from "./warnings.js";
+
+type Untimed<E> = E extends unknown ? Omit<E, "atMs"> : never;
+
+/** What every step of one iteration works with. The clock is read once, so all steps agree on the time. */
+export interface Context extends Instant {
+  readonly parts: ScalerParts;
+  readonly settings: ScalerSettings;
+  readonly memory: Memory;
+  readonly warnings: Warnings;
+  readonly emit: (event: Untimed<ScalerEvent>) => void;
+}

@@ -1,0 +1,89 @@
+import type { Resources } from "../model/resources.js";
+import { DEFAULT_SIZING, type Sizing } from "../model/snapshot.js";
+import { ErrorMode } from "./error-mode.js";
+import { Estimates } from "./estimates.js";
+import type { PoolSpec } from "./pool-spec.js";
+import { Saturation } from "./saturation.js";
+import type { PoolControls, StoredPool } from "./state.js";
+
+/** All that the scaler knows of one pool. It outlives the pool's folder for as long as the pool has workers. */
+export class TrackedPool {
+  readonly name: string;
+  readonly estimates: Estimates;
+  readonly errorMode: ErrorMode;
+  readonly saturation: Saturation;
+  controls: PoolControls;
+
+  /** Whether `pools.dir` has it, and when it last did. */
+  defined = false;
+  definedAtMs: number;
+  /** Unset while its `worker.yml` is invalid or gone. */
+  spec: PoolSpec | undefined;
+  shape: Resources | undefined;
+  allowedNodes: readonly string[] | undefined;
+  /** What its workers are launched with; those of another revision are rolled. */
+  revision = "";
+  interruptible = false;
+  /** Why it cannot have new workers, error mode aside. */
+  problem: string | undefined;
+
+  ready: number | null = null;
+  inFlight: number | null = null;
+  /** Why its figures are unknown. */
+  unknown: string | undefined;
+  queueIsMissing = false;
+  dueInMs: number | undefined;
+  /** When it last had ready tasks, and when it last had none. */
+  backlogAtMs: number;
+  emptyAtMs = Number.NEGATIVE_INFINITY;
+
+  starvedSinceMs: number | undefined;
+  orphanedSinceMs: number | undefined;
+  /** By node id, until when new workers keep off a node that failed to run one. */
+  readonly avoid = new Map<string, number>();
+
+  constructor(name: string, nowMs: number, stored?: StoredPool) {
+    this.name = name;
+    this.definedAtMs = nowMs;
+    this.backlogAtMs = nowMs;
+    this.estimates = new Estimates(stored?.estimates);
+    this.errorMode = new ErrorMode(stored?.errorMode);
+    this.saturation = new Saturation(stored?.saturatedAt);
+    this.controls = stored?.controls ?? {};
+  }
+
+  toStored(): StoredPool {
+    return {
+      name: this.name,
+      estimates: this.estimates.toStored(),
+      errorMode: this.errorMode.on && { ...this.errorMode.on },
+      controls: this.controls,
+      saturatedAt: this.saturation.limit,
+    };
+  }
+
+  get sizing(): Sizing {
+    return this.spec ?? DEFAULT_SIZING;
+  }
+
+  get taskTimeMs(): number {
+    return this.estimates.taskTimeMs(this.sizing.taskTimeMs);
+  }
+
+  get startupMs(): number {
+    return this.estimates.startupMs(this.sizing.startupMs);
+  }
+
+  get tasks(): number {
+    return (this.ready ?? 0) + (this.inFlight ?? 0);
+  }
+
+  /** What error mode is tied to: a change to either may have mended the pool. */
+  get definition(): string {
+    return `${this.spec?.fileRevision}/${this.revision}`;
+  }
+
+  get excluded(): string | undefined {
+    return this.problem ?? (this.errorMode.on && `in error mode: ${this.errorMode.on.cause}`);
+  }
+}
