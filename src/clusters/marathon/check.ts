@@ -1,12 +1,12 @@
+import { isLoopback } from "../../config/loopback.js";
 import type { Problem } from "../../model/problems.js";
 import type { PoolSpec } from "../../scaler/pool-spec.js";
 import { SHELL_WARNING, shellHidesWorker } from "../shell-command.js";
 import { unsupported } from "./definition.js";
 import type { Agent } from "./mesos.js";
 
-const LOOPBACK = /^(localhost|127\.[\d.]+|0\.0\.0\.0|\[?::1?\]?)$/;
 /** `poolwright` may be a path, follow `npx`, or be the package's `main.js` after `node`. */
-const FETCHES_PILL = /(poolwright|cli\/main\.js) (supervise|worker|once)\b/;
+const FETCHES_PILL = /(poolwright|cli\/main\.js) (supervise|worker)\b/;
 
 export const warning = (message: string): Problem => ({ severity: "warning", message });
 
@@ -40,8 +40,8 @@ export function checkAgents(agents: readonly Agent[], advertiseUrls: readonly st
     );
   }
   const isLocalOnly =
-    advertiseUrls.length > 0 && advertiseUrls.every((url) => LOOPBACK.test(URL.parse(url)?.hostname ?? ""));
-  if (isLocalOnly && agents.some(({ hostname }) => !LOOPBACK.test(hostname))) {
+    advertiseUrls.length > 0 && advertiseUrls.every((url) => isLoopback(URL.parse(url)?.hostname ?? ""));
+  if (isLocalOnly && agents.some(({ hostname }) => !isLoopback(hostname))) {
     problems.push(
       warning(
         "workers on other machines cannot fetch their pills from a loopback address, and would be killed after " +
