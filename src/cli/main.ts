@@ -6,7 +6,7 @@ import { InputError, messageOf } from "../model/problems.js";
 
 /** Each has a file of its name, loaded on demand: `once` and `worker` must not pay for the daemon's imports. */
 const COMMANDS = [
-  ...["demo", "init", "check", "run", "status", "explain", "snapshot", "plan", "replay"],
+  ...["demo", "init", "schema", "check", "run", "status", "explain", "snapshot", "plan", "replay"],
   ...["pause", "resume", "pin", "unpin", "clear-error", "roll", "adopt", "release"],
   ...["publish", "batch", "worker", "once", "supervise"],
   ...["simulate", "record", "tune"],

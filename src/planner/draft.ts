@@ -51,7 +51,7 @@ export function isPending({ worker }: Seat): boolean {
   return !worker || worker.state === "waiting";
 }
 
-export function mayBeBusy(worker: Worker | undefined): worker is Worker {
+export function mayBeBusy(worker: Worker | undefined): worker is Worker & { state: "busy" | "running" } {
   return worker?.state === "busy" || worker?.state === "running";
 }
 

@@ -77,7 +77,7 @@ function compareNames({ tenant: a }: Seat, { tenant: b }: Seat): number {
 
 /** How long a worker is expected to hold its room after a pill. Long tasks tend to go on, so age counts against it. */
 export function drainMs(draft: Draft, worker: Worker | undefined): number {
-  if (!mayBeBusy(worker) && worker?.state !== "draining") return 0;
+  if (!worker || (!mayBeBusy(worker) && worker.state !== "draining")) return 0;
   const taskTimeMs = draft.tenantOf(worker)?.pool.taskTimeMs ?? 0;
   const ageMs = worker.busyForMs ?? worker.drainingForMs ?? taskTimeMs / 2;
   return Math.max(taskTimeMs - ageMs / 2, ageMs / 2);
