@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import type { Options } from "yargs";
 import { loadSettings, type SettingSources, type Settings } from "../config/settings.js";
 import { type Parser, parseName } from "../config/values.js";
-import { printable } from "../model/format.js";
 import { InputError, messageOf } from "../model/problems.js";
+import { tell } from "./output.js";
 
 export const DEFAULT_SETTINGS_FILE = "poolwright.properties";
 
@@ -43,6 +43,6 @@ export function settingSources({ config, set }: SettingsFlags): SettingSources {
 /** The settings that the flags and the environment give. Their warnings go to standard error. */
 export function settingsFrom(flags: SettingsFlags): Settings {
   const settings = loadSettings(settingSources(flags));
-  for (const warning of settings.warnings) process.stderr.write(`warning: ${printable(warning)}\n`);
+  for (const warning of settings.warnings) tell(`warning: ${warning}`);
   return settings;
 }

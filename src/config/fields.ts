@@ -45,8 +45,11 @@ export function mapping<Shape extends z.ZodRawShape>(shape: Shape) {
 }
 
 export function list<T extends z.ZodType>(item: T, limit: number) {
-  const items = z.array(z.unknown(), { error: missingOr("must be a list") });
-  return items.max(limit, `has more than the limit of ${limit} entries`).pipe(z.array(item));
+  const refuseLong = (input: unknown, context: z.RefinementCtx): unknown => {
+    if (Array.isArray(input) && input.length > limit) context.addIssue(`has more than the limit of ${limit} entries`);
+    return input;
+  };
+  return z.preprocess(refuseLong, z.array(item, { error: missingOr("must be a list") }));
 }
 
 /** A mapping whose keys are the user's own names. Unlike `z.record`, it keeps one called `__proto__`. */

@@ -5,6 +5,7 @@ import type { PoolEntry } from "../scaler/pool-spec.js";
 import type { Pools } from "../scaler/ports.js";
 import { Artifacts } from "./artifacts.js";
 import { MAX_POOLS } from "./pool-fields.js";
+import { withOpenWindows } from "./schedule-fields.js";
 import type { Settings } from "./settings.js";
 import { systemCause } from "./text-file.js";
 import { type PoolContext, readWorkerFile, WORKER_FILE, type WorkerFile } from "./worker-file.js";
@@ -38,6 +39,11 @@ export class PoolsFolder implements Pools {
     this.#loaded = new Map(pools.map((pool) => [pool.name, pool]));
     this.#artifacts.keepOnly(new Set(pools.map(({ file }) => file?.spec.artifact)));
     return Promise.all(pools.map((pool) => this.#entryOf(pool, nowMs)));
+  }
+
+  /** The valid files that the last read found. */
+  files(): WorkerFile[] {
+    return [...this.#loaded.values()].flatMap(({ file }) => file ?? []);
   }
 
   async #names(): Promise<string[]> {
@@ -74,7 +80,7 @@ export class PoolsFolder implements Pools {
   async #entryOf(pool: Loaded, nowMs: number): Promise<PoolEntry> {
     const { name } = pool;
     if (!pool.file) return { name, excluded: `${WORKER_FILE} is invalid: ${pool.problem.replaceAll("\n", "; ")}` };
-    const { spec } = pool.file;
+    const spec = withOpenWindows(pool.file.spec, pool.file.windows, nowMs);
     return { name, spec, excluded: spec.artifact && (await this.#artifacts.problemWith(spec.artifact, nowMs)) };
   }
 }

@@ -27,26 +27,25 @@ function poolForm(pool: Pool) {
   };
 }
 
-function workerForm(worker: Worker, nodeIds: ReadonlySet<string>) {
-  const { id, pool, node, state, onTurn, fixed } = worker;
+function workerForm(worker: Worker) {
+  const { id, pool, node, state, onTurn, fixed, retire } = worker;
   return {
-    ...{ id, pool, node, nodeUnlisted: nodeIds.has(node) ? undefined : true, state },
+    ...{ id, pool, node, state },
     ...resourcesForm(worker.shape),
     busyFor: durationForm(worker.busyForMs),
     drainingFor: durationForm(worker.drainingForMs),
-    ...{ onTurn, fixed },
+    ...{ onTurn, fixed, retire },
   };
 }
 
 /** A snapshot as it is printed and served. As JSON it reads back as exactly the same snapshot. */
 export function snapshotForm({ nodes, pools, workers, policy, gate, killBudgetMs }: Snapshot) {
-  const nodeIds = new Set(nodes.map(({ id }) => id));
   const orWord = (ms: number, word: string): string => (Number.isFinite(ms) ? exactDuration(ms) : word);
   return {
     version: 1,
     nodes: nodes.map(nodeForm),
     pools: pools.map(poolForm),
-    workers: workers.map((worker) => workerForm(worker, nodeIds)),
+    workers: workers.map(workerForm),
     settings: {
       "scaling.goal": policy.goal,
       "scaling.supervisor": policy.supervisor,

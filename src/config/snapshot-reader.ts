@@ -60,13 +60,13 @@ const workerSchema = mapping({
   id: field.name,
   pool: field.name,
   node: optional(field.text),
-  nodeUnlisted: optional(field.flag),
   state: field.choice(WORKER_STATES),
   ...resourceFields,
   busyFor: optional(field.duration),
   drainingFor: optional(field.duration),
   onTurn: optional(field.flag),
   fixed: optional(field.flag),
+  retire: optional(field.text),
 });
 
 const formSchema = mapping({
@@ -95,7 +95,7 @@ function checkReferences({ nodes, pools, workers = [] }: Form, context: z.Refine
     "id",
     nodes.map(({ id }) => id),
   );
-  const poolNames = distinct(
+  distinct(
     "pools",
     "name",
     pools.map(({ name }) => name),
@@ -111,18 +111,11 @@ function checkReferences({ nodes, pools, workers = [] }: Form, context: z.Refine
       if (!pool[key]) refuse(["pools", index, key], pool[key] === 0 ? "must be more than 0" : "is missing");
     }
   }
-  // Only the first of each, because finding the nearest name is slow.
-  const astray = workers.findIndex(
-    ({ node, state, nodeUnlisted }) => !nodeUnlisted && (node === undefined ? state !== "waiting" : !nodeIds.has(node)),
-  );
+  // Only the first, because finding the nearest name is slow.
+  const astray = workers.findIndex(({ node, state }) => (node ? !nodeIds.has(node) : state !== "waiting"));
   if (astray >= 0) {
     const node = workers[astray]?.node;
     refuse(["workers", astray, "node"], node === undefined ? "is missing" : unknownName("node", node, [...nodeIds]));
-  }
-  const shapeless = workers.findIndex(({ pool, cpu, memory }) => !poolNames.has(pool) && (cpu ?? memory) === undefined);
-  if (shapeless >= 0) {
-    const unknown = unknownName("pool", workers[shapeless]?.pool ?? "", [...poolNames]);
-    refuse(["workers", shapeless, "pool"], `${unknown} (an orphan needs its own cpu and memory)`);
   }
 }
 
@@ -148,10 +141,21 @@ function poolOf(form: Form["pools"][number]): Pool {
 }
 
 function workerOf(form: NonNullable<Form["workers"]>[number], pools: ReadonlyMap<string, Pool>): Worker {
-  const { id, pool, node = "", state, onTurn, fixed } = form;
+  const { id, pool, node = "", state, onTurn, fixed, retire } = form;
   const usual = pools.get(pool)?.shape ?? resourcesOf();
   const shape = { cpu: form.cpu ?? usual.cpu, memoryMb: form.memory ?? usual.memoryMb, gpu: form.gpu ?? usual.gpu };
-  return { id, pool, node, state, shape, busyForMs: form.busyFor, drainingForMs: form.drainingFor, onTurn, fixed };
+  return {
+    id,
+    pool,
+    node,
+    state,
+    shape,
+    busyForMs: form.busyFor,
+    drainingForMs: form.drainingFor,
+    onTurn,
+    fixed,
+    retire,
+  };
 }
 
 export interface SnapshotOptions {

@@ -8,6 +8,14 @@ import type { PoolSpec, QueueSource } from "../scaler/pool-spec.js";
 import { mapping } from "./fields.js";
 import { checkBounds, checkShape, type PoolFields, poolFields, resourcesOf, sizingOf } from "./pool-fields.js";
 import { sourceUrlProblem } from "./queue-source.js";
+import {
+  batchesOf,
+  checkSchedules,
+  type ScheduledBatch,
+  scheduleFields,
+  type Window,
+  windowsOf,
+} from "./schedule-fields.js";
 import type { Settings } from "./settings.js";
 import { MEGABYTE, readTextFile } from "./text-file.js";
 import { parseYaml } from "./yaml-file.js";
@@ -35,7 +43,10 @@ function checkLaunch(fields: PoolFields, context: z.RefinementCtx): void {
   }
 }
 
-export const workerFileSchema = mapping(poolFields).superRefine(checkBounds).superRefine(checkLaunch);
+export const workerFileSchema = mapping({ ...poolFields, ...scheduleFields })
+  .superRefine(checkBounds)
+  .superRefine(checkSchedules)
+  .superRefine(checkLaunch);
 
 /** A line goes through the shell only if it needs to, and by `exec` where it can, so that the pill reaches the program. */
 function argumentsOf(command: string | readonly string[]): readonly string[] {
@@ -69,7 +80,10 @@ function launchRevisionOf(spec: Omit<PoolSpec, "launchRevision">, artifact: stri
 }
 
 export interface WorkerFile {
+  /** Before any window is applied. */
   readonly spec: PoolSpec;
+  readonly windows: readonly Window[];
+  readonly batches: readonly ScheduledBatch[];
 }
 
 /** Reads `<pool's name>/worker.yml`. Throws an `InputError` with a line for each problem. */
@@ -83,6 +97,9 @@ export function readWorkerFile(file: string, { queues, tasks }: PoolContext): Wo
   if ((fields.deadline ?? 0) > tasks.maxDurationMs) {
     const limit = formatDuration(tasks.maxDurationMs);
     throw new InputError(`${where(["deadline"])}: must not be longer than tasks.max-duration, ${limit}`);
+  }
+  if (fields.batches?.length && source.type !== "embedded") {
+    throw new InputError(`${where(["batches"])}: need a pool with source: embedded, not ${source.type}`);
   }
   const spec = {
     ...sizingOf(fields),
@@ -102,5 +119,9 @@ export function readWorkerFile(file: string, { queues, tasks }: PoolContext): Wo
     deadlineMs: fields.deadline,
     fileRevision: digest(text),
   };
-  return { spec: { ...spec, launchRevision: launchRevisionOf(spec, fields.artifact) } };
+  return {
+    spec: { ...spec, launchRevision: launchRevisionOf(spec, fields.artifact) },
+    windows: windowsOf(fields),
+    batches: batchesOf(fields, folder),
+  };
 }

@@ -20,15 +20,12 @@ export interface AccessOptions {
 
 const isRead = ({ method }: FastifyRequest): boolean => method === "GET" || method === "HEAD";
 
-/** A bearer token, or the password of Basic authentication, which is how a browser sends it. */
-function presentedSecret({ headers }: FastifyRequest): string | undefined {
-  const [, scheme, value = ""] = /^(bearer|basic) +(\S+)$/i.exec(headers.authorization ?? "") ?? [];
-  if (scheme?.toLowerCase() !== "basic") return scheme && value;
-  const userAndPassword = Buffer.from(value, "base64").toString();
-  return userAndPassword.slice(userAndPassword.indexOf(":") + 1);
-}
+const presentedSecret = ({ headers }: FastifyRequest): string | undefined =>
+  /^bearer +(\S+)$/i.exec(headers.authorization ?? "")?.[1];
 
-/** A browser adds the operator's password to requests that any page makes, so a token does not excuse these. */
+/** The dashboard's files hold no data, and the page itself asks for the token. */
+const isPage = (route: string): boolean => route === "/" || route.startsWith("/assets/");
+
 function isFromAnotherSite(request: FastifyRequest): boolean {
   const { origin, host, "sec-fetch-site": site, "sec-fetch-dest": destination } = request.headers;
   if (site === undefined) return origin !== undefined && URL.parse(origin)?.host !== host?.toLowerCase();
@@ -49,8 +46,8 @@ function admitOperator(request: FastifyRequest, reply: FastifyReply, options: Ac
     if (isLocal) return;
     throw new Refusal(403, "without server.token, only requests addressed to localhost are served");
   }
-  if (isLocal && isRead(request) && secret === undefined) return;
-  reply.header("www-authenticate", 'Basic realm="Poolwright: any user name, and server.token as the password"');
+  if (isRead(request) && secret === undefined && (isLocal || isPage(request.routeOptions.url ?? ""))) return;
+  reply.header("www-authenticate", "Bearer");
   throw new Refusal(401, secret === undefined ? "this needs server.token" : "the token is not this daemon's");
 }
 

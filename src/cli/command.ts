@@ -1,0 +1,13 @@
+import type { ArgumentsCamelCase, Argv, CommandModule } from "yargs";
+
+interface Command<Flags> {
+  readonly command: string;
+  readonly describe: string;
+  builder(yargs: Argv): Argv<Flags>;
+  handler(flags: ArgumentsCamelCase<Flags>): void | Promise<void>;
+}
+
+/** Gives the handler the types of the flags that the builder declares. */
+export function defineCommand<Flags>(command: Command<Flags>): CommandModule<object, Flags> {
+  return command;
+}
