@@ -4,23 +4,12 @@ import { isUnderWay } from "./effects.js";
 import { NotFoundError } from "./errors.js";
 import { readResults } from "./payloads.js";
 import { type Batch, parseAttemptId } from "./rules/batch.js";
-import { type BatchProgress, progressOf } from "./rules/progress.js";
+import { progressOf } from "./rules/progress.js";
+import type { BatchProgress, BatchStatus } from "./rules/status.js";
 import type { Term } from "./term.js";
 
 const MOST_FAILURES = 100;
 const MOST_EFFECTS = 1000;
-
-/** A batch's progress, and what went wrong in it. */
-export interface BatchStatus extends BatchProgress {
-  /** The failed packages with the lowest numbers, each with its last error output. */
-  readonly failures: readonly { readonly package: number; readonly error: string }[];
-  /** Effects of `once` whose attempt ended, or is late, between the claim and its finish. The oldest first. */
-  readonly unfinishedEffects: readonly {
-    readonly key: string;
-    readonly package: number;
-    readonly claimedAtMs: number;
-  }[];
-}
 
 /** By id, else the newest of that name, else the published tasks of that pool. */
 export function findBatch(term: Term, name: string): Batch {
@@ -53,6 +42,26 @@ export async function batchStatus(term: Term, batch: Batch): Promise<BatchStatus
   };
 }
 
+export type TaskOutcome =
+  | { readonly state: "ready" | "in-flight" }
+  | { readonly state: "done"; readonly result: Buffer }
+  | { readonly state: "failed"; readonly error: string };
+
+/** What has become of a published task. */
+export async function taskOutcome(term: Term, queue: string, number: number): Promise<TaskOutcome> {
+  const missing = new NotFoundError(`there is no task ${number}; it may have expired`);
+  const batch = term.ledger
+    .batches()
+    .findLast(({ record }) => record.source.kind === "published" && record.queue === queue);
+  if (!batch || batch.state === "cancelled" || number > batch.record.total) throw missing;
+  const state = batch.isDone(number) ? "done" : batch.task(number)?.state;
+  await term.durable();
+  if (state !== "done" && state !== "failed") return { state: state === "assigned" ? "in-flight" : "ready" };
+  const [blob] = await term.store.blobs(state === "done" ? "results" : "errors", batch.record.id, [number]);
+  if (!blob) throw missing;
+  return state === "done" ? { state, result: blob.bytes } : { state, error: blob.bytes.toString() };
+}
+
 /** Refuses a batch that is not done, so that a part is never taken for the whole. */
 export async function batchResults(term: Term, batch: Batch): Promise<AsyncGenerator<Buffer>> {
   const { id, done, total } = batch.record;
@@ -78,7 +87,7 @@ export async function cancelBatch(term: Term, batch: Batch): Promise<void> {
 
 /** Deletes what finished longer ago than the retention. A batch stays as long as a later stage of it does. */
 export async function expire(term: Term): Promise<void> {
-  const beforeMs = term.nowMs() - term.settings().retentionMs;
+  const beforeMs = term.nowMs() - term.settings().tasks.retentionMs;
   for (const batch of term.ledger.batches().reverse()) {
     const { id, source, endedAtMs } = batch.record;
     if (endedAtMs !== undefined && endedAtMs < beforeMs && batch.laterStages.size === 0) term.remove(batch);

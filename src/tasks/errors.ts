@@ -6,4 +6,6 @@ export class UnavailableError extends Error {
   readonly statusCode = 503;
 }
 
-export class NotFoundError extends InputError {}
+export class NotFoundError extends InputError {
+  readonly statusCode = 404;
+}

@@ -7,6 +7,8 @@ const QUOTE = 0x22;
 const FIELD_SEPARATORS = new Set(Buffer.from(",;\t|\n"));
 const BOM = Buffer.from("\uFEFF");
 
+export const DEFAULT_PACKAGE_SIZE = 1000;
+
 export interface Splitting {
   /** Lines to a package. */
   readonly packageSize: number;

@@ -5,7 +5,7 @@ import { listBatches } from "./batches.js";
 import { serveWaiting, workerEnded } from "./dispatch.js";
 import { UnavailableError } from "./errors.js";
 import { silenceLimitMs } from "./rules/attempts.js";
-import type { BatchProgress } from "./rules/progress.js";
+import type { BatchProgress } from "./rules/status.js";
 import type { TaskSettings } from "./settings.js";
 import type { TaskStore } from "./store/store.js";
 import { type TaskEvent, Term, type TermParts } from "./term.js";
@@ -75,17 +75,12 @@ export class TaskService {
     await workerEnded(await this.term(), workerId, ending);
   }
 
-  /** Answers every held request, so that a server can close. */
-  dismissWaiting(): void {
-    this.#term?.dismissWaiting();
-  }
-
   /** Applies the passing of time. The service calls it ten times a second. */
   tick(): void {
     const term = this.#current();
     if (!term) return;
     const nowMs = term.nowMs();
-    const wasAway = nowMs - this.#tickedAtMs > silenceLimitMs(this.#settings.heartbeatIntervalMs) / 2;
+    const wasAway = nowMs - this.#tickedAtMs > silenceLimitMs(this.#settings.tasks.heartbeatIntervalMs) / 2;
     if (wasAway) term.ledger.excuse(nowMs);
     this.#tickedAtMs = nowMs;
     term.ledger.tick(nowMs);

@@ -1,13 +1,16 @@
 import type { Speculation } from "./rules/model.js";
 
+/** The settings that the task service depends on. */
 export interface TaskSettings {
-  /** For a batch's packages. Other tasks have `maxDurationMs`. */
-  readonly deadlineMs: number;
-  readonly maxDurationMs: number;
-  readonly maxAttempts: number;
-  readonly heartbeatIntervalMs: number;
-  /** How long finished batches and tasks are kept. */
-  readonly retentionMs: number;
+  readonly tasks: {
+    /** For a batch's packages. Other tasks have `maxDurationMs`. */
+    readonly deadlineMs: number;
+    readonly maxDurationMs: number;
+    readonly maxAttempts: number;
+    readonly heartbeatIntervalMs: number;
+    /** How long finished batches and tasks are kept. */
+    readonly retentionMs: number;
+  };
   readonly speculation: Speculation;
 }
 

@@ -45,15 +45,16 @@ export interface Submission extends RuleChoices, Pick<BatchPlan, "name" | "finis
 
 /** The batch's choice, else its pool's, else the settings'. */
 export function rulesFor(settings: TaskSettings, pool: TaskPool, choices: RuleChoices = {}): Rules {
-  const deadlineMs = choices.deadlineMs ?? pool.deadlineMs ?? Math.min(settings.deadlineMs, settings.maxDurationMs);
-  if (deadlineMs > settings.maxDurationMs) {
-    const limit = formatDuration(settings.maxDurationMs);
+  const deadlineMs =
+    choices.deadlineMs ?? pool.deadlineMs ?? Math.min(settings.tasks.deadlineMs, settings.tasks.maxDurationMs);
+  if (deadlineMs > settings.tasks.maxDurationMs) {
+    const limit = formatDuration(settings.tasks.maxDurationMs);
     throw new InputError(`a deadline of ${formatDuration(deadlineMs)} is above tasks.max-duration, ${limit}`);
   }
   const chosen = (key: keyof Speculation): number => choices[key] ?? settings.speculation[key];
   return {
     deadlineMs,
-    maxAttempts: choices.maxAttempts ?? settings.maxAttempts,
+    maxAttempts: choices.maxAttempts ?? settings.tasks.maxAttempts,
     speculation: {
       thresholdPercent: chosen("thresholdPercent"),
       minTimeMs: chosen("minTimeMs"),
@@ -82,7 +83,7 @@ export async function submitBatch(term: Term, submission: Submission): Promise<B
 /** Adds tasks to a pool's queue, all or none, and gives the number of the first. */
 export async function publish(term: Term, pool: TaskPool, payloads: readonly Buffer[]): Promise<number> {
   for (const payload of payloads) checkSize(payload, "a task");
-  const { maxDurationMs, maxAttempts } = term.settings();
+  const { maxDurationMs, maxAttempts } = term.settings().tasks;
   const deadlineMs = Math.min(pool.deadlineMs ?? maxDurationMs, maxDurationMs);
   const rules = { deadlineMs, maxAttempts, speculation: NO_SPECULATION };
   const batch = term.ledger.published(pool.queue) ?? create(term, pool, { source: { kind: "published" }, rules });

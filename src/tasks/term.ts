@@ -7,7 +7,8 @@ import { Recent } from "./recent.js";
 import type { Batch, Held } from "./rules/batch.js";
 import { Ledger } from "./rules/ledger.js";
 import type { WorkerIdentity } from "./rules/model.js";
-import { type BatchProgress, progressOf } from "./rules/progress.js";
+import { progressOf } from "./rules/progress.js";
+import type { BatchProgress } from "./rules/status.js";
 import type { TaskSettings } from "./settings.js";
 import type { Changes, TaskStore } from "./store/store.js";
 import { WaitingRoom } from "./waiting-room.js";
@@ -75,7 +76,7 @@ export class Term {
     this.beganAtMs = this.nowMs();
     this.store = store;
     this.settings = settings;
-    this.ledger = new Ledger(settings().heartbeatIntervalMs, {
+    this.ledger = new Ledger(settings().tasks.heartbeatIntervalMs, {
       changed: (batch, number) => this.commits.touch(batch, number),
       attemptEnded: ({ id, attempt }, reason) => {
         if (reason === undefined) return;
@@ -111,14 +112,10 @@ export class Term {
     this.commits.next.removedBatches.push(batch.record.id);
   }
 
-  dismissWaiting(): void {
-    this.leases.dismiss(() => true);
-    this.heartbeats.dismiss(() => true);
-  }
-
   end(cause: string): void {
     this.#ending ??= new UnavailableError(cause);
-    this.dismissWaiting();
+    this.leases.dismiss(() => true);
+    this.heartbeats.dismiss(() => true);
   }
 
   async #write(changes: Changes): Promise<void> {

@@ -11,7 +11,7 @@ export const WORKER_ROUTES = {
 } as const;
 
 export const LIMITS = {
-  /** One payload or result. The payloads of one answer, and the results of one request, also total no more. */
+  /** One payload or result. The results of one request also total no more. */
   bytes: 32 * 1024 * 1024,
   /** Tasks leased, and reports made, in one request. */
   tasksPerRequest: 1000,

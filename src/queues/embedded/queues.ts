@@ -1,7 +1,7 @@
 import { messageOf, type Problem } from "../../model/problems.js";
 import type { PoolSpec } from "../../scaler/pool-spec.js";
 import type { Ending, QueueFigures, QueueReading, Queues } from "../../scaler/ports.js";
-import { openStore } from "../../tasks/store/open.js";
+import { openStore, type StoreLocation } from "../../tasks/store/open.js";
 import { storedFigures } from "../../tasks/stored-queues.js";
 
 /** The task service, or a view of its store. */
@@ -21,7 +21,7 @@ export class EmbeddedQueues implements Queues {
   }
 
   /** Reads the store at `location` afresh each time, with or without a daemon, and creates and changes nothing. */
-  static readOnly(location: string): EmbeddedQueues {
+  static readOnly(location: StoreLocation): EmbeddedQueues {
     return new EmbeddedQueues({
       async figures(queues) {
         const store = await openStore(location, { readOnly: true });

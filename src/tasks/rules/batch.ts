@@ -1,6 +1,7 @@
 import { formatDuration } from "../../model/format.js";
 import { isRunning, speculationThresholdMs, standingOf, stateOf, watchCount } from "./attempts.js";
 import type { Attempt, BatchPlan, BatchRecord, StoredBatch, Task, WorkerIdentity } from "./model.js";
+import type { BatchState } from "./status.js";
 
 /** An attempt, with all that it belongs to. */
 export interface Held {
@@ -17,9 +18,6 @@ export interface BatchListener {
   attemptEnded(held: Held, abort?: string): void;
   taskFailed(batch: Batch, number: number, error: string): void;
 }
-
-/** `failed` means that nothing more can run without a retry. */
-export type BatchState = "receiving" | "running" | "done" | "failed" | "cancelled";
 
 export function newRecord(plan: BatchPlan, nowMs: number): BatchRecord {
   const counts = { total: 0, next: 1, done: 0, doneMs: 0, discarded: 0, missedDeadlines: 0, speculated: 0 };

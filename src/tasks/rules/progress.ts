@@ -1,50 +1,11 @@
 import { counted, formatDuration } from "../../model/format.js";
 import { isRunning } from "./attempts.js";
-import type { Batch, BatchState } from "./batch.js";
+import type { Batch } from "./batch.js";
 import type { BatchRecord } from "./model.js";
+import type { BatchProgress, BatchWarning, Straggler } from "./status.js";
 
 const MOST_STRAGGLERS = 10;
 const LEAST_PACE_SAMPLES = 8;
-
-export interface Straggler {
-  readonly package: number;
-  readonly attempt: number;
-  readonly worker: string;
-  readonly node: string;
-  readonly runningMs: number;
-}
-
-export interface BatchWarning {
-  readonly kind: "short-deadline" | "no-more-throughput" | "finish-by";
-  readonly message: string;
-}
-
-/** Plain JSON. `blocked`, `open`, `assigned`, `done` and `failed` add up to `total`. */
-export interface BatchProgress {
-  readonly id: string;
-  readonly name: string | null;
-  readonly pool: string;
-  readonly state: BatchState;
-  /** The batch whose results are its input. */
-  readonly after: string | null;
-  readonly total: number;
-  readonly blocked: number;
-  readonly open: number;
-  readonly assigned: number;
-  readonly done: number;
-  readonly failed: number;
-  /** Results that came after another. */
-  readonly discarded: number;
-  /** Attempts started beside a slow one. */
-  readonly speculated: number;
-  readonly meanTimeMs: number | null;
-  readonly timeLeftMs: number | null;
-  readonly createdAtMs: number;
-  readonly endedAtMs: number | null;
-  readonly finishByMs: number | null;
-  readonly stragglers: readonly Straggler[];
-  readonly warnings: readonly BatchWarning[];
-}
 
 export function progressOf(batch: Batch, nowMs: number): BatchProgress {
   const { record, tasks, state } = batch;

@@ -6,14 +6,12 @@ export interface Statement {
   readonly values?: readonly Value[];
 }
 
-export type Query = (statement: Statement) => Promise<unknown[][]>;
-
 /** What differs between SQLite and PostgreSQL. */
 export interface Database {
   readonly label: string;
   readonly bytesType: string;
   /** Sees only what has been committed. */
-  query: Query;
+  query(statement: Statement): Promise<unknown[][]>;
   hasTable(name: string): Promise<boolean>;
   /**
    * Runs `first`, which locks a row against other writers, and then the statements that `next` gives for its rows.

@@ -1,12 +1,14 @@
 import { SqlStore } from "./sql-store.js";
 import type { TaskStore } from "./store.js";
 
-export function isPostgresUrl(location: string): boolean {
-  return /^postgres(ql)?:\/\//i.test(location);
-}
+export type StoreLocation =
+  { readonly type: "sqlite"; readonly file: string } | { readonly type: "postgres"; readonly url: string };
 
-/** `location` is a PostgreSQL URL or the path of a SQLite file. Only that driver is loaded, and nothing is touched yet. */
-export async function openStore(location: string, { readOnly = false } = {}): Promise<TaskStore> {
-  if (isPostgresUrl(location)) return new SqlStore(new (await import("./postgres.js")).PostgresDatabase(location));
-  return new SqlStore(new (await import("./sqlite.js")).SqliteDatabase(location, readOnly));
+/** Loads only the driver that it needs, and touches nothing yet. */
+export async function openStore(location: StoreLocation, { readOnly = false } = {}): Promise<TaskStore> {
+  return new SqlStore(
+    location.type === "postgres"
+      ? new (await import("./postgres.js")).PostgresDatabase(location.url)
+      : new (await import("./sqlite.js")).SqliteDatabase(location.file, readOnly),
+  );
 }

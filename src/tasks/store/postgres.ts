@@ -20,6 +20,7 @@ export class PostgresDatabase implements Database {
       application_name: "poolwright",
       max: 4,
       keepAlive: true,
+      allowExitOnIdle: true,
       connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
       query_timeout: queryTimeoutMs,
       idle_in_transaction_session_timeout: IDLE_TRANSACTION_MS,

@@ -1,0 +1,46 @@
+import { messageOf } from "../model/problems.js";
+import type { Statement } from "../tasks/store/database.js";
+import { PostgresDatabase } from "../tasks/store/postgres.js";
+
+const QUERY_TIMEOUT_MS = 5000;
+
+/** A table of one row, created when it is first written. Its connections close when idle, and keep no process alive. */
+export class PostgresTable {
+  readonly label: string;
+  readonly #name: string;
+  readonly #columns: string;
+  readonly #database: PostgresDatabase;
+  #isCreated = false;
+
+  constructor(url: string, name: string, columns: string) {
+    this.#database = new PostgresDatabase(url, QUERY_TIMEOUT_MS);
+    this.label = this.#database.label;
+    this.#name = name;
+    this.#columns = columns;
+  }
+
+  read(statement: Statement): Promise<unknown[][]> {
+    return this.#query(statement, async () => this.#isCreated || this.#database.hasTable(this.#name));
+  }
+
+  write(statement: Statement): Promise<unknown[][]> {
+    return this.#query(statement, async () => this.#isCreated || this.#create());
+  }
+
+  async #query(statement: Statement, exists: () => Promise<boolean>): Promise<unknown[][]> {
+    try {
+      return (await exists()) ? await this.#database.query(statement) : [];
+    } catch (error) {
+      throw new Error(`cannot use PostgreSQL at ${this.label}: ${messageOf(error)}`);
+    }
+  }
+
+  async #create(): Promise<true> {
+    // `IF NOT EXISTS` alone fails when two daemons start together.
+    const lock: Statement = { sql: "SELECT pg_advisory_xact_lock(hashtext(?))", values: [this.#name] };
+    const sql = `CREATE TABLE IF NOT EXISTS ${this.#name} (id INTEGER PRIMARY KEY, ${this.#columns})`;
+    await this.#database.transaction([lock], () => [{ sql }]);
+    this.#isCreated = true;
+    return true;
+  }
+}

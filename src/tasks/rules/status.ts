@@ -1,0 +1,54 @@
+/** `failed` means that nothing more can run without a retry. */
+export type BatchState = "receiving" | "running" | "done" | "failed" | "cancelled";
+
+export interface Straggler {
+  readonly package: number;
+  readonly attempt: number;
+  readonly worker: string;
+  readonly node: string;
+  readonly runningMs: number;
+}
+
+export interface BatchWarning {
+  readonly kind: "short-deadline" | "no-more-throughput" | "finish-by";
+  readonly message: string;
+}
+
+/** Plain JSON. `blocked`, `open`, `assigned`, `done` and `failed` add up to `total`. */
+export interface BatchProgress {
+  readonly id: string;
+  readonly name: string | null;
+  readonly pool: string;
+  readonly state: BatchState;
+  /** The batch whose results are its input. */
+  readonly after: string | null;
+  readonly total: number;
+  readonly blocked: number;
+  readonly open: number;
+  readonly assigned: number;
+  readonly done: number;
+  readonly failed: number;
+  /** Results that came after another. */
+  readonly discarded: number;
+  /** Attempts started beside a slow one. */
+  readonly speculated: number;
+  readonly meanTimeMs: number | null;
+  readonly timeLeftMs: number | null;
+  readonly createdAtMs: number;
+  readonly endedAtMs: number | null;
+  readonly finishByMs: number | null;
+  readonly stragglers: readonly Straggler[];
+  readonly warnings: readonly BatchWarning[];
+}
+
+/** A batch's progress, and what went wrong in it. */
+export interface BatchStatus extends BatchProgress {
+  /** The failed packages with the lowest numbers, each with its last error output. */
+  readonly failures: readonly { readonly package: number; readonly error: string }[];
+  /** Effects of `once` whose attempt ended, or is late, between the claim and its finish. The oldest first. */
+  readonly unfinishedEffects: readonly {
+    readonly key: string;
+    readonly package: number;
+    readonly claimedAtMs: number;
+  }[];
+}
