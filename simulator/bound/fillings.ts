@@ -1,0 +1,27 @@
+import { countFitting, fits, minus, type Resources, times } from "../../src/model/resources.js";
+
+/** The search may visit this many partial fillings for each one that it is allowed to return. */
+const VISITS_PER_FILLING = 50;
+
+/**
+ * Every way to fill the room with whole workers so that no other fits, as a count for each shape.
+ * `undefined` when there are more than `limit`.
+ */
+export function listFillings(room: Resources, shapes: readonly Resources[], limit: number): number[][] | undefined {
+  const fillings: number[][] = [];
+  let visitsLeft = limit * VISITS_PER_FILLING;
+  const fill = (left: Resources, counts: number[]): boolean => {
+    const shape = shapes[counts.length];
+    if (!shape) {
+      if (!shapes.some((other) => fits(other, left))) fillings.push(counts);
+      return fillings.length <= limit;
+    }
+    const most = countFitting(shape, left);
+    const least = counts.length === shapes.length - 1 ? most : 0;
+    for (let count = most; count >= least; count--) {
+      if (--visitsLeft < 0 || !fill(minus(left, times(shape, count)), [...counts, count])) return false;
+    }
+    return true;
+  };
+  return fill(room, []) ? fillings : undefined;
+}

@@ -1,0 +1,128 @@
+import type { Workload } from "./scenario/workload.js";
+import type { Attempt, Watcher, WorldPool, WorldWorker } from "./world/state.js";
+import type { World } from "./world/world.js";
+
+export interface PoolFigures {
+  readonly finishedAt: number;
+  readonly meanWait: number;
+  readonly starts: number;
+  readonly tasks: number;
+  readonly longestStall: number;
+}
+
+/** The result of one run, as `simulate --json` prints it. Times are seconds. */
+export interface Figures {
+  readonly strategy: string;
+  readonly tasks: number;
+  readonly makespan: number;
+  readonly meanWait: number;
+  readonly p99Wait: number;
+  readonly longestStall: number;
+  readonly starts: number;
+  readonly tasksKilled: number;
+  readonly lostWork: number;
+  readonly pools: Readonly<Record<string, PoolFigures>>;
+}
+
+interface PoolTally {
+  finishedAtMs: number;
+  waitedMs: number;
+  starts: number;
+  stalledSinceMs: number | undefined;
+  longestStallMs: number;
+}
+
+const seconds = (ms: number): number => Math.round(ms) / 1000;
+
+/** Watches a world and sums up its figures. */
+export class Tally implements Watcher {
+  private readonly pools: PoolTally[];
+  private readonly waitsMs: Float64Array;
+  private tasksKilled = 0;
+  private lostMs = 0;
+  private workedMs = 0;
+
+  constructor(
+    private readonly world: World,
+    private readonly workload: Workload,
+  ) {
+    this.waitsMs = new Float64Array(workload.count);
+    this.pools = Array.from(world.pools, () => ({
+      finishedAtMs: 0,
+      waitedMs: 0,
+      starts: 0,
+      stalledSinceMs: undefined,
+      longestStallMs: 0,
+    }));
+    world.watch(this);
+  }
+
+  workerPlaced({ pool }: WorldWorker): void {
+    this.of(pool).starts++;
+  }
+
+  taskArrived(pool: WorldPool): void {
+    this.noteStall(pool);
+  }
+
+  taskStarted({ worker }: Attempt): void {
+    const tally = this.of(worker.pool);
+    if (tally.stalledSinceMs === undefined) return;
+    tally.longestStallMs = Math.max(tally.longestStallMs, this.world.nowMs - tally.stalledSinceMs);
+    tally.stalledSinceMs = undefined;
+  }
+
+  taskFinished({ task, worker, startedAtMs }: Attempt): void {
+    const tally = this.of(worker.pool);
+    const waitMs = startedAtMs - (this.workload.arrivalMs[task] as number);
+    this.waitsMs[this.world.finished - 1] = waitMs;
+    this.workedMs += this.world.nowMs - startedAtMs;
+    tally.waitedMs += waitMs;
+    tally.finishedAtMs = this.world.nowMs;
+    this.noteStall(worker.pool);
+  }
+
+  taskInterrupted({ worker, startedAtMs }: Attempt): void {
+    this.tasksKilled++;
+    this.lostMs += this.world.nowMs - startedAtMs;
+    this.noteStall(worker.pool);
+  }
+
+  figures(strategy: string): Figures {
+    const { finished } = this.world;
+    const total = (pick: (pool: PoolTally) => number): number => this.pools.reduce((sum, pool) => sum + pick(pool), 0);
+    const most = (pick: (pool: PoolTally) => number): number => Math.max(0, ...this.pools.map(pick));
+    const waitsMs = this.waitsMs.subarray(0, finished).sort();
+    return {
+      strategy,
+      tasks: finished,
+      makespan: seconds(most((pool) => pool.finishedAtMs)),
+      meanWait: seconds(total((pool) => pool.waitedMs) / Math.max(1, finished)),
+      p99Wait: seconds(waitsMs[Math.ceil(finished * 0.99) - 1] ?? 0),
+      longestStall: seconds(most((pool) => pool.longestStallMs)),
+      starts: total((pool) => pool.starts),
+      tasksKilled: this.tasksKilled,
+      lostWork: this.lostMs / Math.max(1, this.workedMs),
+      pools: Object.fromEntries(Array.from(this.world.pools, ([name, pool]) => [name, this.poolFigures(pool)])),
+    };
+  }
+
+  private poolFigures(pool: WorldPool): PoolFigures {
+    const { finishedAtMs, waitedMs, starts, longestStallMs } = this.of(pool);
+    return {
+      finishedAt: seconds(finishedAtMs),
+      meanWait: seconds(waitedMs / Math.max(1, pool.completed)),
+      starts,
+      tasks: pool.completed,
+      longestStall: seconds(longestStallMs),
+    };
+  }
+
+  private noteStall(pool: WorldPool): void {
+    if (pool.inFlight === 0 && pool.backlog.size > 0) this.of(pool).stalledSinceMs ??= this.world.nowMs;
+  }
+
+  private of(pool: WorldPool): PoolTally {
+    return this.pools[pool.index] as PoolTally;
+  }
+}

@@ -1,0 +1,76 @@
+import { counted, formatDuration } from "../../src/model/format.js";
+import type { Bound } from "../bound/bound.js";
+import type { Figures } from "../figures.js";
+import type { Scenario } from "../scenario/scenario.js";
+
+export interface Result {
+  readonly figures: Figures;
+  /** The changes under which it ran, if any. */
+  readonly whatIf?: string | undefined;
+  readonly bound?: Bound | undefined;
+}
+
+const time = (seconds: number): string => (seconds === 0 ? "0s" : formatDuration(seconds * 1000));
+const grouped = (count: number): string => count.toLocaleString("en");
+
+export function labelOf({ figures, whatIf }: Result): string {
+  return whatIf === undefined ? figures.strategy : `${figures.strategy}, if ${whatIf}`;
+}
+
+/** A header and a row for each result. A changed run says how it differs from its strategy's unchanged one. */
+export function comparisonTable(results: readonly Result[]): string[][] {
+  const hasBound = results.some(({ bound }) => bound);
+  const rows = results.map((result) => {
+    const { figures, whatIf, bound } = result;
+    const unchanged = results.find(
+      (other) => other.whatIf === undefined && other.figures.strategy === figures.strategy,
+    );
+    const compared = (key: "makespan" | "meanWait" | "p99Wait"): string => {
+      const before = whatIf === undefined ? 0 : (unchanged?.figures[key] ?? 0);
+      const percent = Math.round(100 * (figures[key] / before - 1));
+      return before === 0
+        ? time(figures[key])
+        : `${time(figures[key])} (${percent < 0 ? "" : "+"}${Math.trunc(percent) || 0}%)`;
+    };
+    return [
+      labelOf(result),
+      compared("makespan"),
+      ...(hasBound ? [bound?.makespan ? (figures.makespan / bound.makespan).toFixed(3) : ""] : []),
+      compared("meanWait"),
+      compared("p99Wait"),
+      time(figures.longestStall),
+      grouped(figures.starts),
+      grouped(figures.tasksKilled),
+      `${(100 * figures.lostWork).toFixed(2)}%`,
+    ];
+  });
+  const header = ["strategy", "makespan", ...(hasBound ? ["/ bound"] : []), "mean wait", "p99 wait"];
+  return [[...header, "longest stall", "starts", "tasks killed", "lost work"], ...rows];
+}
+
+export function poolTable({ pools }: Figures): string[][] {
+  const rows = Object.entries(pools).map(([name, { tasks, finishedAt, meanWait, longestStall, starts }]) => [
+    name,
+    grouped(tasks),
+    ...[finishedAt, meanWait, longestStall].map(time),
+    grouped(starts),
+  ]);
+  return [["pool", "tasks", "finished at", "mean wait", "longest stall", "starts"], ...rows];
+}
+
+export function describeScenario({ workload, pools, nodes, view, seed }: Scenario): string {
+  const tasks = `${grouped(workload.count)} task${workload.count === 1 ? "" : "s"}`;
+  return `${tasks} in ${counted(pools.length, "pool")} on ${counted(nodes.length, "node")}; ${view} view, seed ${seed}`;
+}
+
+export function describeBound({ makespan, fractional }: Bound): string {
+  return `No strategy can finish before ${time(makespan)}${fractional ? ", even with fractions of workers" : ""}.`;
+}
+
+/** The first column to the left and the others to the right. */
+export function alignedText(table: readonly (readonly string[])[]): string {
+  const widths = (table[0] ?? []).map((_, column) => Math.max(...table.map((row) => row[column]?.length ?? 0)));
+  const pad = (cell: string, column: number): string =>
+    column === 0 ? cell.padEnd(widths[0] ?? 0) : cell.padStart(widths[column] ?? 0);
+  return table.map((row) => row.map(pad).join("  ").trimEnd()).join("\n");
+}

@@ -1,0 +1,95 @@
+import { dominantShare, fits, minus, type Resources, sum } from "../../src/model/resources.js";
+import type { Node } from "../../src/model/snapshot.js";
+import { fullestNode, usable } from "../hosting.js";
+import { SimulatedQueues } from "../ports/queues.js";
+import type { Controller, Setup, Strategy } from "../strategies/strategy.js";
+import type { WorldPool } from "../world/state.js";
+import type { World } from "../world/world.js";
+
+/** By node id, the pool of each worker there. */
+type Split = Map<string, WorldPool[]>;
+
+/** Equal dominant shares by weight. First workers are seated in the order of `pools`, and the last may find no room. */
+function split(nodes: readonly Node[], pools: readonly WorldPool[], total: Resources): Split {
+  const bins = nodes.map((spec) => ({ spec, room: usable(spec), seats: [] as WorldPool[] }));
+  const growing = new Map(pools.map((pool) => [pool, 0]));
+  const share = ([{ spec }, count]: [WorldPool, number]): number =>
+    count === 0 ? -2 : count < spec.min ? -1 : (count * dominantShare(spec.shape, total)) / spec.weight;
+  while (growing.size > 0) {
+    const [pool, count] = [...growing].reduce((a, b) => (share(b) < share(a) ? b : a));
+    const bin = count < pool.spec.max ? fullestNode(bins, pool.spec, ({ room }) => room) : undefined;
+    if (bin) {
+      bin.room = minus(bin.room, pool.spec.shape);
+      bin.seats.push(pool);
+      growing.set(pool, count + 1);
+    } else growing.delete(pool);
+  }
+  return new Map(bins.map(({ spec, seats }) => [spec.id, seats]));
+}
+
+/** The split is drawn again only when the nodes change, or to seat a pool that has tasks and was left without room. */
+class FixedSplit implements Controller {
+  readonly intervalMs = 5000;
+  readonly periodMs = this.intervalMs;
+  private readonly queues: SimulatedQueues;
+  private seats: Split = new Map();
+  private seated = new Set<WorldPool>();
+  private nodesChanged = true;
+  private placed = 0;
+
+  constructor(
+    private readonly world: World,
+    { view }: Setup,
+  ) {
+    this.queues = new SimulatedQueues(world, view);
+    world.watch({
+      nodesChanged: () => {
+        this.nodesChanged = true;
+      },
+      workerExited: () => void world.at(world.nowMs, () => this.fillSeats()),
+    });
+  }
+
+  step(): void {
+    if (!this.nodesChanged && this.seated.size === this.world.pools.size) return;
+    const active = [...this.world.pools.values()].filter((pool) => {
+      const { ready, inFlight } = this.queues.counts(pool);
+      return ready + inFlight > 0;
+    });
+    const served = (seated: Set<WorldPool>): number => active.filter((pool) => seated.has(pool)).length;
+    if (!this.nodesChanged && served(this.seated) === active.length) return;
+    const seats = this.draw(this.nodesChanged ? [] : active);
+    const seated = new Set([...seats.values()].flat());
+    if (!this.nodesChanged && served(seated) <= served(this.seated)) return;
+    this.seats = seats;
+    this.seated = seated;
+    this.nodesChanged = false;
+    this.fillSeats();
+  }
+
+  private draw(favoured: readonly WorldPool[]): Split {
+    const nodes = Array.from(this.world.nodes.values(), (node) => node.spec);
+    const total = sum(nodes.map(usable));
+    const rank = (pool: WorldPool): number => (favoured.includes(pool) ? 2 : 0) + dominantShare(pool.spec.shape, total);
+    return split(
+      nodes,
+      [...this.world.pools.values()].sort((a, b) => rank(b) - rank(a)),
+      total,
+    );
+  }
+
+  private fillSeats(): void {
+    for (const node of this.world.nodes.values()) {
+      const empty = [...(this.seats.get(node.id) ?? [])];
+      for (const worker of [...node.workers].filter(({ pilled }) => !pilled)) {
+        if (empty.includes(worker.pool)) empty.splice(empty.indexOf(worker.pool), 1);
+        else this.world.pill(worker);
+      }
+      for (const pool of empty) {
+        if (node.spec.eligible && fits(pool.spec.shape, node.free)) this.world.place(`w${++this.placed}`, pool, node);
+      }
+    }
+  }
+}
+
+export const fixedSplit: Strategy = { name: "static", start: (world, setup) => new FixedSplit(world, setup) };

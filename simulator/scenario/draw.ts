@@ -1,0 +1,81 @@
+import type { Overrides } from "../../src/config/setting-sources.js";
+import { withOverrides } from "../../src/config/settings.js";
+import { formatResources } from "../../src/model/format.js";
+import { InputError } from "../../src/model/problems.js";
+import { DEFAULT_SCALER_SETTINGS } from "../../src/scaler/settings.js";
+import { clusterFit } from "../hosting.js";
+import { Random } from "../random.js";
+import { MAX_TIME_MS } from "./limits.js";
+import { restricted } from "./nodes.js";
+import { readScenario, type ScenarioFile } from "./reader.js";
+import { allNodes, type Scenario, type View } from "./scenario.js";
+import { type Workload, WorkloadBuilder } from "./workload.js";
+
+export const DEFAULT_SEED = 1;
+
+export interface Draw {
+  readonly seed?: number | undefined;
+  /** Laid over the scenario's own, as `--set` does. */
+  readonly settings?: Overrides | undefined;
+  readonly view?: View | undefined;
+}
+
+export function loadScenario(given: string, draw: Draw = {}): Scenario {
+  return drawScenario(readScenario(given), draw);
+}
+
+/** Throws an `InputError` if a pool's tasks could never be finished. */
+export function drawScenario(file: ScenarioFile, draw: Draw = {}): Scenario {
+  const { name, pools, databases, crashes, notes } = file;
+  const { seed = DEFAULT_SEED, view = file.view } = draw;
+  const { scaler } = withOverrides(file.settings, draw.settings ?? {}, "--set");
+  const { nodes, headroom } = DEFAULT_SCALER_SETTINGS;
+  const scenario: Scenario = {
+    ...{ name, pools, databases, crashes, notes, seed, view },
+    ...restricted(file, scaler),
+    workload: drawWorkload(file, seed),
+    settings: { ...scaler, nodes, headroom },
+  };
+  checkFeasible(scenario, file);
+  return scenario;
+}
+
+function drawWorkload({ loads, pools }: ScenarioFile, seed: number): Workload {
+  const builder = new WorkloadBuilder();
+  const indexOf = new Map(pools.map(({ name }, index) => [name, index]));
+  const originMs = loads.reduce(
+    (first, { trace }) => Math.min(first, trace?.firstDateMs ?? first),
+    Number.POSITIVE_INFINITY,
+  );
+  for (const [index, load] of loads.entries()) {
+    load.draw(
+      (pool, arrivalMs, durationMs) => builder.add(indexOf.get(pool) ?? 0, arrivalMs, durationMs),
+      new Random(seed, `load ${index}`),
+      originMs,
+    );
+  }
+  return builder.build();
+}
+
+function checkFeasible(scenario: Scenario, { where }: ScenarioFile): void {
+  const { workload, pools } = scenario;
+  if (workload.count === 0) throw new InputError(`${where(["load"])}: has no tasks`);
+  const workMs = new Map<number, number>();
+  workload.pool.forEach((pool, task) => {
+    workMs.set(pool, (workMs.get(pool) ?? 0) + (workload.durationMs[task] ?? 0));
+  });
+  const nodes = allNodes(scenario);
+  for (const [index, pool] of pools.entries()) {
+    const refuse = (cause: string): never => {
+      throw new InputError(`${where(["pools", pool.name])}: pool ${pool.name} can never finish: ${cause}`);
+    };
+    if (!workMs.has(index)) continue;
+    const fit = clusterFit(nodes, pool);
+    const labelled = Object.keys(pool.nodeLabels).length > 0 ? " with its labels" : "";
+    if (fit === 0) refuse(`no node${labelled} fits a worker of ${formatResources(pool.shape)}`);
+    if (pool.max === 0) refuse("its max is 0");
+    const slots = Math.min(fit, pool.max) * pool.concurrency;
+    if ((workMs.get(index) ?? 0) / slots > MAX_TIME_MS)
+      refuse("its tasks would take longer than the limit of 1,100 days");
+  }
+}

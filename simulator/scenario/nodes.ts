@@ -1,0 +1,96 @@
+import { unknownName } from "../../src/config/nearest.js";
+import { MAX_NODES, resourcesOf } from "../../src/config/pool-fields.js";
+import type { Located } from "../../src/config/yaml-file.js";
+import { InputError } from "../../src/model/problems.js";
+import { plus } from "../../src/model/resources.js";
+import { hasLabels } from "../../src/model/snapshot.js";
+import type { ScalerSettings } from "../../src/scaler/settings.js";
+import type { Scenario, ScenarioEvent, ScenarioNode } from "./scenario.js";
+import type { NodeGroup, ScenarioFields } from "./schema.js";
+
+type Cluster = Pick<Scenario, "nodes" | "events">;
+
+/** Numbers nodes within their group's name, so that a second group of that name carries on from the first. */
+export class NodeNamer {
+  private readonly counts = new Map<string, number>();
+  private total = 0;
+
+  expand(group: NodeGroup, where: () => string): ScenarioNode[] {
+    const count = group.count ?? 1;
+    const before = this.counts.get(group.name) ?? 0;
+    this.counts.set(group.name, before + count);
+    this.total += count;
+    if (this.total > MAX_NODES) throw new InputError(`${where()}: makes more than the limit of ${MAX_NODES} nodes`);
+    return Array.from({ length: count }, (_, index) => ({
+      id: `${group.name}-${before + index + 1}`,
+      capacity: resourcesOf(group),
+      foreign: resourcesOf(group.foreign),
+      labels: group.labels ?? {},
+      eligible: true,
+      draining: false,
+      slowdown: group.slowdown ?? 1,
+    }));
+  }
+}
+
+/** The nodes at the start, and the events in time order. */
+export function readCluster({ value, where }: Located<ScenarioFields>): Cluster {
+  const namer = new NodeNamer();
+  const nodes = value.nodes.flatMap((group, index) => namer.expand(group, () => where(["nodes", index])));
+  const present = new Set(nodes.map(({ id }) => id));
+  const rows = [...(value.events ?? []).entries()].sort(([, a], [, b]) => a.at - b.at);
+  const events = rows.map(([index, { at: atMs, addNodes, removeNode, drainNode, crash }]): ScenarioEvent => {
+    const here = (): string => where(["events", index]);
+    if ([addNodes, removeNode, drainNode, crash].filter(Boolean).length !== 1) {
+      throw new InputError(`${here()}: needs exactly one of addNodes, removeNode, drainNode and crash`);
+    }
+    if (crash) return { atMs, type: "crash", pool: crash.pool, workers: crash.workers ?? 1 };
+    if (addNodes) {
+      const added = namer.expand(addNodes, here);
+      for (const { id } of added) present.add(id);
+      return { atMs, type: "add-nodes", nodes: added };
+    }
+    const node = removeNode ?? drainNode ?? "";
+    if (!present.has(node)) throw new InputError(`${here()}: at that time, ${unknownName("node", node, [...present])}`);
+    if (removeNode) present.delete(node);
+    return { atMs, type: removeNode ? "remove-node" : "drain-node", node };
+  });
+  return { nodes, events };
+}
+
+/** `cluster.nodes` and `cluster.headroom` become part of the world, so that they bind the peers too. */
+export function restricted(
+  { nodes, events }: Cluster,
+  { nodes: { names, labels }, headroom }: ScalerSettings,
+): Cluster {
+  const restrict = (all: readonly ScenarioNode[]): ScenarioNode[] =>
+    all
+      .filter((node) => hasLabels(node.labels, labels) && (names.length === 0 || names.includes(node.id)))
+      .map((node) => ({ ...node, foreign: plus(node.foreign, headroom) }));
+  return {
+    nodes: restrict(nodes),
+    events: events.map((event) => (event.type === "add-nodes" ? { ...event, nodes: restrict(event.nodes) } : event)),
+  };
+}
+
+/** Adds nodes like a group's last, or takes its last nodes away. `size` is `12`, `+2` or `-1`. */
+export function resized({ nodes, events }: Cluster, group: string | undefined, size: string): Cluster {
+  const groupOf = ({ id }: ScenarioNode): string => id.replace(/-\d+$/, "");
+  const groups = [...new Set(nodes.map(groupOf))];
+  const name = group ?? groups[0] ?? "";
+  const members = nodes.filter((node) => groupOf(node) === name);
+  const model = members.at(-1);
+  if (!model) throw new InputError(`--what-if: ${unknownName("node group", name, groups)}`);
+  const count = Number(size) + (/^[+-]/.test(size) ? members.length : 0);
+  if (!/^[+-]?\d+$/.test(size) || count < 0 || count > MAX_NODES) {
+    throw new InputError(
+      `--what-if: ${name} has ${members.length} nodes; "${size}" must be a count such as 12, +2 or -1 that leaves 0 to ${MAX_NODES}`,
+    );
+  }
+  const dropped = new Set(members.slice(count));
+  const added = Array.from({ length: count - members.length }, (_, index) => ({
+    ...model,
+    id: `${name}+${index + 1}`,
+  }));
+  return { nodes: [...nodes.filter((node) => !dropped.has(node)), ...added], events };
+}

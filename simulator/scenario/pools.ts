@@ -1,0 +1,20 @@
+import { type PoolFields, resourcesOf, sizingOf } from "../../src/config/pool-fields.js";
+import type { ScenarioPool } from "./scenario.js";
+
+/** What a worker would be launched with plays no part in a simulation. */
+export function scenarioPool(name: string, fields: PoolFields): ScenarioPool {
+  return {
+    ...sizingOf(fields),
+    name,
+    queue: fields.queue ?? name,
+    source: { type: "embedded" },
+    command: ["simulated"],
+    shape: resourcesOf(fields),
+    env: {},
+    folder: ".",
+    pillSignal: "SIGTERM",
+    interruptible: fields.interruptible,
+    launchRevision: "1",
+    fileRevision: "1",
+  };
+}

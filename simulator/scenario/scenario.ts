@@ -1,0 +1,61 @@
+import type { Resources } from "../../src/model/resources.js";
+import type { Node } from "../../src/model/snapshot.js";
+import type { PoolSpec } from "../../src/scaler/pool-spec.js";
+import type { ScalerSettings } from "../../src/scaler/settings.js";
+import type { Workload } from "./workload.js";
+
+export interface ScenarioNode extends Node {
+  /** Tasks take this many times as long here. */
+  readonly slowdown: number;
+}
+
+/** `startupMs` is the true start-up time; `taskTimeMs` is only the scaler's first guess. */
+export interface ScenarioPool extends PoolSpec {
+  readonly shape: Resources;
+}
+
+/** Serves `capacity` tasks at full speed. More than that share the same throughput. */
+export interface Database {
+  readonly capacity: number;
+  readonly pools: readonly string[];
+}
+
+/** During the period, each worker of the pool crashes after a random time with this mean. */
+export interface Crashes {
+  readonly pool: string;
+  readonly meanLifeMs: number;
+  readonly fromMs: number;
+  readonly untilMs: number;
+}
+
+export type ScenarioEvent = { readonly atMs: number } & (
+  | { readonly type: "add-nodes"; readonly nodes: readonly ScenarioNode[] }
+  | { readonly type: "remove-node" | "drain-node"; readonly node: string }
+  | { readonly type: "crash"; readonly pool: string; readonly workers: number }
+);
+
+/** Which queue's figures a strategy is shown. */
+export const VIEWS = ["embedded", "rabbitmq"] as const;
+export type View = (typeof VIEWS)[number];
+
+/** A scenario as loaded, with its tasks drawn. Runs never change it, so one may serve many. */
+export interface Scenario {
+  readonly name: string;
+  readonly seed: number;
+  readonly nodes: readonly ScenarioNode[];
+  readonly pools: readonly ScenarioPool[];
+  readonly workload: Workload;
+  /** In time order. */
+  readonly events: readonly ScenarioEvent[];
+  readonly databases: readonly Database[];
+  readonly crashes: readonly Crashes[];
+  readonly view: View;
+  readonly settings: ScalerSettings;
+  /** What a user should know about how the input was read. */
+  readonly notes: readonly string[];
+}
+
+/** The nodes that are there at the start, and those that join. */
+export function allNodes({ nodes, events }: Pick<Scenario, "nodes" | "events">): ScenarioNode[] {
+  return [...nodes, ...events.flatMap((event) => (event.type === "add-nodes" ? event.nodes : []))];
+}

@@ -1,0 +1,77 @@
+import type { z } from "zod";
+import * as field from "../../src/config/fields.js";
+import { mapping, optional } from "../../src/config/fields.js";
+import { checkBounds, checkShape, MAX_NODES, MAX_POOLS, poolFields } from "../../src/config/pool-fields.js";
+import { between, positive, wholeNumber } from "../../src/config/values.js";
+import { InputError } from "../../src/model/problems.js";
+import { parseCpu, parseDuration, parseMemory } from "../../src/model/units.js";
+import { MAX_ROWS, MAX_TASKS, MAX_TIME_MS, TOO_LATE } from "./limits.js";
+import { VIEWS } from "./scenario.js";
+
+function parseTime(text: string): number {
+  const ms = parseDuration(text);
+  if (ms > MAX_TIME_MS) throw new InputError(`${text} ${TOO_LATE}`);
+  return Math.round(ms);
+}
+
+const time = field.scalar(parseTime);
+const span = field.scalar(positive(parseTime));
+
+const nodeGroup = mapping({
+  name: field.name,
+  count: optional(field.scalar(wholeNumber(0, MAX_NODES))),
+  cpu: field.scalar(positive(parseCpu)),
+  memory: field.scalar(positive(parseMemory)),
+  gpu: optional(field.count),
+  labels: optional(field.textByName),
+  foreign: optional(mapping({ cpu: optional(field.cpu), memory: optional(field.memory), gpu: optional(field.count) })),
+  slowdown: optional(field.scalar(between(1, 1000))),
+});
+
+/** Which keys go together is checked in `load-rows.ts`, where the messages can be plainer than a union's. */
+const loadRow = mapping({
+  trace: optional(field.name),
+  pool: optional(field.name),
+  at: optional(time),
+  from: optional(time),
+  until: optional(time),
+  tasks: optional(field.scalar(wholeNumber(0, MAX_TASKS))),
+  rate: optional(field.amount),
+  duration: optional(span),
+  cv: optional(field.scalar(between(0, 10))),
+});
+
+const event = mapping({
+  at: time,
+  addNodes: optional(nodeGroup),
+  removeNode: optional(field.name),
+  drainNode: optional(field.name),
+  crash: optional(mapping({ pool: field.name, workers: optional(field.count) })),
+});
+
+const pool = mapping({ ...poolFields, startup: optional(time) })
+  .superRefine(checkBounds)
+  .superRefine(checkShape);
+
+export const scenarioSchema = mapping({
+  description: optional(field.text),
+  nodes: field.list(nodeGroup, MAX_NODES),
+  pools: optional(field.named(pool, MAX_POOLS)),
+  load: field.list(loadRow, MAX_ROWS),
+  events: optional(field.list(event, MAX_ROWS)),
+  databases: optional(
+    field.list(
+      mapping({ pools: field.list(field.name, MAX_POOLS), capacity: field.scalar(between(1, MAX_TASKS)) }),
+      MAX_POOLS,
+    ),
+  ),
+  crashes: optional(
+    field.list(mapping({ pool: field.name, meanLife: span, from: optional(time), until: optional(time) }), MAX_POOLS),
+  ),
+  view: optional(field.choice(VIEWS)),
+  settings: optional(field.textByName),
+});
+
+export type ScenarioFields = z.output<typeof scenarioSchema>;
+export type NodeGroup = z.output<typeof nodeGroup>;
+export type LoadRow = z.output<typeof loadRow>;

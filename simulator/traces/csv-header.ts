@@ -1,0 +1,85 @@
+import { parse } from "csv-parse/sync";
+import { InputError } from "../../src/model/problems.js";
+
+const DELIMITERS = [",", ";", "\t", "|"];
+const MAX_TITLE_LINES = 50;
+const MAX_HEADER_LENGTH = 10_000;
+
+/** Headers are compared without letter case, spaces or punctuation. */
+const UNIT = "(?:in)?(s|secs?|seconds|ms|millis|milliseconds|min|minutes|h|hours)?";
+const HEADINGS = {
+  arrival: new RegExp(`^(?:arrivals?|arrived|timestamp)(?:at|time|timestamp|date|utc)?${UNIT}$`),
+  pool: /^(?:pool|queue)(?:name)?$/,
+  duration: new RegExp(`^(?:duration|runtime)${UNIT}$`),
+};
+
+export interface Column {
+  readonly index: number;
+  readonly heading: string;
+  /** Of a bare number. Unset where the heading names no unit. */
+  readonly unitMs: number | undefined;
+}
+
+export interface Header {
+  /** From 1. */
+  readonly line: number;
+  /** Where the next line begins in the text. */
+  readonly end: number;
+  readonly delimiter: string;
+  readonly width: number;
+  readonly arrival: Column;
+  readonly duration: Column;
+  readonly pool: Column | undefined;
+}
+
+function unitMsOf(unit: string | undefined): number | undefined {
+  if (unit === undefined) return undefined;
+  return unit.startsWith("s") ? 1000 : unit.startsWith("h") ? 3_600_000 : unit.startsWith("min") ? 60_000 : 1;
+}
+
+function cellsOf(line: string, delimiter: string): string[] {
+  try {
+    return parse(line.slice(0, MAX_HEADER_LENGTH), { delimiter, trim: true, relax_quotes: true })[0] ?? [];
+  } catch {
+    return [];
+  }
+}
+
+function column(cells: readonly string[], name: keyof typeof HEADINGS, place: string): Column | undefined {
+  const plain = (heading: string): string => heading.toLowerCase().replace(/[^a-z\d]/g, "");
+  const matches = cells.flatMap((heading, index) => {
+    const match = HEADINGS[name].exec(plain(heading));
+    return match ? [{ index, heading, unitMs: unitMsOf(match[1]) }] : [];
+  });
+  // Beside `arrival_s`, a column called `timestamp` is just another column.
+  const exact = matches.filter(({ heading }) => plain(heading) === (name === "pool" ? name : `${name}s`));
+  const [first, second] = exact.length > 0 ? exact : matches;
+  if (second)
+    throw new InputError(`${place}: both "${first?.heading}" and "${second.heading}" could be the ${name}; rename one`);
+  return first;
+}
+
+/** The first line that names the columns. What is above it is taken for a title. */
+export function findHeader(text: string, file: string, needsPool: boolean): Header {
+  const names = needsPool ? ["arrival_s", "pool", "duration_s"] : ["arrival_s", "duration_s"];
+  let nearest = { line: 1, missing: names };
+  let line = 0;
+  for (const { 0: whole, 1: content = "", index } of text.matchAll(/([^\r\n]*)(?:\r\n?|\n|$)/g)) {
+    if (++line > MAX_TITLE_LINES) break;
+    for (const delimiter of DELIMITERS) {
+      const cells = cellsOf(content, delimiter);
+      const [arrival, pool, duration] = (["arrival", "pool", "duration"] as const).map((name) =>
+        column(cells, name, `${file}:${line}`),
+      );
+      if (arrival && duration && (pool || !needsPool)) {
+        return { line, end: index + whole.length, delimiter, width: cells.length, arrival, duration, pool };
+      }
+      const found: Record<string, unknown> = { arrival_s: arrival, pool, duration_s: duration };
+      const missing = names.filter((name) => !found[name]);
+      if (missing.length < nearest.missing.length) nearest = { line, missing };
+    }
+  }
+  const cause =
+    nearest.missing === names ? "has no header" : `the header has no column ${nearest.missing.join(" or ")}`;
+  throw new InputError(`${file}:${nearest.line}: ${cause}; a trace begins with ${names.join(",")}`);
+}

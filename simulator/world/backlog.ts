@@ -1,0 +1,29 @@
+import TinyQueue from "tinyqueue";
+
+/** A pool's ready tasks, in order of arrival. */
+export class Backlog {
+  private readonly arrived: number[] = [];
+  private next = 0;
+  /** Interrupted tasks. They arrived before any that has not started, so they are the head of the queue. */
+  private readonly returned: TinyQueue<number>;
+
+  constructor(arrivalMs: Float64Array) {
+    this.returned = new TinyQueue<number>([], (a, b) => (arrivalMs[a] as number) - (arrivalMs[b] as number) || a - b);
+  }
+
+  get size(): number {
+    return this.arrived.length - this.next + this.returned.length;
+  }
+
+  add(task: number): void {
+    this.arrived.push(task);
+  }
+
+  putBack(task: number): void {
+    this.returned.push(task);
+  }
+
+  take(): number | undefined {
+    return this.returned.pop() ?? (this.next < this.arrived.length ? this.arrived[this.next++] : undefined);
+  }
+}

@@ -1,0 +1,64 @@
+import type { Resources } from "../../src/model/resources.js";
+import type { Ending } from "../../src/scaler/ports.js";
+import type { ScenarioNode, ScenarioPool } from "../scenario/scenario.js";
+import type { Timer } from "./agenda.js";
+import type { Backlog } from "./backlog.js";
+import type { SharedDatabase } from "./database.js";
+
+// Only the world changes these.
+
+export interface WorldNode {
+  readonly id: string;
+  spec: ScenarioNode;
+  free: Resources;
+  readonly workers: Set<WorldWorker>;
+}
+
+export interface WorldPool {
+  readonly spec: ScenarioPool;
+  /** Its place among the scenario's pools. */
+  readonly index: number;
+  readonly backlog: Backlog;
+  readonly database: SharedDatabase | undefined;
+  /** In order of placement. */
+  readonly workers: Set<WorldWorker>;
+  /** The workers that would take a task, longest waiting first, as a broker deals to its consumers. */
+  readonly takers: Set<WorldWorker>;
+  inFlight: number;
+  published: number;
+  completed: number;
+}
+
+export interface WorldWorker {
+  readonly id: string;
+  readonly pool: WorldPool;
+  readonly node: WorldNode;
+  readonly shape: Resources;
+  readonly placedAtMs: number;
+  /** Its start-up is over. */
+  up: boolean;
+  pilled: boolean;
+  ending: Ending | undefined;
+  /** Oldest first. */
+  readonly attempts: Attempt[];
+}
+
+export interface Attempt {
+  readonly task: number;
+  readonly worker: WorldWorker;
+  readonly startedAtMs: number;
+  finish: Timer | undefined;
+}
+
+/** Is told of each change as it happens. It must not change the world from inside a call: set a timer for that. */
+export interface Watcher {
+  workerPlaced?(worker: WorldWorker): void;
+  workerUp?(worker: WorldWorker): void;
+  workerPilled?(worker: WorldWorker): void;
+  workerExited?(worker: WorldWorker): void;
+  taskArrived?(pool: WorldPool): void;
+  taskStarted?(attempt: Attempt): void;
+  taskFinished?(attempt: Attempt): void;
+  taskInterrupted?(attempt: Attempt): void;
+  nodesChanged?(): void;
+}

@@ -1,0 +1,227 @@
+import { fits, minus, plus, type Resources } from "../../src/model/resources.js";
+import type { Ending } from "../../src/scaler/ports.js";
+import type { Scenario, ScenarioNode } from "../scenario/scenario.js";
+import type { Workload } from "../scenario/workload.js";
+import { Agenda, type Timer } from "./agenda.js";
+import { Backlog } from "./backlog.js";
+import { SharedDatabase } from "./database.js";
+import type { Attempt, Watcher, WorldNode, WorldPool, WorldWorker } from "./state.js";
+
+/**
+ * Nodes, workers and tasks on simulated time, under the same rules for every strategy:
+ * a worker holds its room from placement to exit and takes its first task `startup` after placement,
+ * tasks are served in order of arrival, and an interrupted task returns to the head of its queue and starts over.
+ */
+export class World {
+  nowMs = 0;
+  /** Tasks finished. */
+  finished = 0;
+  readonly nodes = new Map<string, WorldNode>();
+  readonly pools = new Map<string, WorldPool>();
+  /** Those that hold room. */
+  readonly workers = new Map<string, WorldWorker>();
+
+  private readonly workload: Workload;
+  private readonly poolList: WorldPool[];
+  private readonly agenda = new Agenda();
+  private readonly watchers: Watcher[] = [];
+  private arrived = 0;
+
+  constructor({ nodes, pools, workload, databases }: Pick<Scenario, "nodes" | "pools" | "workload" | "databases">) {
+    this.workload = workload;
+    const shared = databases.map(({ capacity }) => new SharedDatabase(this, capacity));
+    this.poolList = pools.map((spec, index) => ({
+      spec,
+      index,
+      backlog: new Backlog(workload.arrivalMs),
+      database: shared[databases.findIndex((database) => database.pools.includes(spec.name))],
+      workers: new Set(),
+      takers: new Set(),
+      inFlight: 0,
+      published: 0,
+      completed: 0,
+    }));
+    for (const pool of this.poolList) this.pools.set(pool.spec.name, pool);
+    for (const node of nodes) this.addNode(node);
+  }
+
+  get done(): boolean {
+    return this.finished === this.workload.count;
+  }
+
+  /** Tasks that are ready or in flight. */
+  get outstanding(): number {
+    return this.arrived - this.finished;
+  }
+
+  /** For the runner alone: no strategy may know the future. */
+  get nextArrivalMs(): number {
+    const task = this.workload.byArrival[this.arrived];
+    return task === undefined ? Number.POSITIVE_INFINITY : (this.workload.arrivalMs[task] as number);
+  }
+
+  watch(watcher: Watcher): void {
+    this.watchers.push(watcher);
+  }
+
+  at(atMs: number, fire: () => void): Timer {
+    return this.agenda.at(Math.max(this.nowMs, Math.round(atMs)), fire);
+  }
+
+  /** Lets all happen that is due up to and including `untilMs`. */
+  advanceTo(untilMs: number): void {
+    for (;;) {
+      const arrivalMs = this.nextArrivalMs;
+      const nextMs = Math.min(arrivalMs, this.agenda.nextMs);
+      if (nextMs > untilMs) break;
+      this.nowMs = nextMs;
+      if (arrivalMs === nextMs) this.arrive();
+      else this.agenda.fireNext();
+    }
+    this.nowMs = Math.max(this.nowMs, untilMs);
+  }
+
+  addNode(spec: ScenarioNode): void {
+    this.nodes.set(spec.id, { id: spec.id, spec, free: minus(spec.capacity, spec.foreign), workers: new Set() });
+    for (const watcher of this.watchers) watcher.nodesChanged?.();
+  }
+
+  /** The node takes no new workers. Moving those that it has is up to the strategy. */
+  drainNode(id: string): void {
+    const node = this.nodes.get(id);
+    if (!node) return;
+    node.spec = { ...node.spec, eligible: false, draining: true };
+    for (const watcher of this.watchers) watcher.nodesChanged?.();
+  }
+
+  removeNode(id: string): void {
+    const workers = [...(this.nodes.get(id)?.workers ?? [])];
+    this.nodes.delete(id);
+    for (const worker of workers) this.interrupt(worker);
+    for (const worker of workers) this.exit(worker, "lost");
+    for (const watcher of this.watchers) watcher.nodesChanged?.();
+  }
+
+  /** Throws unless the worker fits. */
+  place(id: string, pool: WorldPool, node: WorldNode, shape: Resources = pool.spec.shape): WorldWorker {
+    if (!fits(shape, node.free) || this.workers.has(id) || this.nodes.get(node.id) !== node) {
+      throw new Error(`worker ${id} cannot be placed on ${node.id}`);
+    }
+    const placedAtMs = this.nowMs;
+    const worker: WorldWorker = {
+      id,
+      pool,
+      node,
+      shape,
+      placedAtMs,
+      up: false,
+      pilled: false,
+      ending: undefined,
+      attempts: [],
+    };
+    node.free = minus(node.free, shape);
+    node.workers.add(worker);
+    pool.workers.add(worker);
+    this.workers.set(id, worker);
+    this.at(placedAtMs + pool.spec.startupMs, () => this.comeUp(worker));
+    for (const watcher of this.watchers) watcher.workerPlaced?.(worker);
+    return worker;
+  }
+
+  /** The worker takes no other task, and exits as soon as it holds none. */
+  pill(worker: WorldWorker): void {
+    if (worker.pilled || worker.ending) return;
+    worker.pilled = true;
+    worker.pool.takers.delete(worker);
+    for (const watcher of this.watchers) watcher.workerPilled?.(worker);
+    if (worker.attempts.length === 0) this.exit(worker, "exited");
+  }
+
+  /** Ends the worker at once. A crash is a kill whose ending is `failed`. */
+  kill(worker: WorldWorker, ending: Ending = "killed"): void {
+    if (worker.ending) return;
+    this.interrupt(worker);
+    this.exit(worker, ending);
+  }
+
+  private arrive(): void {
+    const task = this.workload.byArrival[this.arrived++] as number;
+    const pool = this.poolList[this.workload.pool[task] as number] as WorldPool;
+    pool.backlog.add(task);
+    pool.published++;
+    for (const watcher of this.watchers) watcher.taskArrived?.(pool);
+    this.deal(pool);
+  }
+
+  private comeUp(worker: WorldWorker): void {
+    if (worker.ending) return;
+    worker.up = true;
+    for (const watcher of this.watchers) watcher.workerUp?.(worker);
+    this.feed(worker);
+  }
+
+  private deal(pool: WorldPool): void {
+    if (pool.takers.size === 0) return;
+    for (const worker of pool.takers) {
+      if (pool.backlog.size === 0) return;
+      pool.takers.delete(worker);
+      this.feed(worker);
+    }
+  }
+
+  private feed(worker: WorldWorker): void {
+    const { backlog, spec, takers } = worker.pool;
+    while (worker.attempts.length < spec.concurrency) {
+      const task = backlog.take();
+      if (task === undefined) return void takers.add(worker);
+      this.begin(worker, task);
+    }
+    if (takers.size > 0) takers.delete(worker);
+  }
+
+  private begin(worker: WorldWorker, task: number): void {
+    const attempt: Attempt = { task, worker, startedAtMs: this.nowMs, finish: undefined };
+    const durationMs = (this.workload.durationMs[task] as number) * worker.node.spec.slowdown;
+    const finish = (): void => this.finish(attempt);
+    attempt.finish = worker.pool.database?.begin(durationMs, finish) ?? this.at(this.nowMs + durationMs, finish);
+    worker.attempts.push(attempt);
+    worker.pool.inFlight++;
+    for (const watcher of this.watchers) watcher.taskStarted?.(attempt);
+  }
+
+  private finish(attempt: Attempt): void {
+    const { worker } = attempt;
+    if (worker.attempts.length === 1) worker.attempts.pop();
+    else worker.attempts.splice(worker.attempts.indexOf(attempt), 1);
+    worker.pool.database?.end();
+    worker.pool.inFlight--;
+    worker.pool.completed++;
+    this.finished++;
+    for (const watcher of this.watchers) watcher.taskFinished?.(attempt);
+    if (!worker.pilled) this.feed(worker);
+    else if (worker.attempts.length === 0) this.exit(worker, "exited");
+  }
+
+  private interrupt({ pool, attempts }: WorldWorker): void {
+    for (const attempt of attempts.splice(0)) {
+      if (attempt.finish) attempt.finish.fire = undefined;
+      pool.database?.end();
+      pool.inFlight--;
+      pool.backlog.putBack(attempt.task);
+      for (const watcher of this.watchers) watcher.taskInterrupted?.(attempt);
+    }
+    // Not at once, or the task could go to a worker that is about to be killed in the same instant.
+    this.at(this.nowMs, () => this.deal(pool));
+  }
+
+  private exit(worker: WorldWorker, ending: Ending): void {
+    const { node, pool } = worker;
+    worker.ending = ending;
+    node.free = plus(node.free, worker.shape);
+    node.workers.delete(worker);
+    pool.workers.delete(worker);
+    pool.takers.delete(worker);
+    this.workers.delete(worker.id);
+    for (const watcher of this.watchers) watcher.workerExited?.(worker);
+  }
+}
