@@ -136,9 +136,9 @@ export class NomadCluster implements Cluster {
     try {
       await sendSignal(this.#api, allocation, "SIGKILL", task);
     } catch (error) {
-      // It has not started, and the stop sees to that, or it has just ended.
+      // The stop sees to a task that has not started. One that ends of the stop's own signal takes its driver along.
       const started = allocation.TaskStates?.[task]?.Events?.some(({ Type }) => Type === "Started");
-      if (started && !says(error, /not running|not found|already finished|shut down/i)) throw error;
+      if (started && !says(error, /not running|not found|already finished|rpc error: code =/i)) throw error;
     }
   }
 }

@@ -50,7 +50,12 @@ export async function checkPermissions(api: NomadApi, namespaces: readonly strin
   return problems;
 }
 
-const token = z.object({ Type: z.string(), Policies: listOf(z.string()), Roles: listOf(z.object({ ID: z.string() })) });
+const token = z.object({
+  AccessorID: z.string(),
+  Type: z.string(),
+  Policies: listOf(z.string()),
+  Roles: listOf(z.object({ ID: z.string() })),
+});
 const role = z.object({ Policies: listOf(z.object({ Name: z.string() })) });
 const rule = z.object({ Name: z.string(), Capabilities: listOf(z.string()) });
 const policy = z.object({ RulesJSON: z.object({ Namespaces: listOf(rule) }).nullish() });
@@ -67,6 +72,7 @@ async function rulesOf(api: NomadApi): Promise<Rule[] | "invalid" | undefined> {
     throw error;
   }
   if (self?.Type !== "client") return undefined;
+  if (self.AccessorID === "anonymous" && !(await isAllowed(api.send("GET", "/v1/nodes")))) return "invalid";
   try {
     const roles = await Promise.all((self.Roles ?? []).map(({ ID }) => api.get(role, `/v1/acl/role/${ID}`)));
     const names = [

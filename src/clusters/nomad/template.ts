@@ -66,10 +66,18 @@ export function blueprintOf({ job, group, task }: Source): Blueprint {
   };
 }
 
+/** Nomad writes a map's keys in any order, and an empty list or map in two ways. */
+function canonical(_key: string, value: unknown): unknown {
+  if (typeof value !== "object") return value;
+  const entries = Object.entries(value ?? {});
+  if (entries.length === 0) return undefined;
+  return Array.isArray(value) ? value : Object.fromEntries(entries.sort(([a], [b]) => (a < b ? -1 : 1)));
+}
+
 /** A change of count, or a step of a hand-over, leaves it as it is. */
 export function revisionOf(source: Source): string {
   return createHash("sha256")
-    .update(JSON.stringify(blueprintOf(source)))
+    .update(JSON.stringify(blueprintOf(source), canonical))
     .digest("hex")
     .slice(0, 12);
 }

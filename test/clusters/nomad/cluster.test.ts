@@ -114,7 +114,7 @@ describe.skipIf(!NOMAD)("on real Nomad", () => {
     const cluster = open();
     const workers = realWorkers();
     const gate = join(tempFolder(), "gate");
-    const job = serviceJob("ocr/v2 ü".replace(" ", "-"), [...workers.pool("idle").command], {
+    const job = serviceJob("ocr/v2-ü", [...workers.pool("idle").command], {
       job: { Constraints: [{ LTarget: `\${meta.rack}`, Operand: ">", RTarget: "9" }], Datacenters: ["dc*"] },
       group: { Count: 0, Scaling: { Min: 0, Max: 9 }, Update: { Canary: 1 } },
     });
@@ -158,10 +158,10 @@ describe.skipIf(!NOMAD)("on real Nomad", () => {
   it("lets an adopted job's allocations drain one at a time, past their kill timeout, without a restart", async () => {
     const cluster = open();
     const folder = tempFolder();
-    const script = `cd ${folder}; echo >> started-$NOMAD_ALLOC_INDEX; trap 'touch pilled' TERM
+    const script = `cd ${folder}; echo >> started-$NOMAD_ALLOC_INDEX; trap 'touch pilled-$NOMAD_ALLOC_INDEX' TERM
       until [ -e pilled-$NOMAD_ALLOC_INDEX -a -e finish ]; do sleep 0.1; done; touch finished-$NOMAD_ALLOC_INDEX`;
     const group = { Count: 3, RestartPolicy: { Delay: 0 }, Scaling: { Min: 2, Max: 5 } };
-    const command = ["/bin/sh", "-c", script.replace("touch pilled", "touch pilled-$NOMAD_ALLOC_INDEX")];
+    const command = ["/bin/sh", "-c", script];
     await register(serviceJob("old", command, { group, task: { KillTimeout: 1e6 } }));
     const pools = [templatePool({ job: "old", adoptedCount: 3 })];
     const has = (name) => existsSync(join(folder, name));
@@ -239,6 +239,16 @@ describe.skipIf(!NOMAD)("on real Nomad", () => {
     ])("says in one message that the token lacks %s", async (rule, message) => {
       const weak = openCluster({ url: nomad.url, token: await tokenWith(nomad, POLICY.replace(rule, "")) });
       expect(await messagesOf(weak.check([poolSpec("ocr")]))).toEqual([expect.stringMatching(message)]);
+    });
+
+    it("accepts rights that come from a role, a glob and a short-hand policy", async () => {
+      await nomad.api("POST", "/v1/acl/policy/wide", {
+        Name: "wide",
+        Rules: 'node { policy = "read" }\nnamespace "*" { policy = "write" }',
+      });
+      const { ID } = await nomad.api("POST", "/v1/acl/role", { Name: "scaler", Policies: [{ Name: "wide" }] });
+      const { SecretID } = await nomad.api("POST", "/v1/acl/token", { Type: "client", Roles: [{ ID }] });
+      expect(await openCluster({ url: nomad.url, token: SecretID }).check([poolSpec("ocr")])).toEqual([]);
     });
 
     it.each([undefined, "2b1f3c52-0000-4000-8000-000000000000"])("says that the token %s is not valid", async (bad) => {
