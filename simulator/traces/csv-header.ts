@@ -8,7 +8,7 @@ const MAX_HEADER_LENGTH = 10_000;
 /** Headers are compared without letter case, spaces or punctuation. */
 const UNIT = "(?:in)?(s|secs?|seconds|ms|millis|milliseconds|min|minutes|h|hours)?";
 const HEADINGS = {
-  arrival: new RegExp(`^(?:arrivals?|arrived|timestamp)(?:at|time|timestamp|date|utc)?${UNIT}$`),
+  arrival: new RegExp(`^(?:arrival|arrived|timestamp)(?:at|time|timestamp|date|utc)?${UNIT}$`),
   pool: /^(?:pool|queue)(?:name)?$/,
   duration: new RegExp(`^(?:duration|runtime)${UNIT}$`),
 };
