@@ -1,0 +1,118 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { builtinModules } from "node:module";
+import { dirname, join } from "node:path";
+import { describe, expect, it } from "vitest";
+import { ROOT } from "./support/files.js";
+
+const CORE = ["model", "planner", "scaler"];
+
+/** The parts that each part may import, besides itself. A new folder under `src` needs a line here. */
+const MAY_IMPORT = {
+  model: [],
+  planner: ["model"],
+  scaler: ["model", "planner"],
+  http: ["model"],
+  worker: ["model", "http"],
+  config: [...CORE, "http"],
+  journal: CORE,
+  clusters: [...CORE, "http", "config"],
+  tasks: [...CORE, "http", "config", "worker"],
+  state: [...CORE, "tasks"],
+  queues: [...CORE, "http", "tasks"],
+  server: [...CORE, "config", "journal", "tasks", "worker"],
+  simulator: [...CORE, "config", "journal", "server"],
+};
+/** These wire the other parts together. */
+const ENTRY_POINTS = ["cli", "index.ts"];
+
+const STATIC_IMPORT = /^(?:import|export)( type)?(?: [\w\s{},*]+ from)? "([^"]+)";$/gm;
+const DYNAMIC_IMPORT = /\bimport\(()"([^"]+)"\)/g;
+
+const sources = new Map(
+  ["src", "simulator"]
+    .flatMap((folder) => readdirSync(join(ROOT, folder), { recursive: true }).map((name) => join(folder, `${name}`)))
+    .filter((file) => /\.tsx?$/.test(file))
+    .map((file) => [file, readFileSync(join(ROOT, file), "utf8")]),
+);
+
+const partOf = (file: string) => file.replace(/^src\//, "").split("/")[0];
+const isOurs = (target: string) => /^(src|simulator|test|bench)\//.test(target);
+
+/** `to` is a file of ours, or a package. */
+const imports = [...sources].flatMap(([from, text]) =>
+  [...text.matchAll(STATIC_IMPORT), ...text.matchAll(DYNAMIC_IMPORT)].map(([, typeOnly, specifier]) => ({
+    from,
+    to: specifier.startsWith(".") ? join(dirname(from), specifier).replace(/\.js$/, ".ts") : specifier,
+    isLoaded: !typeOnly,
+  })),
+);
+
+const offenders = (isWrong: (edge: (typeof imports)[number]) => boolean) =>
+  imports.filter(isWrong).map(({ from, to }) => `${from} imports ${to}`);
+
+/** Every file and package that loading `file` can load. */
+function loadedBy(file: string) {
+  const loaded = new Set<string>();
+  const visit = (importer: string) => {
+    for (const { from, to, isLoaded } of imports) {
+      if (from !== importer || !isLoaded || loaded.has(to)) continue;
+      loaded.add(to);
+      visit(to);
+    }
+  };
+  visit(file);
+  return [...loaded];
+}
+
+describe("imports", () => {
+  it("are all seen by this test", () => {
+    const statements = [...sources.values()].flatMap(
+      (text) => text.match(/^import |^export .* from "|\bimport\("/gm) ?? [],
+    );
+    expect(imports.length).toBeGreaterThanOrEqual(statements.length);
+    expect(loadedBy("src/worker/index.ts")).toEqual(expect.arrayContaining(["src/http/client.ts", "amqplib"]));
+  });
+
+  it("point inwards", () => {
+    const mayImport = (part: string, other: string) =>
+      part === other || MAY_IMPORT[part]?.includes(other) || (ENTRY_POINTS.includes(part) && other in MAY_IMPORT);
+    expect(offenders(({ from, to }) => isOurs(to) && !mayImport(partOf(from), partOf(to)))).toEqual([]);
+  });
+
+  it("keep each cluster's adapter apart from the others", () => {
+    const adapterOf = (file: string) => /^src\/clusters\/(\w+)\//.exec(file)?.[1];
+    expect(offenders(({ from, to }) => adapterOf(from) && adapterOf(to) && adapterOf(from) !== adapterOf(to))).toEqual(
+      [],
+    );
+  });
+
+  it("give the model no package, and the planner and the scaler no I/O", () => {
+    const pure = { model: [], planner: ["tinyqueue"], scaler: ["zod", "p-limit"] };
+    expect(offenders(({ from, to }) => !isOurs(to) && pure[partOf(from)]?.includes(to) === false)).toEqual([]);
+  });
+
+  it("are not bypassed by a global clock, randomness or process in the model, the planner or the scaler", () => {
+    const impure =
+      /\b(Date\.now|new Date\(\)|Math\.random|(performance|process|console|crypto)\.\w|(fetch|setTimeout|setInterval)\()/;
+    const files = [...sources].filter(([file, text]) => CORE.includes(partOf(file)) && impure.test(text));
+    expect(files.map(([file]) => file)).toEqual([]);
+  });
+
+  it.each(["worker/index", "cli/worker", "cli/once", "cli/supervise"])("of %s load nothing of the daemon", (name) => {
+    const allowed = /^(src\/(worker|model|http)\/|src\/cli\/trailing-command|node:|axios$|amqplib$|p-limit$)/;
+    expect(loadedBy(`src/${name}.ts`).filter((target) => !allowed.test(target))).toEqual([]);
+  });
+
+  it("name only packages that are installed with ours, except in what is bundled for the browser", () => {
+    const { dependencies } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
+    const isInstalled = (to: string) =>
+      /^(@[^/]+\/)?[^/]+/.exec(to)[0] in dependencies || builtinModules.includes(to.replace("node:", ""));
+    expect(
+      offenders(({ from, to, isLoaded }) => isLoaded && !isOurs(to) && !from.includes("/browser/") && !isInstalled(to)),
+    ).toEqual([]);
+  });
+
+  it("form no cycle at run time", () => {
+    expect([...sources.keys()].filter((file) => loadedBy(file).includes(file))).toEqual([]);
+  });
+});
