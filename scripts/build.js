@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { chmodSync, existsSync, readFileSync } from "node:fs";
+import { chmodSync, readFileSync } from "node:fs";
 import { build } from "esbuild";
 
 const BUNDLED_LIBRARIES = ["preact", "uplot"];
@@ -10,9 +10,8 @@ function bundlePages() {
   return build({
     entryPoints: [
       ...["main.tsx", "*.html", "*.svg"].map((file) => `src/**/browser/${file}`),
-      ...(existsSync("simulator") ? ["simulator/**/browser/main.tsx"] : []),
+      "simulator/**/browser/main.tsx",
     ],
-    logLevel: "error",
     loader: { ".html": "copy", ".svg": "copy" },
     tsconfig: "tsconfig.browser.json",
     outbase: ".",

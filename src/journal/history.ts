@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Node, Pool, Snapshot } from "../model/snapshot.js";
+import { launchedWorkers } from "../model/worker-counts.js";
 import type { PoolStatus, Status } from "../scaler/api.js";
 import type { QueueReading } from "../scaler/ports.js";
 import type { ScalerSettings } from "../scaler/settings.js";
@@ -77,10 +78,6 @@ export class HistoryWriter {
   }
 }
 
-export function launchedWorkers({ workers }: PoolStatus): number {
-  return workers.starting + workers.idle + workers.busy + workers.running + workers.draining;
-}
-
 function withoutForeignUse(setup: Setup): unknown {
   return { ...setup, nodes: setup.nodes.map((node) => ({ ...node, foreign: undefined })) };
 }
@@ -99,7 +96,7 @@ function poolSample(pool: PoolStatus, reading: QueueReading | undefined): PoolSa
     published: figures?.published,
     completed: figures?.completed,
     lagMs: figures?.lagMs,
-    workers: launchedWorkers(pool),
+    workers: launchedWorkers(pool.workers),
     starting: pool.workers.starting,
     target: pool.target,
     publishRate: Number(pool.publishRate.toPrecision(3)),

@@ -3,7 +3,6 @@ import type { PoolSample } from "../journal/history.js";
 import type { Journal } from "../journal/journal.js";
 import type { Entry } from "../journal/log.js";
 import type { Resources } from "../model/resources.js";
-import type { Goal } from "../model/snapshot.js";
 import type { Status } from "../scaler/api.js";
 import type { Monitor, ScalerView } from "./monitor.js";
 import { clusterUsage, type NodeUsage } from "./node-usage.js";
@@ -17,7 +16,6 @@ export interface Overview {
   /** By the daemon's clock, which the page's may not match. */
   readonly nowMs: number;
   readonly intervalMs: number;
-  readonly goal: Goal;
   readonly status: Status;
   readonly shapes: readonly { readonly pool: string; readonly shape: Resources }[];
   readonly nodes: readonly NodeUsage[];
@@ -34,11 +32,10 @@ export interface Charts {
 
 export function overview(monitor: Monitor, scaler: ScalerView): Overview {
   const snapshot = scaler.snapshot();
-  const { intervalMs, goal } = monitor.settings();
+  const { intervalMs } = monitor.settings();
   return {
     nowMs: Date.now(),
     intervalMs,
-    goal,
     status: scaler.status(),
     shapes: snapshot?.pools.map(({ name, shape }) => ({ pool: name, shape })) ?? [],
     nodes: snapshot ? clusterUsage(snapshot) : [],

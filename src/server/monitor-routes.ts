@@ -22,9 +22,7 @@ const PAGE_HEADERS = {
     ...["base-uri", "form-action", "frame-ancestors"].map((directive) => `${directive} 'none'`),
     "require-trusted-types-for 'script'",
   ].join("; "),
-  "x-content-type-options": "nosniff",
   "referrer-policy": "same-origin",
-  "cache-control": "no-cache",
 };
 
 const chartsQuery = z.object({ spanMs: z.coerce.number().min(60_000).max(604_800_000) });

@@ -1,0 +1,48 @@
+import type { Overview } from "../dashboard-data.js";
+import { describeAction } from "../explanation.js";
+import type { ColorOf } from "./charts/palette.js";
+import { Section } from "./section.js";
+
+const ALARMING = ["killed", "failed", "lost", "error-mode-began"];
+const DAY_MS = 86_400_000;
+
+interface DecisionsProps {
+  readonly overview: Overview;
+  readonly colorOf: ColorOf;
+  readonly chosen: string | undefined;
+}
+
+export function Decisions({ overview: { actions, nowMs }, colorOf, chosen }: DecisionsProps) {
+  const shown = actions.filter(({ value }) => chosen === undefined || value.pool === chosen);
+  const when = (atMs: number): string =>
+    nowMs - atMs < DAY_MS
+      ? new Date(atMs).toLocaleTimeString("en-GB")
+      : new Date(atMs).toLocaleDateString("en-GB", { day: "numeric", month: "short" });
+  return (
+    <Section title="Recent decisions" about={chosen}>
+      {shown.length === 0 ? (
+        <p class="empty">No worker was started or stopped lately.</p>
+      ) : (
+        // biome-ignore lint/a11y/noNoninteractiveTabindex: the list scrolls, so the keyboard must reach it
+        <ol class="decisions" tabIndex={0} aria-label="Decisions, newest first">
+          {shown.map(({ id, atMs, value: action }) => (
+            <li key={id}>
+              <time class="muted">{when(atMs)}</time>
+              <div class="what">
+                <i class="swatch" style={{ background: colorOf(action.pool) }} />
+                <b class="clipped">{action.pool}</b>
+                <span class={ALARMING.includes(action.kind) ? "bad" : undefined}>{describeAction(action)}</span>
+                {action.decision !== undefined && (
+                  <span class="muted plan" title={`poolwright replay ${action.decision}`}>
+                    plan {action.decision}
+                  </span>
+                )}
+              </div>
+              <p class="muted">{action.reason}</p>
+            </li>
+          ))}
+        </ol>
+      )}
+    </Section>
+  );
+}

@@ -1,0 +1,76 @@
+import { formatDuration } from "../../model/format.js";
+import type { Overview } from "../dashboard-data.js";
+import { staleForMs } from "../explanation.js";
+import type { Polled } from "./daemon.js";
+
+const SHOWN_WARNINGS = 3;
+
+function health({ data, error }: Polled<Overview>): [tone: string, text: string] {
+  if (error) return ["bad", "Unreachable"];
+  if (!data) return ["muted", "Connecting"];
+  if (data.status.role === "standby") return ["muted", "Standby"];
+  if (data.status.iteratedAtMs === null) return ["warning", "Waiting for the cluster"];
+  if (staleForMs(data)) return ["bad", "Stalled"];
+  if (data.status.role === "dry-run") return ["warning", "Dry run"];
+  return data.status.paused ? ["warning", "Paused"] : ["good", "Live"];
+}
+
+export function Health(polled: Polled<Overview>) {
+  const [tone, text] = health(polled);
+  return (
+    <span class={`health ${tone}`} role="status">
+      {text}
+    </span>
+  );
+}
+
+export function Notices({ data, error }: Polled<Overview>) {
+  if (error) {
+    const shown = data ? ` What you see is from ${new Date(data.nowMs).toLocaleTimeString("en-GB")}.` : "";
+    return (
+      <p class="notice bad" role="alert">
+        <b>No contact:</b> {error}.{shown} This page keeps trying.
+      </p>
+    );
+  }
+  if (!data) return null;
+  const { role, paused, warnings } = data.status;
+  const ageMs = staleForMs(data);
+  const warning = (text: string) => (
+    <p key={text} class="notice warning">
+      {text}
+    </p>
+  );
+  return (
+    <>
+      {role === "standby" && (
+        <p class="notice">
+          <b>This daemon is a standby.</b> Another one leads; open its dashboard to see and steer the pools. This one
+          takes over if the leader stops.
+        </p>
+      )}
+      {role === "dry-run" && (
+        <p class="notice">
+          <b>Dry run.</b> The daemon plans and keeps its history, but starts and stops nothing.
+        </p>
+      )}
+      {paused && (
+        <p class="notice warning">
+          <b>All pools are paused.</b> Their workers go on, and no pool is resized until you resume.
+        </p>
+      )}
+      {ageMs !== undefined && (
+        <p class="notice bad">
+          <b>No iteration has seen the cluster for {formatDuration(ageMs)}.</b> Nothing is scaled meanwhile.
+        </p>
+      )}
+      {warnings.slice(0, SHOWN_WARNINGS).map(warning)}
+      {warnings.length > SHOWN_WARNINGS && (
+        <details>
+          <summary>More warnings ({warnings.length - SHOWN_WARNINGS})</summary>
+          {warnings.slice(SHOWN_WARNINGS).map(warning)}
+        </details>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,39 @@
+import type { PoolStatus } from "../../scaler/api.js";
+import type { Overview } from "../dashboard-data.js";
+import { explain, type Fact } from "../explanation.js";
+import { PoolControls, type Steering } from "./controls.js";
+
+interface PoolDetailProps {
+  readonly pool: PoolStatus;
+  readonly overview: Overview;
+  readonly steering: Steering;
+}
+
+export function PoolDetail({ pool, overview, steering }: PoolDetailProps) {
+  const { status, nowMs, shapes } = overview;
+  const shape = shapes.find((one) => one.pool === pool.name)?.shape;
+  const { headline, causes, estimates } = explain(pool, { status, nowMs, shape });
+  return (
+    <section class="explanation" aria-label={`Explanation of ${pool.name}`}>
+      <div>
+        <h3>{headline}</h3>
+        <Facts facts={causes} />
+      </div>
+      <Facts facts={estimates} />
+      <PoolControls pool={pool} overview={overview} steering={steering} />
+    </section>
+  );
+}
+
+function Facts({ facts }: { facts: readonly Fact[] }) {
+  return (
+    <dl class="facts">
+      {facts.map(([label, text]) => (
+        <div key={label}>
+          <dt>{label}</dt>
+          <dd>{text}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}

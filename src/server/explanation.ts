@@ -1,0 +1,115 @@
+import type { Action } from "../journal/decisions.js";
+import { counted, formatDuration, formatResources } from "../model/format.js";
+import type { Resources } from "../model/resources.js";
+import { WORKER_STATES } from "../model/snapshot.js";
+import type { PoolStatus, Status } from "../scaler/api.js";
+import type { Overview } from "./dashboard-data.js";
+
+/** Each completes "Limited by …". */
+export const LIMIT_NAMES: Record<PoolStatus["limit"], string> = {
+  tasks: "its tasks",
+  max: "its max",
+  share: "its share",
+  "no-node-fits": "no node that fits",
+  hysteresis: "hysteresis",
+  "kill-budget": "the kill budget",
+  saturation: "saturation",
+  "draining-room": "room still draining",
+  excluded: "exclusion",
+  "unknown-figures": "unknown figures",
+  paused: "a pause",
+  pinned: "a pin",
+  "error-mode": "error mode",
+  "pill-ignored": "an ignored pill",
+};
+
+export type Fact = readonly [label: string, text: string];
+
+/** The words in which the terminal and the dashboard explain a pool. */
+export interface Explanation {
+  readonly headline: string;
+  /** The reason, the remedy, and whatever is out of the ordinary. */
+  readonly causes: readonly Fact[];
+  readonly estimates: readonly Fact[];
+}
+
+export interface Circumstances {
+  readonly status: Status;
+  readonly nowMs: number;
+  readonly shape: Resources | undefined;
+}
+
+export function explain(pool: PoolStatus, circumstances: Circumstances): Explanation {
+  const size = `${counted(pool.target, "worker")}${pool.need > pool.target ? ` of the ${pool.need} it could use` : ""}`;
+  return {
+    headline: `Its target is ${size}, limited by ${LIMIT_NAMES[pool.limit]}.`,
+    causes: [["Why", pool.reason], ["To change it", pool.remedy], ...conditions(pool, circumstances)],
+    estimates: estimates(pool, circumstances),
+  };
+}
+
+/** How long ago the last iteration was, if that is longer than a slow one explains. */
+export function staleForMs({ nowMs, intervalMs, status }: Overview): number | undefined {
+  const ageMs = nowMs - (status.iteratedAtMs ?? nowMs);
+  return status.role !== "standby" && ageMs > 3 * intervalMs + 30_000 ? ageMs : undefined;
+}
+
+export function describeAction({ kind, workers }: Action): string {
+  if (kind === "error-mode-began") return "entered error mode";
+  if (kind === "error-mode-ended") return "left error mode";
+  const some = counted(workers, "worker");
+  return kind === "failed" ? `${some} failed` : `${kind.replace("-", " ")} ${some}`;
+}
+
+export function formatRate(perSecond: number): string {
+  const rounded = (rate: number): number => (rate >= 100 ? Math.round(rate) : Number(rate.toPrecision(2)));
+  if (perSecond * 3600 < 0.1) return "0/s";
+  if (perSecond >= 0.1) return `${rounded(perSecond)}/s`;
+  return perSecond * 60 >= 0.1 ? `${rounded(perSecond * 60)}/min` : `${rounded(perSecond * 3600)}/h`;
+}
+
+export function workersByState({ workers }: PoolStatus): string {
+  const present = WORKER_STATES.filter((state) => workers[state] > 0);
+  return present.map((state) => `${workers[state]} ${state}`).join(", ") || "none";
+}
+
+function conditions(pool: PoolStatus, { status, nowMs }: Circumstances): Fact[] {
+  const { errorMode, pin, roll, starvedForMs } = pool;
+  const span = (ms: number): string => formatDuration(Math.max(1000, Math.round(ms / 1000) * 1000));
+  const facts: Fact[] = [];
+  if (errorMode) {
+    const probe = errorMode.nextProbeAtMs > nowMs ? `in ${span(errorMode.nextProbeAtMs - nowMs)}` : "now";
+    facts.push(["Error mode", `for ${span(nowMs - errorMode.sinceMs)}; a probe worker is due ${probe}`]);
+    facts.push(["Cause", errorMode.cause]);
+  }
+  if (status.paused || pool.paused) facts.push(["Paused", status.paused ? "with all other pools" : "until resumed"]);
+  if (pin) facts.push(["Pinned", `at ${counted(pin.workers, "worker")} for another ${span(pin.untilMs - nowMs)}`]);
+  if (roll) {
+    const left = `${counted(roll.outdated, "old worker")} left`;
+    facts.push(["Rolling", roll.halted ? `halted, because the new workers fail; ${left}` : left]);
+  }
+  if (starvedForMs > 0) facts.push(["Starved", `tasks and no worker for ${span(starvedForMs)}`]);
+  if (pool.limit === "kill-budget" && status.killBudgetMs !== null && status.killBudgetMs < 0) {
+    facts.push(["Kill budget", `overdrawn by ${span(-status.killBudgetMs)} of work`]);
+  }
+  return facts;
+}
+
+function estimates(pool: PoolStatus, { shape }: Circumstances): Fact[] {
+  const inFlight = pool.inFlight === null ? "those in flight unknown" : `${pool.inFlight} in flight`;
+  return [
+    ["Tasks", pool.ready === null ? "unknown" : `${pool.ready} ready, ${inFlight}`],
+    ["Workers", workersByState(pool)],
+    ...(shape ? [["Worker size", formatResources(shape)] as const] : []),
+    ["Rates", `${formatRate(pool.publishRate)} published, ${formatRate(pool.consumeRate)} consumed`],
+    ["Task time", formatDuration(pool.taskTimeMs)],
+    ["Start-up", formatDuration(pool.startupMs)],
+    ["Time left", timeLeft(pool)],
+  ];
+}
+
+function timeLeft({ ready, inFlight, timeLeftMs }: PoolStatus): string {
+  if (ready === null) return "unknown";
+  if (ready + (inFlight ?? 0) === 0) return "no tasks";
+  return timeLeftMs === null ? "the backlog is not shrinking" : `about ${formatDuration(timeLeftMs)}`;
+}
