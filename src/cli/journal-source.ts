@@ -1,0 +1,25 @@
+import { readJournal, refuseNewer } from "../journal/journal.js";
+import { fromExactJson } from "../journal/log.js";
+import { answer, type JournalReader } from "../journal/query.js";
+import { type DaemonFlags, withDaemon } from "./daemon-client.js";
+import { settingsFrom } from "./settings-flags.js";
+
+/** Reads the journal in `state.dir`, which needs no daemon, or with `--url` that of a running daemon. */
+export async function withJournal<T>(flags: DaemonFlags, use: (read: JournalReader) => Promise<T>): Promise<T> {
+  if (flags.url?.length) {
+    return withDaemon(flags, (daemon) =>
+      use(async (query) => {
+        const { body } = await daemon.request("GET", "/api/journal", { query, responseType: "arraybuffer" });
+        const { version, entries } = fromExactJson<{ version: number; entries: never[] }>(String(body));
+        refuseNewer(version, "the daemon's journal");
+        return entries;
+      }),
+    );
+  }
+  const journal = readJournal(settingsFrom(flags).stateDir);
+  try {
+    return await use(async (query) => answer(journal, query));
+  } finally {
+    journal.close();
+  }
+}
