@@ -1,0 +1,115 @@
+import type { PoolSample, PoolSetup } from "../../src/journal/history.js";
+import { entriesSince, type JournalReader } from "../../src/journal/query.js";
+import { formatDuration } from "../../src/model/format.js";
+import { InputError } from "../../src/model/problems.js";
+import type { ScalerSettings } from "../../src/scaler/settings.js";
+import { canHost } from "../hosting.js";
+import { type Flow, flowOf, type Reading } from "./flow.js";
+import { type LoadRow, loadRows } from "./load.js";
+import { NodeTimeline, type Stay, wantedLabels } from "./nodes.js";
+
+/** Samples further apart than this, and than a few iterations, have a stopped daemon or a dead queue between them. */
+const MIN_GAP_MS = 5 * 60_000;
+
+export interface RecordedPool extends PoolSetup {
+  /** As last learned. */
+  readonly startupMs: number;
+  /** What the scaler believed when the recording began. */
+  readonly taskTimeMs: number;
+}
+
+/** A stretch of history, in a scenario's terms. Times are wall times. */
+export interface Recording {
+  /** When the first task arrived. */
+  readonly fromMs: number;
+  readonly untilMs: number;
+  readonly nodes: readonly Stay[];
+  readonly pools: readonly RecordedPool[];
+  readonly load: readonly LoadRow[];
+  /** The queues' figures came late. */
+  readonly lagging: boolean;
+  readonly settings: ScalerSettings;
+  /** Where a replay may differ from what happened. */
+  readonly notes: readonly string[];
+}
+
+interface Track {
+  readonly setup: PoolSetup;
+  readonly first: PoolSample;
+  last: PoolSample;
+  readonly readings: Reading[];
+}
+
+export async function record(read: JournalReader, sinceMs: number): Promise<Recording> {
+  const timeline = new NodeTimeline();
+  const setups = new Map<string, PoolSetup>();
+  let settings: ScalerSettings | undefined;
+  for await (const entry of entriesSince(read, "setups", sinceMs)) {
+    timeline.add(entry);
+    settings = entry.value.settings;
+    // While its worker.yml is invalid, a pool has no shape.
+    for (const pool of entry.value.pools) if (pool.shape.cpu > 0) setups.set(pool.name, pool);
+  }
+  const { tracks, untilMs } = await readTracks(read, sinceMs, setups);
+  if (!settings || untilMs === undefined) throw new InputError("the history has nothing of that time");
+
+  const gapMs = Math.max(MIN_GAP_MS, 3 * settings.intervalMs);
+  const lasting = timeline.stays(untilMs, [...setups.values()]);
+  const notes: string[] = [];
+  const flows = new Map<string, Flow>();
+  for (const { setup, last, readings } of tracks) {
+    const flow = flowOf(readings, Math.max(1, last.taskTimeMs), gapMs);
+    const fits = lasting.some(({ node }) => canHost(node, { ...setup, nodeLabels: wantedLabels(setup) }));
+    const obstacle = setup.max === 0 ? "its max is 0" : fits ? undefined : "no node fits its worker";
+    if (obstacle === undefined) flows.set(setup.name, flow);
+    const remarks = obstacle ? [`is left out: ${obstacle}`] : remarksOn(flow);
+    notes.push(...remarks.map((remark) => `Pool ${setup.name} ${remark}.`));
+  }
+  const load = loadRows(flows);
+  const fromMs = load[0]?.fromMs;
+  if (fromMs === undefined) throw new InputError(["the history has no task in that time", ...notes].join("\n"));
+  const pools = tracks
+    .filter(({ setup }) => flows.has(setup.name))
+    .map(({ setup, first, last }) => ({ ...setup, startupMs: last.startupMs, taskTimeMs: first.taskTimeMs }));
+  const lagging = tracks.some(({ last }) => (last.lagMs ?? 0) > 0);
+  return { fromMs, untilMs, nodes: timeline.stays(fromMs, pools), pools, load, lagging, settings, notes };
+}
+
+async function readTracks(read: JournalReader, sinceMs: number, setups: ReadonlyMap<string, PoolSetup>) {
+  const tracks = new Map<string, Track>();
+  let untilMs: number | undefined;
+  for await (const { atMs, value: pools } of entriesSince(read, "samples", sinceMs)) {
+    // After the clock was set back, samples count again once they have caught up.
+    if (atMs < sinceMs || atMs <= (untilMs ?? -1)) continue;
+    untilMs = atMs;
+    for (const sample of pools) {
+      const { name, ready, inFlight, published, completed, workers, starting } = sample;
+      const setup = setups.get(name);
+      if (!setup || ready === null) continue;
+      const track = tracks.get(name) ?? { setup, first: sample, last: sample, readings: [] };
+      tracks.set(name, track);
+      track.last = sample;
+      track.readings.push({
+        atMs,
+        ready,
+        inFlight,
+        published,
+        completed,
+        slots: (workers - starting) * setup.concurrency,
+      });
+    }
+  }
+  return { tracks: [...tracks.values()], untilMs };
+}
+
+function remarksOn({ points, evidence, hidden, taskTimeMs }: Flow): string[] {
+  if (points.at(-1)?.arrived === 0) return [];
+  const taskTime = formatDuration(taskTimeMs);
+  const gaps = points.filter(({ seenMs }, index) => index > 0 && seenMs === 0).length;
+  return [
+    evidence === "drains" && `has no counters; its task time of ${taskTime} is how fast its backlogs fell`,
+    evidence === "guess" && `showed no task time; ${taskTime} is the scaler's guess, which taskTime in worker.yml sets`,
+    hidden && "hides its running tasks, so those that never waited may be missing",
+    gaps > 0 && `was not seen for a while (${gaps} times); what arrived then is spread evenly`,
+  ].filter((remark) => remark !== false);
+}

@@ -1,0 +1,98 @@
+import { Document, visit } from "yaml";
+import { formatDuration } from "../../src/model/format.js";
+import type { Resources } from "../../src/model/resources.js";
+import { DEFAULT_SIZING, type Labels } from "../../src/model/snapshot.js";
+import { scalingProperties } from "../scaling-properties.js";
+import type { LoadRow } from "./load.js";
+import { type Stay, wantedLabels } from "./nodes.js";
+import type { RecordedPool, Recording } from "./recording.js";
+
+const NODE_GROUP = "node";
+
+const seconds = (ms: number): string => `${Math.round(ms) / 1000}s`;
+const someLabels = (labels: Labels): Labels | undefined => (Object.keys(labels).length > 0 ? labels : undefined);
+
+/** A recording as a scenario file holds it. What is `undefined` is left out. */
+export function scenarioForm(recording: Recording): object {
+  const { fromMs, untilMs, pools, load, lagging, settings } = recording;
+  const { nodes, events } = clusterForm(recording);
+  return {
+    description: `${formatDuration(untilMs - fromMs)} of load, recorded from ${new Date(fromMs).toISOString()}`,
+    settings: scalingProperties(settings),
+    view: lagging ? "rabbitmq" : undefined,
+    nodes,
+    pools: Object.fromEntries(pools.map((pool) => [pool.name, poolForm(pool)])),
+    events: events.length > 0 ? events : undefined,
+    load: load.map((row) => rowForm(row, fromMs)),
+  };
+}
+
+/** One line for each node group, pool, event and row. */
+export function scenarioYaml(recording: Recording): string {
+  const document = new Document(scenarioForm(recording), { aliasDuplicateObjects: false });
+  visit(document, {
+    Map(_, map, ancestors) {
+      map.flow = ancestors.length > 3;
+    },
+  });
+  return document.toString({ lineWidth: 0 });
+}
+
+function resourcesForm({ cpu, memoryMb, gpu }: Resources) {
+  return { cpu: Number(cpu.toFixed(6)), memory: `${Number(memoryMb.toFixed(3))}MB`, gpu: Math.round(gpu) || undefined };
+}
+
+function nodeForm({ node: { capacity, foreign, labels } }: Stay) {
+  const shared = foreign.cpu + foreign.memoryMb + foreign.gpu > 0;
+  return {
+    ...resourcesForm(capacity),
+    foreign: shared ? resourcesForm(foreign) : undefined,
+    labels: someLabels(labels),
+  };
+}
+
+function clusterForm({ nodes: stays, fromMs: originMs }: Recording) {
+  const groups = new Map<string, Stay[]>();
+  for (const stay of stays.filter(({ fromMs }) => fromMs <= originMs)) {
+    const key = JSON.stringify(nodeForm(stay));
+    groups.set(key, [...(groups.get(key) ?? []), stay]);
+  }
+  // The simulator numbers nodes in this order.
+  const numbered = [...[...groups.values()].flat(), ...stays.filter(({ fromMs }) => fromMs > originMs)];
+  const events = numbered.flatMap((stay, index) => [
+    ...(stay.fromMs > originMs ? [{ atMs: stay.fromMs, addNodes: { name: NODE_GROUP, ...nodeForm(stay) } }] : []),
+    ...(stay.end ? [{ atMs: stay.end.atMs, [stay.end.how]: `${NODE_GROUP}-${index + 1}` }] : []),
+  ]);
+  return {
+    nodes: Array.from(groups.values(), (alike) => ({
+      name: NODE_GROUP,
+      count: alike.length,
+      ...nodeForm(alike[0] as Stay),
+    })),
+    events: events
+      .sort((a, b) => a.atMs - b.atMs)
+      .map(({ atMs, ...event }) => ({ at: seconds(atMs - originMs), ...event })),
+  };
+}
+
+function poolForm(pool: RecordedPool) {
+  const changed = (["concurrency", "min", "max", "weight"] as const).filter((key) => pool[key] !== DEFAULT_SIZING[key]);
+  return {
+    ...resourcesForm(pool.shape),
+    nodes: someLabels(wantedLabels(pool)),
+    ...Object.fromEntries(changed.map((key) => [key, pool[key]])),
+    interruptible: pool.interruptible && undefined,
+    startup: seconds(pool.startupMs),
+    taskTime: seconds(Math.max(1, pool.taskTimeMs)),
+  };
+}
+
+function rowForm({ pool, fromMs, untilMs, tasks, durationMs }: LoadRow, originMs: number) {
+  const [from, until] = [seconds(fromMs - originMs), seconds(untilMs - originMs)];
+  return {
+    pool,
+    ...(from === until ? { at: from } : { from, until }),
+    tasks,
+    duration: seconds(Math.max(1, durationMs)),
+  };
+}
