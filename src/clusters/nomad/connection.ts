@@ -20,19 +20,19 @@ export interface NomadConnection {
 
 type Environment = Readonly<Record<string, string | undefined>>;
 
-/** Reads the variables that Nomad's own command reads. `cluster.url` and `cluster.token` win over them. */
-export function nomadConnection(
-  env: Environment,
-  settings: { readonly url?: string | undefined; readonly token?: string | undefined } = {},
-): NomadConnection {
+type Overrides = { readonly [Key in "url" | "token" | "namespace" | "caFile"]?: string | undefined };
+
+/** Reads the variables that Nomad's own command reads. The `cluster.*` settings win over them. */
+export function nomadConnection(env: Environment, settings: Overrides = {}): NomadConnection {
   const url = settings.url ?? variable(env, "NOMAD_ADDR") ?? DEFAULT_URL;
   if (!/^https?:$/.test(URL.parse(url)?.protocol ?? "")) {
     const source = settings.url ? "cluster.url" : "NOMAD_ADDR";
     throw new InputError(`${source} must be an http:// or https:// address, such as ${DEFAULT_URL}`);
   }
-  const namespace = variable(env, "NOMAD_NAMESPACE") ?? "default";
+  const namespace = settings.namespace ?? variable(env, "NOMAD_NAMESPACE") ?? "default";
   if (!/^[a-zA-Z0-9-]{1,128}$/.test(namespace)) {
-    throw new InputError(`NOMAD_NAMESPACE must name one namespace, in letters, digits and "-", not "${namespace}"`);
+    const source = settings.namespace ? "cluster.namespace" : "NOMAD_NAMESPACE";
+    throw new InputError(`${source} must name one namespace, in letters, digits and "-", not "${namespace}"`);
   }
   return {
     url,
@@ -40,7 +40,7 @@ export function nomadConnection(
     region: variable(env, "NOMAD_REGION"),
     token: settings.token ?? variable(env, "NOMAD_TOKEN"),
     httpAuth: variable(env, "NOMAD_HTTP_AUTH"),
-    tls: /^https:/i.test(url) ? tlsOptions(env) : undefined,
+    tls: /^https:/i.test(url) ? tlsOptions({ ...env, "cluster.ca-file": settings.caFile }) : undefined,
   };
 }
 
@@ -59,7 +59,7 @@ function tlsOptions(env: Environment): AgentOptions {
   };
   const file = (path: string): Buffer => readFileSync(path);
   const folder = (path: string): Buffer[] => readdirSync(path).map((name) => file(join(path, name)));
-  const ca = load("NOMAD_CACERT", file) ?? load("NOMAD_CAPATH", folder);
+  const ca = load("cluster.ca-file", file) ?? load("NOMAD_CACERT", file) ?? load("NOMAD_CAPATH", folder);
   const [cert, key] = [load("NOMAD_CLIENT_CERT", file), load("NOMAD_CLIENT_KEY", file)];
   if (!cert !== !key) throw new InputError("NOMAD_CLIENT_CERT and NOMAD_CLIENT_KEY must be set together");
   const skipVerify = z.stringbool().safeParse(variable(env, "NOMAD_SKIP_VERIFY") ?? "false");

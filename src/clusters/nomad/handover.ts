@@ -40,22 +40,22 @@ export class AdoptedJob {
     this.#template = template;
   }
 
-  /** Takes an allocation out of the count and leaves its process running. `undefined` if it has ended. */
+  /**
+   * Takes an allocation out of the count, with any that must go before it, and leaves their processes running.
+   * `undefined` if it has ended.
+   */
   async detach(id: string): Promise<Allocation | undefined> {
     const source = await this.#read();
-    const isCounted = (allocations: Allocation[]) => {
-      const place = inStoppingOrder(allocations, source.group.Name).findIndex(({ ID }) => ID === id);
-      if (place > 0) throw new Error(`it is not the next allocation of the job "${source.job.ID}" to go`);
-      return place === 0;
-    };
-    if (isCounted(await this.allocations())) {
+    const counted = (all: Allocation[]): string[] => inStoppingOrder(all, source.group.Name).map(({ ID }) => ID);
+    if (counted(await this.allocations()).includes(id)) {
       await this.#hold(source);
       // Read before the allocations, so that the write fails if the job changes in between.
       const held = await this.#read();
       const allocations = await this.#until("take up the shutdown delay", (all) =>
         inStoppingOrder(all, held.group.Name).every(({ JobVersion }) => JobVersion === held.job.Version),
       );
-      if (isCounted(allocations)) await this.#lower(held, inStoppingOrder(allocations, held.group.Name).length - 1);
+      const ids = counted(allocations);
+      if (ids.includes(id)) await this.#lower(held, ids.length - ids.indexOf(id) - 1);
     }
     // A process that exits before its client knows of the stop would be restarted.
     const find = (all: Allocation[]) => all.find((allocation) => allocation.ID === id && isLive(allocation));
@@ -65,7 +65,7 @@ export class AdoptedJob {
   }
 
   /** Raises the count to `count`, and undoes what the hand-over did to the job. */
-  async restore(count: number): Promise<void> {
+  async restore(count: number): Promise<Source> {
     const source = await this.#read();
     const { job, group, task } = source;
     const before = JSON.stringify(job);
@@ -74,6 +74,7 @@ export class AdoptedJob {
     task.ShutdownDelay = (task.ShutdownDelay ?? 0) % HOLD_NS;
     resumeScaling(group);
     if (JSON.stringify(job) !== before) await this.#write(source);
+    return source;
   }
 
   allocations(): Promise<Allocation[]> {

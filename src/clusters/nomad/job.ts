@@ -50,7 +50,9 @@ const group = z.looseObject({
   Services: services,
   Volumes: mapOf(z.looseObject({ Type: z.string(), Source: z.string(), PerAlloc: z.boolean().optional() })),
   EphemeralDisk: z.looseObject({ SizeMB: z.number() }).nullish(),
-  Scaling: z.looseObject({ Min: z.number(), Enabled: z.boolean(), Policy: mapOf(z.unknown()) }).nullish(),
+  Scaling: z
+    .looseObject({ Min: z.number(), Max: z.number(), Enabled: z.boolean(), Policy: mapOf(z.unknown()) })
+    .nullish(),
 });
 export type Group = z.infer<typeof group>;
 

@@ -175,7 +175,6 @@ describe.skipIf(!NOMAD)("on real Nomad", () => {
     const before = await read();
     expect(before.nodes.map(({ foreign }) => foreign.cpu)).toEqual([0, 0]);
     expect(before.workers.map(({ fixed }) => fixed).sort()).toEqual([false, true, true]);
-    await expect(cluster.pill(before.workers.find(({ fixed }) => fixed).id)).rejects.toThrow("not the next");
 
     for (const index of [2, 1]) {
       const { id } = (await read()).workers.find(({ fixed, pilledAtMs }) => !fixed && !pilledAtMs);

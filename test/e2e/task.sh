@@ -1,0 +1,5 @@
+# One task, for `poolwright worker -- sh task.sh FOLDER`. It keeps the same journal as consumer.js.
+task=$(cat)
+echo "begun $task" >> "$1/journal"
+[ -e "$1/hurry" ] || sleep 1
+echo "done $task" >> "$1/journal"
