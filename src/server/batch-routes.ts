@@ -17,11 +17,15 @@ const MOST_NAME_LENGTH = 200;
 /** The latest time that a `Date` can hold. */
 const LAST_MS = 8.64e15;
 
+const shortName = name.refine(
+  (text) => text.length <= MOST_NAME_LENGTH,
+  `is longer than ${MOST_NAME_LENGTH} characters`,
+);
+
 const submitQuery = mapping({
   pool: name,
-  name: optional(
-    name.refine((text) => text.length <= MOST_NAME_LENGTH, `is longer than ${MOST_NAME_LENGTH} characters`),
-  ),
+  name: optional(shortName),
+  key: optional(shortName),
   packageSize: optional(scalar(wholeNumber(1))),
   header: optional(flag),
   range: optional(scalar(parseRange)),

@@ -23,14 +23,16 @@ import {
 export interface TaskRouteParts {
   readonly tasks: TaskService;
   readonly pools: Pools;
+  readonly hasPill?: ((workerId: string) => boolean) | undefined;
 }
 
 const taskQuery = mapping({ pool: name, number: scalar(wholeNumber(1)) });
 
 /** All routes of the embedded task service: for workers, for tasks and for batches. */
-export function registerTaskRoutes(app: FastifyInstance, { tasks, pools }: TaskRouteParts): void {
+export function registerTaskRoutes(app: FastifyInstance, parts: TaskRouteParts): void {
+  const { tasks, pools } = parts;
   const lookup = new PoolLookup(pools);
-  registerWorkerRoutes(app, tasks, lookup);
+  registerWorkerRoutes(app, parts, lookup);
   registerEffectRoutes(app, { tasks });
   registerBatchRoutes(app, tasks, lookup);
 
@@ -48,7 +50,7 @@ export function registerTaskRoutes(app: FastifyInstance, { tasks, pools }: TaskR
   });
 }
 
-function registerWorkerRoutes(app: FastifyInstance, tasks: TaskService, lookup: PoolLookup): void {
+function registerWorkerRoutes(app: FastifyInstance, { tasks, hasPill }: TaskRouteParts, lookup: PoolLookup): void {
   app.post(
     WORKER_ROUTES.lease,
     { bodyLimit: MOST_BODY_BYTES },
@@ -60,7 +62,7 @@ function registerWorkerRoutes(app: FastifyInstance, tasks: TaskService, lookup: 
       if (queue === undefined && !request.reports?.length) {
         throw new UnavailableError(`pool ${worker.pool} is gone or invalid, so its queue is not known`);
       }
-      const wanted = { ...request, worker: { ...worker, queue: queue ?? "" } };
+      const wanted = { ...request, hasPill, worker: { ...worker, queue: queue ?? "" } };
       const answer = await exchange(await tasks.term(), wanted, signal);
       return { ...answer, tasks: answer.tasks.map((task) => ({ ...task, payload: task.payload.toString("base64") })) };
     },

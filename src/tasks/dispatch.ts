@@ -93,11 +93,11 @@ function grantedTo(term: Term, workerId: string, requestId: string): Held[] {
   return [...term.ledger.heldBy(workerId).values()].filter(({ attempt }) => attempt.requestId === requestId);
 }
 
-function grant(term: Term, { worker, requestId, max }: WantedLease): Held[] {
+function grant(term: Term, { worker, requestId, max, hasPill }: WantedLease): Held[] {
   if (max === 0 || term.endedWorkers.has(worker.id) || term.cancelledRequests.has(`${worker.id} ${requestId}`))
     return [];
   const granted = grantedTo(term, worker.id, requestId);
-  if (granted.length > 0) return granted;
+  if (granted.length > 0 || hasPill?.(worker.id)) return granted;
   const nowMs = term.nowMs();
   for (let bytes = 0; granted.length < max; ) {
     const held = term.ledger.lease(worker, requestId, nowMs);

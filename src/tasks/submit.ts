@@ -4,6 +4,7 @@ import { InputError } from "../model/problems.js";
 import { LIMITS } from "../worker/protocol.js";
 import { findBatch } from "./batches.js";
 import { serveWaiting } from "./dispatch.js";
+import { UnavailableError } from "./errors.js";
 import { BYTES_LIMIT } from "./payloads.js";
 import type { Batch } from "./rules/batch.js";
 import {
@@ -38,7 +39,7 @@ export interface RuleChoices {
   readonly multiplier?: number | undefined;
 }
 
-export interface Submission extends RuleChoices, Pick<BatchPlan, "name" | "finishByMs" | "origin"> {
+export interface Submission extends RuleChoices, Pick<BatchPlan, "name" | "key" | "finishByMs" | "origin"> {
   readonly pool: TaskPool;
   readonly input: BatchInput;
 }
@@ -65,10 +66,13 @@ export function rulesFor(settings: TaskSettings, pool: TaskPool, choices: RuleCh
 
 /** Durable once it resolves. A batch whose input breaks off leaves nothing behind. */
 export async function submitBatch(term: Term, submission: Submission): Promise<Batch> {
-  const { pool, input, name, finishByMs, origin } = submission;
+  const { pool, input, name, key, finishByMs, origin } = submission;
+  const earlier = key === undefined ? undefined : term.ledger.batches().find(({ record }) => record.key === key);
+  if (earlier?.state === "receiving") throw new UnavailableError("a batch with this key is still arriving");
+  if (earlier) return term.durable().then(() => earlier);
   const rules = rulesFor(term.settings(), pool, submission);
   const { source, total } = sourceOf(term, input);
-  const batch = create(term, pool, { name, finishByMs, origin, source, rules });
+  const batch = create(term, pool, { name, key, finishByMs, origin, source, rules });
   try {
     term.ledger.accept(batch, "packages" in input ? await receive(term, batch, input.packages) : total);
   } catch (error) {

@@ -37,6 +37,8 @@ export interface WantedLease {
   readonly worker: WorkerIdentity;
   readonly requestId: string;
   readonly max: number;
+  /** A worker whose pill is stored gets nothing, also before the pill has reached it. */
+  readonly hasPill?: ((workerId: string) => boolean) | undefined;
 }
 
 /**

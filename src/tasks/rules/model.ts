@@ -29,6 +29,8 @@ export type Source =
 export interface BatchPlan {
   readonly id: string;
   readonly name?: string | undefined;
+  /** A submission with the key of an earlier batch is answered with that batch. */
+  readonly key?: string | undefined;
   readonly pool: string;
   readonly queue: string;
   readonly source: Source;
