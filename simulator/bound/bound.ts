@@ -52,9 +52,14 @@ export async function makespanBound(scenario: Scenario): Promise<Bound> {
   };
 }
 
+/** A pool's first worker is placed when its first task arrives, or at the start if it has a `min`. */
 function releases({ workload, pools }: Scenario): { releaseMs: Float64Array; latestEndMs: number } {
   const { arrivalMs, durationMs, pool } = workload;
-  const releaseMs = arrivalMs.map((atMs, task) => Math.max(atMs, pools[pool[task] ?? 0]?.startupMs ?? 0));
+  const upAtMs = pools.map(({ min, startupMs }) => (min > 0 ? startupMs : Number.POSITIVE_INFINITY));
+  pool.forEach((index, task) => {
+    upAtMs[index] = Math.min(upAtMs[index] ?? 0, (arrivalMs[task] ?? 0) + (pools[index]?.startupMs ?? 0));
+  });
+  const releaseMs = arrivalMs.map((atMs, task) => Math.max(atMs, upAtMs[pool[task] ?? 0] ?? 0));
   return {
     releaseMs,
     latestEndMs: releaseMs.reduce((end, atMs, task) => Math.max(end, atMs + (durationMs[task] ?? 0)), 0),

@@ -64,7 +64,7 @@ export function describeScenario({ workload, pools, nodes, view, seed }: Scenari
 }
 
 export function describeBound({ makespan, fractional }: Bound): string {
-  return `No strategy can finish before ${time(makespan)}${fractional ? ", even with fractions of workers" : ""}.`;
+  return `The makespan's lower bound is ${time(makespan)}${fractional ? " (with fractional workers)" : ""}.`;
 }
 
 /** The first column to the left and the others to the right. */

@@ -17,7 +17,7 @@ class FairOrchestrator extends Orchestrator {
   private shareOfWorker: number[] = [];
 
   protected override schedule(): void {
-    if (this.deployments.every(({ pending }) => pending.length === 0)) return;
+    if (this.deployments.every(({ pending }) => pending === 0)) return;
     const nodes = [...this.world.nodes.values()];
     const total = sum(nodes.map((node) => usable(node.spec)));
     this.shareOfWorker = this.deployments.map(({ pool: { spec } }) => dominantShare(spec.shape, total) / spec.weight);
@@ -51,7 +51,7 @@ class FairOrchestrator extends Orchestrator {
       this.reserve(free, deployment);
       return true;
     }
-    if (claims.length >= deployment.pending.length) return false;
+    if (claims.length >= deployment.pending) return false;
     const cleared = this.preempt(deployment);
     if (!cleared) return false;
     claims.push(cleared);
@@ -60,14 +60,14 @@ class FairOrchestrator extends Orchestrator {
   }
 
   private redeemClaims(deployment: Deployment): void {
-    const { pool, pending } = deployment;
+    const { pool } = deployment;
     const claims = this.claimsOf(deployment);
     for (const node of claims.splice(0)) {
-      if (pending.length === 0 || !this.world.nodes.has(node.id) || !node.spec.eligible) continue;
+      if (deployment.pending === 0 || !this.world.nodes.has(node.id) || !node.spec.eligible) continue;
       if (fits(pool.spec.shape, node.free)) this.place(deployment, node);
       else claims.push(node);
     }
-    claims.length = Math.min(claims.length, pending.length);
+    claims.length = Math.min(claims.length, deployment.pending);
   }
 
   /** Evicts on the node where the fewest busy workers must go, and returns it. */

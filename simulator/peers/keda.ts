@@ -11,6 +11,8 @@ export interface KedaTuning {
   readonly syncMs: number;
   readonly cooldownMs: number;
   readonly downWindowMs: number;
+  /** The count stays while the load is within this fraction of it. */
+  readonly tolerance: number;
   /** The most that one step may grow to. */
   readonly upLimit: (count: number) => number;
 }
@@ -20,6 +22,7 @@ export const KEDA_DEFAULTS: KedaTuning = {
   syncMs: 15_000,
   cooldownMs: 300_000,
   downWindowMs: 300_000,
+  tolerance: 0.1,
   upLimit: (count) => Math.max(2 * count, 4),
 };
 
@@ -27,11 +30,10 @@ export const KEDA_TUNED: KedaTuning = {
   pollMs: 5000,
   syncMs: 5000,
   cooldownMs: 60_000,
-  downWindowMs: 60_000,
+  downWindowMs: 30_000,
+  tolerance: 0,
   upLimit: () => Number.POSITIVE_INFINITY,
 };
-
-const HPA_TOLERANCE = 0.1;
 
 /** One ScaledObject and its HPA. The metric is ready plus in-flight tasks, and the target a worker's concurrency. */
 export class ScaledObject {
@@ -57,10 +59,10 @@ export class ScaledObject {
   private sync(nowMs: number, tasks: number, count: number): number {
     const { recommended, tuning } = this;
     const needed = tasks / this.tasksPerWorker;
-    const wanted = Math.abs(needed - count) <= HPA_TOLERANCE * count ? count : Math.ceil(needed);
+    const wanted = Math.abs(needed - count) <= tuning.tolerance * count ? count : Math.ceil(needed);
     while ((recommended.at(-1)?.count ?? Number.POSITIVE_INFINITY) <= wanted) recommended.pop();
     recommended.push({ atMs: nowMs, count: wanted });
-    while ((recommended[0]?.atMs ?? nowMs) < nowMs - tuning.downWindowMs) recommended.shift();
+    while ((recommended[0]?.atMs ?? nowMs) <= nowMs - tuning.downWindowMs) recommended.shift();
     return Math.max(1, Math.min(recommended[0]?.count ?? wanted, tuning.upLimit(count)));
   }
 }

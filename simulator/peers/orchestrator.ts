@@ -8,8 +8,10 @@ export interface Deployment {
   readonly pool: WorldPool;
   /** Placed, and not told to stop. Oldest first. */
   readonly live: Set<WorldWorker>;
-  /** For each worker that waits for room, its place in the scheduler's queue. */
-  readonly pending: number[];
+  /** Workers that wait for room. */
+  pending: number;
+  /** When it last had a worker placed, counted in placements. */
+  turn: number;
   /** The pool's `max`, or what the cluster fits if that is less. */
   max: number;
 }
@@ -18,16 +20,15 @@ export interface Deployment {
 export type Removal = (workers: WorldWorker[]) => WorldWorker[];
 
 export function replicas({ live, pending }: Deployment): number {
-  return live.size + pending.length;
+  return live.size + pending;
 }
 
 /**
- * What the peers' autoscalers stand on. It bin-packs pending workers in order of their creation as soon as
- * there is room, lets none block another, replaces those that die, and lets a stopped worker finish its task.
+ * What the peers' autoscalers stand on. It bin-packs pending workers as soon as there is room,
+ * lets none block another, replaces those that die, and lets a stopped worker finish its task.
  */
 export class Orchestrator {
   readonly deployments: readonly Deployment[];
-  private queued = 0;
   private placed = 0;
   private scheduling = false;
 
@@ -35,7 +36,13 @@ export class Orchestrator {
     protected readonly world: World,
     private readonly removal: Removal,
   ) {
-    this.deployments = Array.from(world.pools.values(), (pool) => ({ pool, live: new Set(), pending: [], max: 0 }));
+    this.deployments = Array.from(world.pools.values(), (pool) => ({
+      pool,
+      live: new Set(),
+      pending: 0,
+      turn: 0,
+      max: 0,
+    }));
     this.followNodes();
     world.watch({
       workerExited: (worker) => this.replace(worker),
@@ -45,11 +52,10 @@ export class Orchestrator {
 
   /** Sets the count, within the pool's `min` and `max`. */
   scale(deployment: Deployment, wanted: number): void {
-    const { live, pending, max, pool } = deployment;
+    const { live, max, pool } = deployment;
     const count = Math.min(max, Math.max(pool.spec.min, wanted));
     if (count === replicas(deployment)) return;
-    while (replicas(deployment) < count) pending.push(this.queued++);
-    pending.length = Math.max(0, count - live.size);
+    deployment.pending = Math.max(0, count - live.size);
     const surplus = live.size - count;
     for (const worker of surplus > 0 ? this.removal([...live]).slice(0, surplus) : []) {
       live.delete(worker);
@@ -59,16 +65,16 @@ export class Orchestrator {
   }
 
   protected schedule(): void {
-    const candidates = new Set(this.deployments.filter(({ pending }) => pending.length > 0));
+    const candidates = new Set(this.deployments.filter(({ pending }) => pending > 0));
     while (candidates.size > 0) {
       const first = [...candidates].reduce((a, b) => (this.rank(b) < this.rank(a) ? b : a));
-      if (!this.admit(first) || first.pending.length === 0) candidates.delete(first);
+      if (!this.admit(first) || first.pending === 0) candidates.delete(first);
     }
   }
 
-  /** The lowest goes first. */
-  protected rank({ pending }: Deployment): number {
-    return pending[0] ?? 0;
+  /** The lowest goes first. Workers that fit nowhere keep rejoining a real scheduler's queue, so pools take turns. */
+  protected rank({ turn }: Deployment): number {
+    return turn;
   }
 
   /** Finds room for one pending worker, and says whether it did. */
@@ -82,9 +88,10 @@ export class Orchestrator {
     return node.free;
   }
 
-  protected place({ pool, live, pending }: Deployment, node: WorldNode): void {
-    pending.shift();
-    live.add(this.world.place(`w${++this.placed}`, pool, node));
+  protected place(deployment: Deployment, node: WorldNode): void {
+    deployment.pending--;
+    deployment.turn = ++this.placed;
+    deployment.live.add(this.world.place(`w${this.placed}`, deployment.pool, node));
   }
 
   /** Stops a worker against its autoscaler's will, so that another is asked for. */
@@ -95,7 +102,7 @@ export class Orchestrator {
 
   private replace(worker: WorldWorker): void {
     const deployment = this.deployments[worker.pool.index];
-    if (deployment?.live.delete(worker)) deployment.pending.push(this.queued++);
+    if (deployment?.live.delete(worker)) deployment.pending++;
     this.scheduleSoon();
   }
 

@@ -5,10 +5,20 @@ import { horizon } from "../peers/horizon.js";
 import { keda, kedaTuned } from "../peers/keda.js";
 import { nomadAutoscaler } from "../peers/nomad-autoscaler.js";
 import { fixedSplit } from "../peers/static.js";
+import { wms } from "../peers/wms.js";
 import { poolwright } from "./poolwright.js";
 import type { Strategy } from "./strategy.js";
 
-export const STRATEGIES: readonly Strategy[] = [poolwright, keda, kedaTuned, nomadAutoscaler, horizon, drf, fixedSplit];
+export const STRATEGIES: readonly Strategy[] = [
+  poolwright,
+  wms,
+  keda,
+  kedaTuned,
+  nomadAutoscaler,
+  horizon,
+  drf,
+  fixedSplit,
+];
 
 /** `keda,drf` or `all`, in the order given. */
 export function strategiesNamed(list: string): Strategy[] {

@@ -1,4 +1,4 @@
-import type { Argv, CommandModule, InferredOptionTypes } from "yargs";
+import type { InferredOptionTypes } from "yargs";
 import { type Comparison, compare } from "../../simulator/compare.js";
 import {
   alignedText,
@@ -18,8 +18,9 @@ import { type Scenario, VIEWS } from "../../simulator/scenario/scenario.js";
 import { STRATEGIES, strategiesNamed } from "../../simulator/strategies/catalog.js";
 import { parseSetFlags } from "../config/setting-sources.js";
 import { oneOf, parseName, wholeNumber } from "../config/values.js";
-import { printable } from "../model/format.js";
 import { InputError } from "../model/problems.js";
+import { defineCommand } from "./command.js";
+import { jsonFlag, print, printJson, tell } from "./output.js";
 import { flagValue } from "./settings-flags.js";
 
 const repeatable = { type: "string", array: true, nargs: 1 } as const;
@@ -45,7 +46,7 @@ const flags = {
     describe: `The figures that strategies see: ${VIEWS.join(" or ")}`,
     coerce: flagValue("view", oneOf(VIEWS)),
   },
-  json: { type: "boolean", describe: "Print the figures as JSON" },
+  ...jsonFlag,
   bound: {
     type: "boolean",
     describe: "Work out the makespan's lower bound",
@@ -64,10 +65,7 @@ const flags = {
   list: { type: "boolean", describe: "List the scenarios that ship with Poolwright" },
 } as const;
 
-type Flags = InferredOptionTypes<typeof flags> & { readonly scenario?: string | undefined };
-
-const print = (text: string): void => void process.stdout.write(`${printable(text)}\n`);
-const printJson = (value: unknown): void => void process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
+type Flags = InferredOptionTypes<typeof flags>;
 
 function list(json: boolean | undefined): void {
   const scenarios = scenarioNames().map((name) => ({ name, description: readScenario(name).description }));
@@ -112,7 +110,7 @@ async function simulate(given: string, argv: Flags): Promise<void> {
     { scenario },
     ...whatIfs.map((whatIf) => ({ whatIf, scenario: changedScenario(file, draw, whatIf) })),
   ];
-  for (const note of scenario.notes) process.stderr.write(`${printable(note)}\n`);
+  for (const note of scenario.notes) tell(note);
 
   const [events, report] = [argv.events, argv.report].map((path) => (path ? new OutputFile(path) : undefined));
   const comparison = await compare(strategies, variants, {
@@ -132,10 +130,10 @@ async function simulate(given: string, argv: Flags): Promise<void> {
   if (stuck.length > 0) throw new Error(stuck.join("\n"));
 }
 
-export const command: CommandModule<object, Flags> = {
+export const command = defineCommand({
   command: "simulate [scenario]",
   describe: "Run a scenario on simulated time, and compare strategies",
-  builder: (yargs: Argv) =>
+  builder: (yargs) =>
     yargs
       .positional("scenario", { type: "string", describe: "A scenario file, or a name from --list" })
       .options(flags)
@@ -146,4 +144,4 @@ export const command: CommandModule<object, Flags> = {
     else if (argv.scenario) await simulate(argv.scenario, argv);
     else throw new InputError("Name a scenario file, or one of those that poolwright simulate --list shows.");
   },
-};
+});
