@@ -26,6 +26,10 @@ export async function startRabbitMq({ statisticsMs = 500 } = {}) {
       `listeners.tcp.1 = 127.0.0.1:${port}`,
       "management.tcp.ip = 127.0.0.1",
       `management.tcp.port = ${httpPort}`,
+      // The management API takes new figures in as often as it samples them.
+      "management.sample_retention_policies.global.minute = 1",
+      "management.sample_retention_policies.basic.minute = 1",
+      "management.sample_retention_policies.detailed.10 = 1",
       `collect_statistics_interval = ${statisticsMs}\n`,
     ].join("\n"),
   });
@@ -65,7 +69,10 @@ export async function startRabbitMq({ statisticsMs = 500 } = {}) {
   async function withChannel<T>(use: (channel: ConfirmChannel) => Promise<T>, vhost = "/") {
     const connection = await connect(`${amqpUrl}/${encodeURIComponent(vhost)}`);
     try {
-      return await use(await connection.createConfirmChannel());
+      const channel = await connection.createConfirmChannel();
+      const result = await use(channel);
+      await channel.waitForConfirms();
+      return result;
     } finally {
       await connection.close();
     }
@@ -82,7 +89,6 @@ export async function startRabbitMq({ statisticsMs = 500 } = {}) {
       withChannel(async (channel) => {
         await channel.assertQueue(queue, { durable: true });
         for (const payload of payloads) channel.sendToQueue(queue, Buffer.from(payload), { persistent: true });
-        await channel.waitForConfirms();
       }, vhost),
     /** Shuts the broker down. `resume` brings it back on the same ports and data. */
     halt: () => endService(server),

@@ -1,0 +1,154 @@
+import { connect } from "amqplib";
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
+import { readingOf } from "../../src/queues/rabbitmq/figures.js";
+import { poolSpec } from "../contracts/pool-spec.js";
+import { queuesContract, SECRET } from "../contracts/queues.js";
+import { freePorts } from "../support/ports.js";
+import { RABBITMQ, type RabbitMq, startRabbitMq } from "../support/rabbitmq.js";
+import { waitFor } from "../support/wait.js";
+import { rabbitMqWorkerTests } from "../worker/rabbitmq.js";
+import { openRouter, readOne, relayTo } from "./servers.js";
+
+let rabbitmq: RabbitMq;
+let queuesMade = 0;
+const poolOf = (name, source = {}) => poolSpec(name, { source: { type: "rabbitmq", url: rabbitmq.url, ...source } });
+const messages = async (pools, options = {}) => (await openRouter(options).check(pools)).map(({ message }) => message);
+
+async function consume(queue, options) {
+  const connection = await connect(rabbitmq.amqpUrl);
+  const die = () => connection.close().catch(() => {});
+  onTestFinished(die);
+  const channel = await connection.createChannel();
+  await channel.prefetch(1);
+  const message = await new Promise((resolve) => channel.consume(queue, resolve, options));
+  return { finish: () => channel.cancel(options.consumerTag).then(() => channel.ack(message)), die };
+}
+
+describe.skipIf(!RABBITMQ)("RabbitMQ", () => {
+  beforeAll(async () => {
+    rabbitmq = await startRabbitMq({ statisticsMs: 200 });
+  });
+  afterAll(() => rabbitmq.stop());
+
+  const traits = { inFlight: true, counters: true, activity: true, redelivers: true, missing: true, remote: true };
+  queuesContract("RabbitMQ", traits, () => ({
+    queues: openRouter(),
+    async pool(name) {
+      const pool = { ...poolOf(name), queue: `${name} ${queuesMade++}` };
+      await rabbitmq.publish(pool.queue);
+      return pool;
+    },
+    publish: (pool, count) => rabbitmq.publish(pool.queue, Array(count).fill("task")),
+    take: (pool, consumerTag) => consume(pool.queue, { consumerTag }),
+    missingPool: () => poolOf("no such queue"),
+    unreachablePool: async () => poolOf("q", { url: `http://me:${SECRET}@127.0.0.1:${await freePorts()}` }),
+  }));
+
+  it.each(["a b", "100%", "a/b", "%2F"])("counts a new queue at once, in the virtual host %j", async (vhost) => {
+    await rabbitmq.api("PUT", `vhosts/${encodeURIComponent(vhost)}`);
+    await rabbitmq.publish(vhost, ["1", "2"], vhost);
+    expect(await readOne(openRouter(), poolOf(vhost, { vhost }))).toMatchObject({ ready: 2, inFlight: 0, lagMs: 100 });
+  });
+
+  it.each(["/", "/api", "/api/", "/#/queues"])("takes a URL that ends in %s", async (ending) => {
+    await rabbitmq.publish("pasted");
+    expect(await readOne(openRouter(), poolOf("pasted", { url: rabbitmq.url + ending }))).toMatchObject({ ready: 0 });
+  });
+
+  it("makes four requests an iteration for any number of pools, over connections that it keeps", async () => {
+    const relay = await relayTo(rabbitmq.url);
+    const pools = Array.from({ length: 50 }, (_, at) => poolOf(`absent-${at}`, { url: relay.url }));
+    const router = openRouter();
+    for (let poll = 0; poll < 10; poll++) await router.read(pools);
+    expect(relay.traffic.sent.match(/GET \//g)).toHaveLength(40);
+    expect(relay.sockets.size).toBeLessThanOrEqual(4);
+    await router.close();
+    await waitFor("connections to close", () => relay.sockets.size === 0);
+  });
+
+  it("names each missing right in one message, and works with the least", async () => {
+    await rabbitmq.publish("guarded", ["1"]);
+    const urlWith = (password) => rabbitmq.url.replace("guest:guest", `scaler:${encodeURIComponent(password)}`);
+    const poolsWith = (source) => ["a", "b"].map((name) => ({ ...poolOf(name, source), queue: "guarded" }));
+    const pools = poolsWith({ url: urlWith("p@ss/100%") });
+    const says = (cause) => [expect.stringMatching(new RegExp(`^pools a, b: .*${cause}`))];
+    await rabbitmq.api("PUT", "users/scaler", { password: "p@ss/100%", tags: "" });
+    expect(await messages(poolsWith({ url: urlWith(SECRET) }))).toEqual(says("refused the user name or password$"));
+    expect(await messages(pools)).toEqual(says('needs the tag "management"'));
+    await rabbitmq.api("PUT", "users/scaler", { password: "p@ss/100%", tags: "management" });
+    expect(await messages(pools)).toEqual(says('a permission entry for virtual host "/"'));
+    await rabbitmq.api("PUT", "permissions/%2F/scaler", { configure: "^$", write: "^$", read: "^$" });
+    expect(await messages(pools)).toEqual(says('needs the tag "monitoring"'));
+    expect(await readOne(openRouter(), pools[0])).toMatchObject({ ready: 1 });
+    const lost = await readOne(openRouter(), poolOf("guarded", { vhost: "typo" }));
+    expect(lost).toEqual({ kind: "unknown", cause: expect.stringContaining('has no virtual host "typo"') });
+  });
+
+  it("warns when a task may outlast the acknowledgement timeout", async () => {
+    const timeouts = { plain: undefined, short: 600_000, long: 86_400_000 };
+    for (const [name, timeoutMs] of Object.entries(timeouts)) {
+      await rabbitmq.api("PUT", `queues/%2F/${name}`, {
+        durable: true,
+        arguments: { "x-consumer-timeout": timeoutMs },
+      });
+    }
+    const check = () =>
+      messages(
+        Object.keys(timeouts).map((name) => poolOf(name)),
+        { maxDurationMs: 43_200_000 },
+      );
+    const short = expect.stringMatching(/^pool short: .*\(10m\) is below tasks.max-duration \(12h\)/);
+    expect(await check()).toEqual([expect.stringMatching(/^pool plain: .*\(30m by default\).* 43200000/), short]);
+    await rabbitmq.api("PUT", "policies/%2F/patient", { pattern: "^plain$", definition: { "consumer-timeout": 5e7 } });
+    await expect.poll(check, { timeout: 60_000, interval: 200 }).toEqual([short]);
+  });
+
+  it("does not take a consumer that acknowledges nothing for idle, or safe to kill", async () => {
+    const [router, pool] = [openRouter(), poolOf("unacknowledged")];
+    await rabbitmq.publish(pool.queue, ["1"]);
+    await consume(pool.queue, { consumerTag: "w1", noAck: true });
+    await waitFor("the consumer to show", async () => (await readOne(router, pool)).inFlight === null);
+    expect([(await readOne(router, pool)).activity, router.redelivers(pool)]).toEqual([undefined, false]);
+    expect(await messages([pool])).toEqual([expect.stringContaining("without acknowledgement")]);
+  });
+
+  rabbitMqWorkerTests(() => rabbitmq);
+
+  it("is unknown while the broker restarts, and never reads as empty or missing", async () => {
+    const [router, pool] = [openRouter(), poolOf("durable")];
+    await rabbitmq.publish(pool.queue, ["1", "2", "3"]);
+    await rabbitmq.halt();
+    expect(await readOne(router, pool)).toEqual({
+      kind: "unknown",
+      cause: expect.stringContaining("cannot be reached"),
+    });
+    const resumed = rabbitmq.resume();
+    const first = await waitFor("figures", () =>
+      readOne(router, pool).then((found) => found.kind !== "unknown" && found),
+    );
+    await resumed;
+    expect(first).toMatchObject({ kind: "known", ready: 3 });
+  });
+});
+
+describe("RabbitMQ's figures", () => {
+  const counts = { name: "q", type: "quorum", messages_ready: 5, messages_unacknowledged: 2 };
+  const consumers = (...held) => held.map((unacknowledged, at) => ({ consumer_tag: `w${at}`, unacknowledged }));
+  const tasksOf = (view) => [...readingOf(view, false).activity].map(([tag, { tasks }]) => `${tag}:${tasks}`);
+
+  it.each([{ name: "q" }, { ...counts, state: "down" }, { ...counts, type: "stream" }])("are unknown for %j", (row) => {
+    expect(readingOf({ counts: row, consumers: [] }, false).kind).toBe("unknown");
+  });
+
+  it("fall back on the statistics, and say how old those may be", () => {
+    expect(readingOf({ counts, consumers: [] }, false)).toMatchObject({ ready: 5, lagMs: 5_000 });
+    const view = { counts: { name: "q" }, statistics: counts, consumers: [] };
+    expect(readingOf(view, false)).toMatchObject({ ready: 5, inFlight: 2, lagMs: 10_000 });
+  });
+
+  it("call a worker idle only when the others account for every task in flight", () => {
+    expect(tasksOf({ counts, consumers: consumers(1, 1, 0) })).toEqual(["w0:1", "w1:1", "w2:0"]);
+    expect(tasksOf({ counts, consumers: consumers(1, 0, undefined) })).toEqual(["w0:1"]);
+    expect(tasksOf({ counts: { ...counts, messages_unacknowledged: 0 }, consumers: consumers(1) })).toEqual(["w0:0"]);
+  });
+});
