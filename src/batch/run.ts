@@ -1,0 +1,122 @@
+import { statSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { loadSettings, withOverrides } from "../config/settings.js";
+import { InputError } from "../model/problems.js";
+import { batchResults, batchStatus } from "../tasks/batches.js";
+import { DEFAULT_PACKAGE_SIZE } from "../tasks/packages.js";
+import { parseRange } from "../tasks/range.js";
+import { progressOf } from "../tasks/rules/progress.js";
+import type { BatchProgress, BatchStatus } from "../tasks/rules/status.js";
+import { TaskService } from "../tasks/service.js";
+import type { TaskSettings } from "../tasks/settings.js";
+import { openStore } from "../tasks/store/open.js";
+import type { BatchInput } from "../tasks/submit.js";
+import { InputFile } from "./input-file.js";
+import { Launcher } from "./launcher.js";
+import { checkOutput, writeOutput } from "./output-file.js";
+import { lockState, type Origin, resumeOrSubmit, statePaths } from "./run-state.js";
+import { CannotStart, ENDED, runSlots, type SlotParts } from "./slots.js";
+import { unspilled } from "./spilled-result.js";
+
+const PROGRESS_EVERY_MS = 200;
+const MOST_WORKERS = 1000;
+
+export interface RunOptions {
+  /** A file of lines, or `-` for standard input. Give this or `range`. */
+  readonly input?: string | undefined;
+  /** Numbers, one a line, as in `1..2000000`. */
+  readonly range?: string | undefined;
+  /** The input is CSV, and its header goes before every package. */
+  readonly header?: boolean | undefined;
+  /** 1,000 lines unless given. */
+  readonly packageSize?: number | undefined;
+  /** A file, or `-` for standard output. It is written only when every package is done. */
+  readonly output: string;
+  /** The folder that lets the same call resume. */
+  readonly state: string;
+  readonly command: readonly string[];
+  /** One for each core unless given. */
+  readonly workers?: number | undefined;
+  /** `tasks.*` and `speculation.*` keys, as in `{ "tasks.deadline": "30m" }`. */
+  readonly settings?: Readonly<Record<string, string | number>> | undefined;
+  readonly onProgress?: ((progress: BatchProgress) => void) | undefined;
+  /** Kills the commands and rejects with its reason. What is done is kept. */
+  readonly signal?: AbortSignal | undefined;
+}
+
+/** Runs a batch on this machine. Resolves with its status, whose `state` is `done` or `failed`. */
+export async function runBatch(options: RunOptions): Promise<BatchStatus> {
+  return runWithSettings(options, withOverrides(loadSettings(), options.settings ?? {}, "settings"));
+}
+
+export async function runWithSettings(options: RunOptions, settings: TaskSettings): Promise<BatchStatus> {
+  checkOptions(options);
+  options.signal?.throwIfAborted();
+  await checkOutput(options.output);
+  const paths = statePaths(options.state);
+  const lease = await lockState(options.state);
+  const stop = new AbortController();
+  const interrupt = (): void => stop.abort(options.signal?.reason);
+  options.signal?.addEventListener("abort", interrupt);
+  const service = new TaskService({ store: await openStore({ type: "sqlite", file: paths.store }), settings, lease });
+  let input: InputFile | undefined;
+  let launcher: Launcher | undefined;
+  try {
+    input = options.input === undefined ? undefined : await InputFile.open(options.input, paths.spool);
+    const existing = statSync(options.output, { throwIfNoEntry: false });
+    if (existing && input?.isSameFileAs(existing)) throw new InputError("the output must not be the input");
+    launcher = new Launcher(options.command, paths.results, input?.descriptor);
+    const { origin, batchInput } = await describe(options, input);
+    const term = await service.term();
+    const batch = await resumeOrSubmit(term, options.state, origin, batchInput);
+    if (batch.state === "running") await work(options, { service, term, batch, launcher, input, stop });
+    if (batch.state === "done")
+      await writeOutput(options.output, unspilled(paths.results, await batchResults(term, batch)));
+    return await batchStatus(term, batch);
+  } finally {
+    options.signal?.removeEventListener("abort", interrupt);
+    await Promise.all([launcher?.close(), input?.close(), service.close()]);
+    await lease.release();
+  }
+}
+
+function checkOptions({ input, range, header, command, workers = 1, packageSize = 1 }: RunOptions): void {
+  if ((input === undefined) === (range === undefined)) throw new InputError("give either an input or a range");
+  if (header && input === undefined) throw new InputError("a range has no header");
+  if (!command[0]) throw new InputError("name a command");
+  if (!Number.isSafeInteger(packageSize) || packageSize < 1) throw new InputError("the package size must be 1 or more");
+  if (!Number.isInteger(workers) || workers < 1 || workers > MOST_WORKERS) {
+    throw new InputError(`the number of workers must be from 1 to ${MOST_WORKERS}`);
+  }
+}
+
+async function describe(options: RunOptions, input?: InputFile): Promise<{ origin: Origin; batchInput: BatchInput }> {
+  const { command, header = false, packageSize = DEFAULT_PACKAGE_SIZE } = options;
+  const rest = { command: JSON.stringify(command), "package size": `${packageSize}`, "header setting": `${header}` };
+  if (input) {
+    const origin = { input: `content with SHA-256 ${await input.digest()}`, ...rest };
+    return { origin, batchInput: { packages: input.packages({ packageSize, header }) } };
+  }
+  const range = parseRange(options.range ?? "");
+  return { origin: { input: `the range ${range.first}..${range.last}`, ...rest }, batchInput: { range, packageSize } };
+}
+
+async function work({ workers = availableParallelism(), onProgress }: RunOptions, parts: SlotParts): Promise<void> {
+  const { term, batch, stop } = parts;
+  const watch = (): void => {
+    // A package also fails with no report, when its last deadline passes.
+    if (batch.state !== "running") stop.abort(ENDED);
+    onProgress?.(progressOf(batch, term.nowMs()));
+  };
+  watch();
+  const timer = setInterval(watch, PROGRESS_EVERY_MS);
+  try {
+    await runSlots(workers, parts);
+  } catch (error) {
+    // Otherwise the misspelt command would be the only one that this folder accepts.
+    if (error instanceof CannotStart && batch.record.done === 0) term.remove(batch);
+    throw error;
+  } finally {
+    clearInterval(timer);
+  }
+}
