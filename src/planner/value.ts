@@ -4,15 +4,13 @@ import { T } from "./tuning.js";
 
 const HOUR_MS = 3_600_000;
 
-/** A stream is assumed to last this long, so that a pool which cannot keep up still has a finite completion time. */
-const STREAM_HORIZON_MS = T.horizon * 1000;
 
 /** How long `workers` take to work off the pool's tasks and those that arrive meanwhile. */
 export function workOffMs(pool: Pool, workers: number): number {
   const workMs = (taskCount(pool) * pool.taskTimeMs) / pool.concurrency;
   const load = streamLoad(pool);
   const whileStreamingMs = workers > load ? workMs / (workers - load) : Number.POSITIVE_INFINITY;
-  return Math.min(whileStreamingMs, (workMs + load * STREAM_HORIZON_MS) / workers);
+  return Math.min(whileStreamingMs, (workMs + load * T.horizon * 1000) / workers);
 }
 
 /** What the `k`-th worker of a pool is worth. It falls with `k`. `size` is a worker's share of the cluster. */
