@@ -10,12 +10,14 @@ export function derivedSigningKey(secret: string, owner: string): Buffer {
   return scryptSync(secret, `poolwright worker credentials ${owner}`, KEY_BYTES);
 }
 
+export const randomSigningKey = (): Buffer => randomBytes(KEY_BYTES);
+
 /** A random key that outlives the daemon, in a file of its own. */
 export async function storedSigningKey(stateDir: string): Promise<Buffer> {
   const file = join(stateDir, "worker.key");
   const stored = Buffer.from((await readFile(file, "utf8").catch(undefinedIfMissing)) ?? "", "hex");
   if (stored.length === KEY_BYTES) return stored;
-  const key = randomBytes(KEY_BYTES);
+  const key = randomSigningKey();
   await writeDurably(file, `${key.toString("hex")}\n`);
   return key;
 }

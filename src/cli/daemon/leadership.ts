@@ -1,0 +1,47 @@
+import { join } from "node:path";
+import { NomadLease } from "../../clusters/nomad/lease.js";
+import { NomadStore } from "../../clusters/nomad/store.js";
+import type { Settings } from "../../config/settings.js";
+import { systemCause } from "../../config/text-file.js";
+import type { Problem } from "../../model/problems.js";
+import type { Lease, Store } from "../../scaler/ports.js";
+import { FileLease } from "../../state/file-lease.js";
+import { FileStore } from "../../state/file-store.js";
+import { nomadConnectionOf } from "./backends.js";
+
+/** The lease, and the store that lives beside it. */
+export interface Leadership {
+  readonly lease: Lease;
+  readonly store: Store;
+  /** The rights that they need. Changes nothing. */
+  check(): Promise<Problem[]>;
+  /** Gives up the lease, so that a standby leads at once. */
+  close(): Promise<void>;
+}
+
+export const folderLockOf = ({ stateDir }: Settings): Lease => new FileLease(join(stateDir, "daemon.lock"));
+
+/** Every daemon holds this, leader or not. */
+export async function lockStateFolder(lock: Lease, { stateDir }: Settings): Promise<void> {
+  const isOurs = await lock.acquire().catch((error) => {
+    throw new Error(`state.dir ${stateDir} cannot be used: ${systemCause(error)}`);
+  });
+  if (!isOurs) throw new Error(`another daemon is already running on ${stateDir}; each needs its own state.dir`);
+}
+
+/** Touches nothing yet. */
+export function openLeadership(settings: Settings, folderLock = folderLockOf(settings)): Leadership {
+  const { election, stateDir, cluster } = settings;
+  if (election === "nomad") {
+    const options = { connection: nomadConnectionOf(settings), owner: cluster.owner, stateDir };
+    const [lease, store] = [new NomadLease(options), new NomadStore(options)];
+    const close = async (): Promise<void> => {
+      await lease.release();
+      lease.close();
+      store.close();
+    };
+    return { lease, store, check: () => store.check(), close };
+  }
+  const store = new FileStore(join(stateDir, "scaler.json"));
+  return { lease: folderLock, store, check: async () => [], close: async () => {} };
+}
