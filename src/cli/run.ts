@@ -38,7 +38,10 @@ export const command = defineCommand({
         logWarnings(log, next);
         daemon.reload(next);
       } catch (error) {
-        log.error({ event: "reload-refused" }, `the new settings are invalid, so the old ones stay: ${messageOf(error)}`);
+        log.error(
+          { event: "reload-refused" },
+          `the new settings are invalid, so the old ones stay: ${messageOf(error)}`,
+        );
       }
     });
     await daemon.run();

@@ -46,6 +46,11 @@ export class PoolsFolder implements Pools {
     return [...this.#loaded.values()].flatMap(({ file }) => file ?? []);
   }
 
+  /** What the last read found wrong with the others, one line each. */
+  problems(): string[] {
+    return [...this.#loaded.values()].flatMap((pool) => (pool.file ? [] : pool.problem.split("\n")));
+  }
+
   async #names(): Promise<string[]> {
     const { poolsDir } = this.#settings;
     const entries = await readdir(poolsDir, { withFileTypes: true }).catch((error) => {

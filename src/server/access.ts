@@ -15,7 +15,8 @@ export interface AccessOptions {
   readonly host: string;
   /** The operators' token. */
   readonly token?: string | undefined;
-  readonly credentials: WorkerCredentials;
+  /** Without them, as in a dry run, workers are sent on to the next daemon. */
+  readonly credentials: WorkerCredentials | undefined;
 }
 
 const isRead = ({ method }: FastifyRequest): boolean => method === "GET" || method === "HEAD";
@@ -37,7 +38,7 @@ function admitOperator(request: FastifyRequest, reply: FastifyReply, options: Ac
   const { token, credentials } = options;
   const secret = presentedSecret(request);
   if (secret !== undefined && token !== undefined && isSameSecret(secret, token)) return;
-  if (secret !== undefined && credentials.verify(secret)) {
+  if (secret !== undefined && credentials?.verify(secret)) {
     throw new Refusal(403, "a worker's credential serves only the routes under /v1/worker/");
   }
   // A page whose name has been pointed at 127.0.0.1 counts as our own origin, but still sends its name as Host.
@@ -52,6 +53,7 @@ function admitOperator(request: FastifyRequest, reply: FastifyReply, options: Ac
 }
 
 function admitWorker(request: FastifyRequest, { credentials }: AccessOptions): void {
+  if (!credentials) throw new Refusal(503, "this daemon serves no workers");
   const worker = credentials.verify(presentedSecret(request) ?? "");
   if (!worker)
     throw new Refusal(401, "this needs a worker's credential, the POOLWRIGHT_TOKEN that it was started with");

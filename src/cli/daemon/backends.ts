@@ -35,10 +35,10 @@ export function openCluster(settings: Settings, { readOnly }: { readonly readOnl
   }
 }
 
-export const taskStoreOf = ({ tasks: { store } }: Settings): string =>
-  store.type === "sqlite" ? store.file : store.url;
-
 /** Without the daemon's own `embedded`, the task store is only read. */
-export function openQueues(settings: Settings, embedded: Queues = EmbeddedQueues.readOnly(taskStoreOf(settings))): Queues {
+export function openQueues(
+  settings: Settings,
+  embedded: Queues = EmbeddedQueues.readOnly(settings.tasks.store),
+): Queues {
   return new QueueRouter({ embedded, maxDurationMs: settings.tasks.maxDurationMs });
 }

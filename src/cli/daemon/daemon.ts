@@ -147,8 +147,15 @@ export class Daemon {
     });
     await batches.load();
     const advance = (): Promise<void> =>
-      batches.advance(pools, { nowMs: Date.now(), leads: lease.isHeld(), retentionMs: this.#settings.tasks.retentionMs });
-    const running = this.#schedules.run(() => this.#attempt("in the schedules", advance), () => SCHEDULE_TICK_MS);
+      batches.advance(pools, {
+        nowMs: Date.now(),
+        leads: lease.isHeld(),
+        retentionMs: this.#settings.tasks.retentionMs,
+      });
+    const running = this.#schedules.run(
+      () => this.#attempt("in the schedules", advance),
+      () => SCHEDULE_TICK_MS,
+    );
     this.#closers.push(() => {
       this.#schedules.stop();
       return running;

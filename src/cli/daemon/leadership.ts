@@ -7,6 +7,8 @@ import type { Problem } from "../../model/problems.js";
 import type { Lease, Store } from "../../scaler/ports.js";
 import { FileLease } from "../../state/file-lease.js";
 import { FileStore } from "../../state/file-store.js";
+import { PostgresLease } from "../../state/postgres-lease.js";
+import { PostgresStore } from "../../state/postgres-store.js";
 import { nomadConnectionOf } from "./backends.js";
 
 /** The lease, and the store that lives beside it. */
@@ -31,7 +33,7 @@ export async function lockStateFolder(lock: Lease, { stateDir }: Settings): Prom
 
 /** Touches nothing yet. */
 export function openLeadership(settings: Settings, folderLock = folderLockOf(settings)): Leadership {
-  const { election, stateDir, cluster } = settings;
+  const { election, stateDir, cluster, tasks } = settings;
   if (election === "nomad") {
     const options = { connection: nomadConnectionOf(settings), owner: cluster.owner, stateDir };
     const [lease, store] = [new NomadLease(options), new NomadStore(options)];
@@ -41,6 +43,11 @@ export function openLeadership(settings: Settings, folderLock = folderLockOf(set
       store.close();
     };
     return { lease, store, check: () => store.check(), close };
+  }
+  if (election === "postgres" && tasks.store.type === "postgres") {
+    const options = { url: tasks.store.url, stateDir };
+    const lease = new PostgresLease(options);
+    return { lease, store: new PostgresStore(options), check: async () => [], close: () => lease.release() };
   }
   const store = new FileStore(join(stateDir, "scaler.json"));
   return { lease: folderLock, store, check: async () => [], close: async () => {} };

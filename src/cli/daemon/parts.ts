@@ -7,11 +7,9 @@ import type { Scaler, ScalerEvent } from "../../scaler/api.js";
 import type { Cluster, Queues } from "../../scaler/ports.js";
 import { createScaler } from "../../scaler/scaler.js";
 import { createApp } from "../../server/app.js";
-import { WorkerCredentials } from "../../server/credentials.js";
 import { Monitor } from "../../server/monitor.js";
 import { registerMonitorRoutes } from "../../server/monitor-routes.js";
 import { Refusal } from "../../server/refusal.js";
-import { randomSigningKey } from "../../state/signing-key.js";
 import { openCluster, openQueues, systemClock } from "./backends.js";
 import { folderLockOf, lockStateFolder, openLeadership } from "./leadership.js";
 import { type Log, logEvent } from "./log.js";
@@ -66,7 +64,7 @@ export async function assemble(around: Surroundings): Promise<Parts> {
   const queues = openQueues(settings, tasks && new EmbeddedQueues(tasks.service));
   atEnd(() => queues.close());
 
-  const credentials = dryRun ? new WorkerCredentials(randomSigningKey()) : await credentialsFor(settings);
+  const credentials = dryRun ? undefined : await credentialsFor(settings);
   const pools = new PoolsFolder(settings);
   const scaler: Scaler = createScaler({
     ...{ pools, cluster, queues, lease, dryRun, newWorkerId },
@@ -74,7 +72,8 @@ export async function assemble(around: Surroundings): Promise<Parts> {
     store: leadership.store,
     planner: plan,
     settings: settings.scaler,
-    workerEnv: (pool, id, node) => workerEnv(pool, id, node, { credentials, urls: around.advertisedUrls() }),
+    workerEnv: (pool, id, node) =>
+      credentials ? workerEnv(pool, id, node, { credentials, urls: around.advertisedUrls() }) : {},
     onEvent(event) {
       logEvent(log, event);
       monitor.observe(event, scaler);

@@ -1,9 +1,9 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
+import type { PoolsFolder } from "../../config/pools-folder.js";
 import type { ScheduledBatch } from "../../config/schedule-fields.js";
 import { DAY_MS } from "../../config/time-zone.js";
-import type { PoolsFolder } from "../../config/pools-folder.js";
 import { InputError, messageOf } from "../../model/problems.js";
 import type { PoolSpec } from "../../scaler/pool-spec.js";
 import { undefinedIfMissing, writeDurably } from "../../state/durable-file.js";

@@ -1,12 +1,10 @@
 import { open } from "node:fs/promises";
 import { isDeepStrictEqual } from "node:util";
-import { packagesOf } from "../../tasks/packages.js";
+import { DEFAULT_PACKAGE_SIZE, packagesOf } from "../../tasks/packages.js";
 import type { TaskService } from "../../tasks/service.js";
 import { submitBatch } from "../../tasks/submit.js";
 import type { Log } from "./log.js";
 import type { DueBatch } from "./scheduled-batches.js";
-
-const DEFAULT_PACKAGE_SIZE = 1000;
 
 export async function submitScheduled(service: TaskService, due: DueBatch, log: Log): Promise<void> {
   const { pool, batch } = due;

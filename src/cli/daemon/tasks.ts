@@ -4,12 +4,11 @@ import type { Settings } from "../../config/settings.js";
 import { InputError } from "../../model/problems.js";
 import type { Scaler } from "../../scaler/api.js";
 import type { Lease } from "../../scaler/ports.js";
+import { registerTaskRoutes } from "../../server/task-routes.js";
 import { startHousekeeping } from "../../tasks/housekeeping.js";
 import { TaskService } from "../../tasks/service.js";
-import type { TaskSettings } from "../../tasks/settings.js";
 import { openStore } from "../../tasks/store/open.js";
 import type { TaskEvent } from "../../tasks/term.js";
-import { taskStoreOf } from "./backends.js";
 import type { Log } from "./log.js";
 
 /** The embedded task service, as the daemon runs it. */
@@ -21,8 +20,6 @@ export interface Tasks {
   configure(settings: Settings): void;
   close(): Promise<void>;
 }
-
-const taskSettingsOf = ({ tasks, speculation }: Settings): TaskSettings => ({ ...tasks, speculation });
 
 function logTaskEvent(log: Log, event: TaskEvent): void {
   if (event.type === "warning") log.warn({ event: event.type }, event.message);
@@ -38,8 +35,8 @@ function logTaskEvent(log: Log, event: TaskEvent): void {
 
 export async function startTasks(settings: Settings, lease: Lease, log: Log): Promise<Tasks> {
   const service = new TaskService({
-    store: await openStore(taskStoreOf(settings)),
-    settings: taskSettingsOf(settings),
+    store: await openStore(settings.tasks.store),
+    settings,
     lease,
     onEvent: (event) => logTaskEvent(log, event),
   });
@@ -51,8 +48,8 @@ export async function startTasks(settings: Settings, lease: Lease, log: Log): Pr
         if (error instanceof InputError) throw error;
       });
     },
-    registerRoutes() {},
-    configure: (next) => service.configure(taskSettingsOf(next)),
+    registerRoutes: (app, { pools }) => registerTaskRoutes(app, { tasks: service, pools }),
+    configure: (next) => service.configure(next),
     close() {
       stopHousekeeping();
       return service.close();

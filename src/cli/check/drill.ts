@@ -1,0 +1,150 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { LocalCluster } from "../../clusters/local/cluster.js";
+import type { Settings } from "../../config/settings.js";
+import { formatDuration, formatResources } from "../../model/format.js";
+import { messageOf } from "../../model/problems.js";
+import { fits, minus, sum } from "../../model/resources.js";
+import type { Pool, Snapshot } from "../../model/snapshot.js";
+import type { PoolSpec } from "../../scaler/pool-spec.js";
+import type { Cluster, ClusterWorker, Launch } from "../../scaler/ports.js";
+import { openCluster } from "../daemon/backends.js";
+import { newWorkerId, workerEnv } from "../daemon/worker-launch.js";
+import { type DrillServer, startDrillServer } from "./drill-server.js";
+import { mayRunOn } from "./findings.js";
+
+const POLL_MS = 200;
+const LAUNCH_TIMEOUT_MS = 5 * 60_000;
+const CLEAN_UP_TIMEOUT_MS = 30_000;
+const MIN_PATIENCE_MS = 30_000;
+
+export interface DrillOptions {
+  readonly settings: Settings;
+  readonly spec: PoolSpec;
+  readonly snapshot: Snapshot;
+  /** How long the worker has to drain. */
+  readonly patienceMs?: number | undefined;
+  /** Ends the drill early; the worker is still removed. */
+  readonly signal: AbortSignal;
+  readonly onProgress: (text: string) => void;
+}
+
+export interface DrillOutcome {
+  readonly drained: boolean;
+  readonly message: string;
+}
+
+const hasEnded = ({ phase }: ClusterWorker): boolean => phase === "exited" || phase === "failed" || phase === "lost";
+const endingOf = ({ phase, detail }: ClusterWorker): string =>
+  detail ?? `it has ${phase === "lost" ? "been lost" : phase}`;
+
+function nodeWithRoom(pool: Pool, { nodes, workers }: Snapshot): string | undefined {
+  return nodes.find((node) => {
+    const used = sum([node.foreign, ...workers.filter((worker) => worker.node === node.id).map(({ shape }) => shape)]);
+    return mayRunOn(pool, node) && fits(pool.shape, minus(node.capacity, used));
+  })?.id;
+}
+
+/** Under an owner of its own, so that a running daemon takes the worker for another's job and leaves it alone. */
+function clusterApart(settings: Settings): Cluster {
+  const { cluster } = settings;
+  if (cluster.type === "local") return new LocalCluster({ nodes: cluster.localNodes });
+  const owner = `${cluster.owner.slice(0, 50)}-drill`;
+  return openCluster({ ...settings, cluster: { ...cluster, owner } }, { readOnly: false });
+}
+
+class Drill {
+  readonly #options: DrillOptions;
+  readonly #cluster: Cluster;
+  readonly #server: DrillServer;
+  readonly #launch: Launch;
+
+  constructor(options: DrillOptions, cluster: Cluster, server: DrillServer, launch: Launch) {
+    this.#options = options;
+    this.#cluster = cluster;
+    this.#server = server;
+    this.#launch = launch;
+  }
+
+  /** Gives the time that the worker took to drain, or throws what went wrong. */
+  async run(): Promise<number> {
+    const { spec, settings, onProgress } = this.#options;
+    const { id, node } = this.#launch;
+    const seen = this.#server.worker;
+    await this.#cluster.read([spec]);
+    await this.#cluster.start(this.#launch);
+    const launched = await this.#until(LAUNCH_TIMEOUT_MS, ({ phase }) => phase === "running");
+    if (launched?.phase !== "running") throw new Error(`it did not start: ${launched?.detail ?? "it is not running"}`);
+
+    onProgress(`Started ${id} on ${node}. It has up to ${formatDuration(spec.startupMs)}, its startup, to get ready.`);
+    const ready = await this.#until(spec.startupMs, () => seen.hasAskedForTask);
+    if (ready && hasEnded(ready)) throw new Error(`it ended before its pill: ${endingOf(ready)}`);
+
+    const usualMs = Math.min(settings.tasks.maxDurationMs, Math.max(MIN_PATIENCE_MS, 3 * spec.taskTimeMs));
+    const patienceMs = this.#options.patienceMs ?? usualMs;
+    const pilledAtMs = performance.now();
+    seen.hasPill = true;
+    await this.#cluster.pill(id);
+    onProgress(`Sent its pill. It has ${formatDuration(patienceMs)} to drain.`);
+    const last = await this.#until(patienceMs, () => seen.hasDrained);
+    if (seen.hasDrained || last?.phase === "exited") return performance.now() - pilledAtMs;
+    const duty = "A worker must catch its pill, finish its task and exit with code 0";
+    if (last && hasEnded(last)) throw new Error(`its pill ended it: ${endingOf(last)}. ${duty}`);
+    throw new Error(`it still ran ${formatDuration(patienceMs)} after its pill, and was killed. ${duty}`);
+  }
+
+  async cleanUp(): Promise<void> {
+    await this.#cluster.kill(this.#launch.id);
+    const deadlineMs = performance.now() + CLEAN_UP_TIMEOUT_MS;
+    for (let worker = await this.#find(); worker && !hasEnded(worker); worker = await this.#find()) {
+      if (performance.now() > deadlineMs) break;
+      await sleep(POLL_MS);
+    }
+    await this.#cluster.remove(this.#launch.id);
+  }
+
+  /** The worker as last seen: once it meets the condition or has ended, or when the time is up. */
+  async #until(timeoutMs: number, isReached: (worker: ClusterWorker) => boolean): Promise<ClusterWorker | undefined> {
+    const deadlineMs = performance.now() + timeoutMs;
+    for (;;) {
+      if (this.#options.signal.aborted) throw new Error("the drill was interrupted");
+      const worker = await this.#find();
+      if ((worker && (isReached(worker) || hasEnded(worker))) || performance.now() > deadlineMs) return worker;
+      await sleep(POLL_MS);
+    }
+  }
+
+  async #find(): Promise<ClusterWorker | undefined> {
+    const { workers } = await this.#cluster.read([this.#options.spec]);
+    return workers.find(({ id }) => id === this.#launch.id);
+  }
+}
+
+/** Starts one worker of a pool, pills it, says whether it drained, and leaves nothing behind. */
+export async function runDrill(options: DrillOptions): Promise<DrillOutcome> {
+  const { settings, spec, snapshot, onProgress } = options;
+  const failed = (cause: string): DrillOutcome => ({
+    drained: false,
+    message: `the drill of ${spec.name} failed: ${cause}`,
+  });
+  const pool = snapshot.pools.find(({ name }) => name === spec.name);
+  if (!pool || pool.excluded) return failed(pool?.excluded ?? "the cluster cannot run it");
+  const node = nodeWithRoom(pool, snapshot);
+  if (node === undefined) return failed(`no node has ${formatResources(pool.shape)} free for it`);
+
+  const cluster = clusterApart(settings);
+  const server = await startDrillServer(settings, spec);
+  const id = newWorkerId(`drill-${spec.name}`);
+  const env = { ...spec.env, ...workerEnv(spec, id, node, server) };
+  const launch = { id, pool: spec, node, shape: pool.shape, revision: spec.launchRevision, env };
+  const drill = new Drill(options, cluster, server, launch);
+  try {
+    const tookMs = await drill.run();
+    return { drained: true, message: `A worker of ${spec.name} drained ${formatDuration(tookMs)} after its pill.` };
+  } catch (error) {
+    return failed(messageOf(error));
+  } finally {
+    await drill.cleanUp().catch((error) => onProgress(`Remove ${id} by hand: ${messageOf(error)}`));
+    await cluster.close();
+    await server.close();
+  }
+}

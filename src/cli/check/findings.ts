@@ -1,0 +1,153 @@
+import { accessSync, constants, existsSync, statSync } from "node:fs";
+import { dirname } from "node:path";
+import { isLoopback } from "../../config/loopback.js";
+import { PoolsFolder } from "../../config/pools-folder.js";
+import type { Inspection, Settings } from "../../config/settings.js";
+import { systemCause } from "../../config/text-file.js";
+import { formatResources } from "../../model/format.js";
+import { InputError, messageOf, type Problem } from "../../model/problems.js";
+import { fits, minus } from "../../model/resources.js";
+import { hasLabels, type Node, type Pool, type Snapshot } from "../../model/snapshot.js";
+import type { PoolEntry, PoolSpec } from "../../scaler/pool-spec.js";
+import { parseState } from "../../scaler/state.js";
+import { openCluster, openQueues } from "../daemon/backends.js";
+import { openLeadership } from "../daemon/leadership.js";
+import { look } from "../daemon/look.js";
+import { readTls } from "../daemon/server.js";
+
+const MIN_TOKEN_LENGTH = 16;
+
+export interface Finding extends Problem {
+  /** The fault is in a file or a flag, rather than in a service. */
+  readonly isBadInput?: boolean;
+}
+
+export interface Findings {
+  readonly findings: readonly Finding[];
+  readonly pools: readonly PoolEntry[];
+  /** Unset when the cluster could not be read. */
+  readonly snapshot: Snapshot | undefined;
+}
+
+const warning = (message: string): Finding => ({ severity: "warning", message });
+const failure = (message: string): Finding => ({ severity: "error", message });
+const badInput = (message: string): Finding => ({ ...failure(message), isBadInput: true });
+
+/** One check that throws must not hide the others. */
+async function guarded(check: () => Promise<readonly Finding[]>): Promise<readonly Finding[]> {
+  return check().catch((error) => [(error instanceof InputError ? badInput : failure)(messageOf(error))]);
+}
+
+async function checkServer({ server }: Settings): Promise<Finding[]> {
+  readTls(server);
+  if (isLoopback(server.host) || server.token === undefined) return [];
+  const risks = [
+    server.token.length < MIN_TOKEN_LENGTH && `server.token is short: give it ${MIN_TOKEN_LENGTH} characters or more`,
+    !server.tls && "without server.tls-cert-file, tokens cross the network unencrypted",
+  ];
+  return risks.flatMap((risk) => (risk ? [warning(risk)] : []));
+}
+
+async function checkStateFolder({ stateDir }: Settings): Promise<Finding[]> {
+  let folder = stateDir;
+  while (!existsSync(folder)) folder = dirname(folder);
+  if (!statSync(folder).isDirectory()) return [badInput(`state.dir ${stateDir} cannot be used: ${folder} is a file`)];
+  try {
+    accessSync(folder, constants.W_OK);
+    return [];
+  } catch (error) {
+    return [failure(`state.dir ${stateDir} cannot be written: ${systemCause(error)}`)];
+  }
+}
+
+async function checkState(settings: Settings): Promise<Finding[]> {
+  const leadership = openLeadership(settings);
+  try {
+    const problems = await leadership.check();
+    if (problems.length > 0) return problems;
+    const { value } = await leadership.store.read();
+    return value === undefined || parseState(value)
+      ? []
+      : [warning("the stored state is damaged, and will be set aside")];
+  } finally {
+    await leadership.close();
+  }
+}
+
+function checkPools(entries: readonly PoolEntry[], folder: PoolsFolder): Finding[] {
+  const findings = entries.flatMap(({ name, spec, excluded }) =>
+    spec && excluded ? [failure(`pool ${name}: ${excluded}`)] : [],
+  );
+  const firstByQueue = new Map<string, string>();
+  for (const { spec, batches } of folder.files()) {
+    const queue = JSON.stringify([spec.source, spec.queue]);
+    const first = firstByQueue.get(queue);
+    if (first === undefined) firstByQueue.set(queue, spec.name);
+    else findings.push(warning(`pools ${first} and ${spec.name} share a queue, so each is sized for all its tasks`));
+    for (const { name, input } of batches.filter((batch) => !existsSync(batch.input))) {
+      findings.push(
+        warning(`pool ${spec.name}: the input of the scheduled batch ${name}, ${input}, does not exist yet`),
+      );
+    }
+  }
+  return [...folder.problems().map(badInput), ...findings];
+}
+
+export function mayRunOn({ nodeLabels, allowedNodes }: Pool, { id, labels, eligible }: Node): boolean {
+  return eligible && hasLabels(labels, nodeLabels) && (allowedNodes?.includes(id) ?? true);
+}
+
+function checkFit({ nodes, pools }: Snapshot): Finding[] {
+  if (!nodes.some(({ eligible }) => eligible)) return [warning("no node takes workers; see cluster.nodes")];
+  return pools.flatMap((pool) => {
+    const candidates = nodes.filter((node) => mayRunOn(pool, node));
+    if (pool.excluded || candidates.some(({ capacity, foreign }) => fits(pool.shape, minus(capacity, foreign))))
+      return [];
+    const cause =
+      candidates.length === 0 ? "meets its labels and constraints" : `has ${formatResources(pool.shape)} for it`;
+    return [warning(`pool ${pool.name}: no node ${cause}, so it gets no worker`)];
+  });
+}
+
+async function checkQueues(settings: Settings, specs: readonly PoolSpec[]): Promise<Finding[]> {
+  const queues = openQueues(settings);
+  return queues.check(specs).finally(() => queues.close());
+}
+
+/** Settings, pools, connections and permissions. Changes nothing and never rejects. */
+export async function findProblems({ settings, errors }: Inspection): Promise<Findings> {
+  const folder = new PoolsFolder(settings);
+  let pools: readonly PoolEntry[] = [];
+  const inPools = await guarded(async () => {
+    pools = await folder.read(Date.now());
+    return pools.length === 0 ? [warning(`there are no pools in ${settings.poolsDir}`)] : checkPools(pools, folder);
+  });
+  const specs = pools.flatMap(({ spec }) => spec ?? []);
+
+  let snapshot: Snapshot | undefined;
+  async function checkCluster(): Promise<Finding[]> {
+    const cluster = openCluster(settings, { readOnly: true });
+    const queues = openQueues(settings);
+    try {
+      const parts = { pools: { read: async () => pools }, cluster, queues, settings: settings.scaler };
+      const problems = await cluster.check(specs);
+      if (!problems.some(({ severity }) => severity === "error")) ({ snapshot } = await look(parts));
+      return [...problems, ...(snapshot ? checkFit(snapshot) : [])];
+    } finally {
+      await Promise.all([cluster.close(), queues.close()]);
+    }
+  }
+
+  // A setting that is wrong has its default, which would send a check to the wrong service.
+  const isSound = (keys: RegExp): boolean => !errors.some((error) => keys.test(error));
+  const checks = [
+    checkServer,
+    checkStateFolder,
+    ...(isSound(/cluster\./) ? [checkCluster] : []),
+    ...(isSound(/queues\.|tasks\.store/) ? [() => checkQueues(settings, specs)] : []),
+    ...(isSound(/cluster\.|tasks\.store/) ? [checkState] : []),
+  ];
+  const inServices = await Promise.all(checks.map((check) => guarded(() => check(settings))));
+  const all = [...errors.map(badInput), ...settings.warnings.map(warning), ...inPools, ...inServices.flat()];
+  return { findings: [...new Map(all.map((finding) => [finding.message, finding])).values()], pools, snapshot };
+}

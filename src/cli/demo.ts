@@ -1,0 +1,113 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { loadSettings } from "../config/settings.js";
+import { wholeNumber } from "../config/values.js";
+import type { Snapshot } from "../model/snapshot.js";
+import type { ScalerEvent } from "../scaler/api.js";
+import { publish } from "../tasks/submit.js";
+import { defineCommand } from "./command.js";
+import { Daemon } from "./daemon/daemon.js";
+import { createLog } from "./daemon/log.js";
+import type { Parts } from "./daemon/parts.js";
+import { stopOnSignals } from "./daemon/signals.js";
+import { emphasized, LEGEND, pictureOf } from "./demo/picture.js";
+import { playStory } from "./demo/story.js";
+import { print } from "./output.js";
+import { flagValue } from "./settings-flags.js";
+
+const SETTINGS_FILE = fileURLToPath(new URL("../../../config/demo/poolwright.properties", import.meta.url));
+/** While no worker changes, the figures are shown this often. */
+const REFRESH_MS = 5000;
+
+/** Prints what happens, a line at a time, so that it reads the same in a terminal and in a file. */
+class Commentary {
+  readonly #startedAtMs = performance.now();
+  #shown = { map: "", atMs: 0 };
+  #lastAction = "";
+
+  say(text: string): void {
+    const seconds = Math.floor((performance.now() - this.#startedAtMs) / 1000);
+    process.stdout.write(`${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}  ${text}\n`);
+  }
+
+  show(snapshot: Snapshot): void {
+    const { map, figures } = pictureOf(snapshot);
+    if (map === this.#shown.map && performance.now() - this.#shown.atMs < REFRESH_MS) return;
+    this.#shown = { map, atMs: performance.now() };
+    this.say(`${map}  ${figures}`);
+  }
+
+  explain(event: ScalerEvent): void {
+    if (event.type !== "worker-pilled" && event.type !== "worker-killed") return;
+    const action = `  ${event.type === "worker-pilled" ? "pill" : "kill"} for ${event.pool}: ${event.reason}`;
+    if (action !== this.#lastAction) this.say(action);
+    this.#lastAction = action;
+  }
+}
+
+async function runDemo(stateDir: string, port: number): Promise<void> {
+  const settings = loadSettings({ file: SETTINGS_FILE, set: [`state.dir=${stateDir}`, `server.port=${port}`] });
+  const commentary = new Commentary();
+  const ending = new AbortController();
+  let snapshot: Snapshot | undefined;
+  let parts: Parts | undefined;
+
+  const daemon = new Daemon({
+    settings,
+    dryRun: false,
+    log: createLog({ level: "warn", format: "pretty" }),
+    onEvent(event) {
+      commentary.explain(event);
+      if (event.type !== "iterated") return;
+      snapshot = parts?.scaler.snapshot();
+      if (snapshot) commentary.show(snapshot);
+    },
+    onListening(url, started) {
+      parts = started;
+      print(`Three pools share two nominal nodes, with real worker processes. Ctrl-C ends it.\n\nDashboard: ${url}/`);
+      print(`Try: poolwright explain reports --url ${url}\n\n${LEGEND}\nA pool shows workers/ready tasks.\n`);
+      const { service } = started.tasks ?? {};
+      playStory({
+        snapshot: () => snapshot,
+        publish: async (pool, payloads) =>
+          service && publish(await service.term(), { name: pool, queue: pool }, payloads),
+        narrate: (text) => commentary.say(emphasized(text)),
+        signal: ending.signal,
+      }).catch((error) => {
+        if (!ending.signal.aborted) throw error;
+      });
+    },
+  });
+
+  // Its tasks are worth nothing, so they are not waited for.
+  const stop = (): void => {
+    ending.abort();
+    daemon.stopAtOnce();
+  };
+  stopOnSignals(["SIGINT", "SIGTERM", "SIGHUP"], { stop, stopAtOnce: stop });
+  process.stdout.on("error", stop);
+  await daemon.run().finally(() => ending.abort());
+}
+
+export const command = defineCommand({
+  command: "demo",
+  describe: "Watch three pools share this machine; needs no configuration",
+  builder: (yargs) =>
+    yargs.option("port", {
+      type: "string",
+      requiresArg: true,
+      coerce: flagValue("--port", wholeNumber(0, 65_535)),
+      describe: "The dashboard's port",
+      defaultDescription: "a free one",
+    }),
+  async handler({ port = 0 }) {
+    const stateDir = mkdtempSync(join(tmpdir(), "poolwright-demo-"));
+    try {
+      await runDemo(stateDir, port);
+    } finally {
+      rmSync(stateDir, { recursive: true, force: true });
+    }
+  },
+});
