@@ -1,7 +1,5 @@
-import { HttpError } from "../../http/client.js";
 import { type JobRef, jobKey, jobPath, type NomadApi } from "./api.js";
-import { NS_PER_MS } from "./job.js";
-import { type Allocation, allocationList, evaluationList, type TaskState } from "./replies.js";
+import { type Allocation, allocationList, evaluationList } from "./replies.js";
 
 const ENDED = ["complete", "failed", "lost"];
 
@@ -66,52 +64,3 @@ export async function readObstacles(api: NomadApi): Promise<Map<string, Obstacle
   return new Map(entries);
 }
 
-/** When the task's present process was sent `signal`. Nomad keeps a task's last ten events. */
-export function signalledAtMs(state: TaskState | undefined, signal: string): number | undefined {
-  const events = state?.Events ?? [];
-  const sinceStart = events.slice(events.findLastIndex(({ Type }) => Type === "Started") + 1);
-  const event = sinceStart.find(({ Type, Details }) => Type === "Signaling" && Details?.signal === signal);
-  return event && Math.round(event.Time / NS_PER_MS);
-}
-
-/** Without a task, to all of its tasks. */
-export async function sendSignal(
-  api: NomadApi,
-  { ID, Namespace }: Allocation,
-  signal: string,
-  task = "",
-): Promise<void> {
-  const request = { query: { namespace: Namespace }, body: { Signal: signal, Task: task } };
-  await api.send("POST", `/v1/client/allocation/${encodeURIComponent(ID)}/signal`, request);
-}
-
-const MAX_REFUSALS = 20_000;
-
-/** Sends each pill once: many programs take a second signal as an order to drop their task. */
-export class Pills {
-  readonly #api: NomadApi;
-  /** Nomad also records a signal that it failed to deliver. */
-  readonly #refused = new Set<string>();
-
-  constructor(api: NomadApi) {
-    this.#api = api;
-  }
-
-  sentAtMs(allocation: Allocation, task: string, signal: string): number | undefined {
-    return this.#refused.has(allocation.ID) ? undefined : signalledAtMs(allocation.TaskStates?.[task], signal);
-  }
-
-  async send(allocation: Allocation, task: string, signal: string): Promise<void> {
-    if (this.sentAtMs(allocation, task, signal) !== undefined) return;
-    if (allocation.TaskStates?.[task]?.State === "dead") return;
-    if (allocation.ClientStatus === "unknown") throw new Error("its node is disconnected from Nomad");
-    try {
-      await sendSignal(this.#api, allocation, signal, task);
-      this.#refused.delete(allocation.ID);
-    } catch (error) {
-      if (this.#refused.size >= MAX_REFUSALS) this.#refused.clear();
-      if (error instanceof HttpError && error.status === 500) this.#refused.add(allocation.ID);
-      throw error;
-    }
-  }
-}

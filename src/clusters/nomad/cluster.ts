@@ -1,15 +1,16 @@
 import type { Problem } from "../../model/problems.js";
 import type { PoolSpec } from "../../scaler/pool-spec.js";
 import type { Cluster, ClusterState, Launch } from "../../scaler/ports.js";
-import { allocationsOf, isLive, Pills, sendSignal } from "./allocations.js";
+import { allocationsOf, isLive } from "./allocations.js";
 import { jobPath, NomadApi, says } from "./api.js";
 import { checkCluster } from "./check.js";
 import type { NomadConnection } from "./connection.js";
 import { AdoptedJob } from "./handover.js";
 import { registerJob } from "./job.js";
 import { Owner } from "./owner.js";
-import { type AdoptedWorker, ClusterReader } from "./reader.js";
+import { ClusterReader, type Reading } from "./reader.js";
 import { type Allocation, type JobStub, jobList } from "./replies.js";
+import { type Recipient, Signals } from "./signals.js";
 import { blueprintOf } from "./template.js";
 import { commandBlueprint, workerJob } from "./worker-job.js";
 
@@ -28,22 +29,21 @@ export class NomadCluster implements Cluster {
   readonly #options: NomadOptions;
   readonly #api: NomadApi;
   readonly #owner: Owner;
-  readonly #pills: Pills;
+  readonly #signals: Signals;
   readonly #reader: ClusterReader;
-  /** They bear no owner mark, so they are ours only for as long as the last read's pools say so. */
-  #adopted: ReadonlyMap<string, AdoptedWorker> = new Map();
+  #last: Pick<Reading, "running" | "adopted"> = { running: new Map(), adopted: new Map() };
 
   constructor(options: NomadOptions) {
     this.#options = options;
     this.#api = new NomadApi(options.connection);
     this.#owner = new Owner(options.owner, options.connection.namespace);
-    this.#pills = new Pills(this.#api);
-    this.#reader = new ClusterReader(this.#api, this.#owner, this.#pills, options.mhzPerCpu);
+    this.#signals = new Signals(this.#api);
+    this.#reader = new ClusterReader(this.#api, this.#owner, this.#signals, options.mhzPerCpu);
   }
 
   async read(pools: readonly PoolSpec[]): Promise<ClusterState> {
-    const { state, adopted } = await this.#reader.read(pools);
-    this.#adopted = adopted;
+    const { state, running, adopted } = await this.#reader.read(pools);
+    this.#last = { running, adopted };
     return state;
   }
 
@@ -56,27 +56,14 @@ export class NomadCluster implements Cluster {
   }
 
   async pill(workerId: string): Promise<void> {
-    const adopted = this.#adopted.get(workerId);
-    if (adopted) {
-      const allocation = await this.#detach(adopted);
-      return allocation && this.#pills.send(allocation, adopted.task, adopted.pool.pillSignal);
+    const running = this.#last.running.get(workerId);
+    for (const recipient of running ? [running] : await this.#recipients(workerId, "pill")) {
+      await this.#signals.pill(recipient);
     }
-    const { job, mark } = (await this.#find(workerId)) ?? {};
-    if (!job || !mark) return;
-    const allocations = await allocationsOf(this.#api, job);
-    if (allocations.length === 0 && !job.Stop) throw new Error("Nomad has not placed it yet");
-    for (const allocation of allocations.filter(isLive)) await this.#pills.send(allocation, mark.task, mark.signal);
   }
 
   async kill(workerId: string): Promise<void> {
-    const adopted = this.#adopted.get(workerId);
-    if (adopted) {
-      const allocation = await this.#detach(adopted);
-      return allocation && this.#killTask(allocation, adopted.task);
-    }
-    const { job, mark } = (await this.#find(workerId)) ?? {};
-    if (!job || !mark) return;
-    for (const allocation of await this.#stop(job)) await this.#killTask(allocation, mark.task);
+    for (const recipient of await this.#recipients(workerId, "kill")) await this.#signals.kill(recipient);
   }
 
   async remove(workerId: string): Promise<void> {
@@ -115,8 +102,18 @@ export class NomadCluster implements Cluster {
     return undefined;
   }
 
-  #detach({ pool, allocationId }: AdoptedWorker): Promise<Allocation | undefined> | undefined {
-    return pool.template && new AdoptedJob(this.#api, pool.template).detach(allocationId);
+  /** What runs of a worker, made ready for its signal. */
+  async #recipients(workerId: string, purpose: "pill" | "kill"): Promise<Recipient[]> {
+    const adopted = this.#last.adopted.get(workerId);
+    if (adopted) {
+      const allocation = await new AdoptedJob(this.#api, adopted.template).detach(adopted.allocation.ID);
+      return allocation ? [{ ...adopted, allocation }] : [];
+    }
+    const { job, mark } = (await this.#find(workerId)) ?? {};
+    if (!job || !mark) return [];
+    const allocations = await (purpose === "kill" ? this.#stop(job) : allocationsOf(this.#api, job));
+    if (purpose === "pill" && allocations.length === 0 && !job.Stop) throw new Error("Nomad has not placed it yet");
+    return allocations.filter(isLive).map((allocation) => ({ allocation, task: mark.task, signal: mark.signal }));
   }
 
   /** Stops a job, and gives what still runs of it. */
@@ -130,15 +127,5 @@ export class NomadCluster implements Cluster {
   async #liveAllocations(job: JobStub): Promise<Allocation[]> {
     const allocations = await allocationsOf(this.#api, job);
     return allocations.filter((allocation) => isLive(allocation) && allocation.ClientStatus !== "unknown");
-  }
-
-  async #killTask(allocation: Allocation, task: string): Promise<void> {
-    try {
-      await sendSignal(this.#api, allocation, "SIGKILL", task);
-    } catch (error) {
-      // The stop sees to a task that has not started. One that ends of the stop's own signal takes its driver along.
-      const started = allocation.TaskStates?.[task]?.Events?.some(({ Type }) => Type === "Started");
-      if (started && !says(error, /not running|not found|already finished|rpc error: code =/i)) throw error;
-    }
   }
 }

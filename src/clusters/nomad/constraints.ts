@@ -4,20 +4,13 @@ import type { NomadNode } from "./nodes.js";
 type Value = string | undefined;
 type Test = (left: Value, right: Value) => boolean;
 
-const NODE_FIELDS: Readonly<Record<string, (node: NomadNode) => string>> = {
-  "node.unique.id": (node) => node.ID,
-  "node.unique.name": (node) => node.Name,
-  "node.datacenter": (node) => node.Datacenter,
-  "node.class": (node) => node.NodeClass,
-  "node.pool": (node) => node.NodePool,
-};
-
 function resolve(target: string, node: NomadNode): Value {
   if (!target.startsWith("${")) return target;
-  const name = target.slice(2, -1);
-  if (name.startsWith("attr.")) return node.Attributes?.[name.slice("attr.".length)];
-  if (name.startsWith("meta.")) return node.Meta?.[name.slice("meta.".length)];
-  return Object.hasOwn(NODE_FIELDS, name) ? NODE_FIELDS[name]?.(node) : undefined;
+  const [, scope = "", key = ""] = /^\$\{(attr|meta|node)\.(.*)\}$/.exec(target) ?? [];
+  const { ID, Name, Datacenter, NodeClass, NodePool } = node;
+  const own = { "unique.id": ID, "unique.name": Name, datacenter: Datacenter, class: NodeClass, pool: NodePool };
+  const values: Record<string, string> = { attr: node.Attributes, meta: node.Meta, node: own }[scope] ?? {};
+  return Object.hasOwn(values, key) ? values[key] : undefined;
 }
 
 const whenSet =

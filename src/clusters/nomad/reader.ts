@@ -1,25 +1,23 @@
 import { NO_RESOURCES, plus, type Resources } from "../../model/resources.js";
-import type { PoolSpec } from "../../scaler/pool-spec.js";
+import type { PoolSpec, Template } from "../../scaler/pool-spec.js";
 import type { ClusterState, ClusterWorker } from "../../scaler/ports.js";
-import { isLive, type Pills, readAllocations, readObstacles } from "./allocations.js";
+import { isLive, readAllocations, readObstacles } from "./allocations.js";
 import { jobKey, type NomadApi } from "./api.js";
 import { inStoppingOrder } from "./handover.js";
 import { NodeReader, type NomadNode, toNode } from "./nodes.js";
-import type { Mark, Owner } from "./owner.js";
+import type { Owner } from "./owner.js";
 import { currentOf, failureOf, phaseOf } from "./phase.js";
 import { commandFacts, type Resolved, TemplateReader, templateFacts } from "./pool-facts.js";
 import { type Allocation, type JobStub, jobList } from "./replies.js";
 import { heldBy } from "./resources.js";
-import type { Source } from "./template.js";
+import type { Recipient, Signals } from "./signals.js";
 
 /** The revision of an adopted job's allocations. No launch has it, so the scaler rolls them. */
-export const ADOPTED = "adopted";
+const ADOPTED = "adopted";
 
 /** An adopted job's allocation, as one of its pool's workers. */
-export interface AdoptedWorker {
-  readonly allocationId: string;
-  readonly pool: PoolSpec;
-  readonly task: string;
+export interface AdoptedWorker extends Recipient {
+  readonly template: Template;
 }
 
 export interface Reading {
@@ -27,7 +25,9 @@ export interface Reading {
   readonly nodes: readonly NomadNode[];
   /** By pool name. */
   readonly templates: ReadonlyMap<string, Resolved>;
-  /** By worker id. */
+  /** By worker id: the launched workers that one request can pill. */
+  readonly running: ReadonlyMap<string, Recipient>;
+  /** By worker id. They bear no owner mark, so they are ours only for as long as their pool says so. */
   readonly adopted: ReadonlyMap<string, AdoptedWorker>;
 }
 
@@ -36,14 +36,14 @@ export class ClusterReader {
   readonly templates: TemplateReader;
   readonly #api: NomadApi;
   readonly #owner: Owner;
-  readonly #pills: Pills;
+  readonly #signals: Signals;
   readonly #mhzPerCpu: number;
   readonly #nodes: NodeReader;
 
-  constructor(api: NomadApi, owner: Owner, pills: Pills, mhzPerCpu: number) {
+  constructor(api: NomadApi, owner: Owner, signals: Signals, mhzPerCpu: number) {
     this.#api = api;
     this.#owner = owner;
-    this.#pills = pills;
+    this.#signals = signals;
     this.#mhzPerCpu = mhzPerCpu;
     this.#nodes = new NodeReader(api);
     this.templates = new TemplateReader(api);
@@ -52,11 +52,8 @@ export class ClusterReader {
   async read(pools: readonly PoolSpec[]): Promise<Reading> {
     const [nodes, { jobs, allocations, templates }] = await Promise.all([this.#nodes.read(), this.#readJobs(pools)]);
     // Each step takes its allocations out of `allocations`. Those that remain are other people's.
-    const launched = await this.#takeLaunched(jobs, allocations);
-    const adopted = pools.flatMap((pool) => {
-      const source = templates.get(pool.name);
-      return isAdopted(pool) && source && "job" in source ? this.#takeAdopted(pool, source, allocations) : [];
-    });
+    const { launched, running } = await this.#takeLaunched(jobs, allocations);
+    const adopted = pools.flatMap((pool) => this.#takeAdopted(pool, templates.get(pool.name), allocations));
     const foreign = this.#heldByNode(allocations);
     const facts = pools.map((pool) => {
       const template = templates.get(pool.name);
@@ -70,7 +67,7 @@ export class ClusterReader {
       workers: [...launched, ...adopted.map(({ worker }) => worker)],
       pools: new Map(facts),
     };
-    return { state, nodes, templates, adopted: new Map(adopted.map(({ worker, origin }) => [worker.id, origin])) };
+    return { state, nodes, templates, running, adopted: new Map(adopted.map(({ worker, origin }) => [worker.id, origin])) };
   }
 
   /** Jobs first: a job that was listed and then shows no allocation has really never had one. */
@@ -86,30 +83,32 @@ export class ClusterReader {
     return { jobs, allocations, templates };
   }
 
-  async #takeLaunched(jobs: Map<string, JobStub>, allocations: Map<string, Allocation[]>): Promise<ClusterWorker[]> {
+  async #takeLaunched(jobs: Map<string, JobStub>, allocations: Map<string, Allocation[]>) {
     const workers = new Map<string, ClusterWorker>();
+    const running = new Map<string, Recipient>();
     for (const [key, job] of jobs) {
       const mark = this.#owner.markOf(job);
       if (!mark) continue;
-      workers.set(key, this.#launched(job, mark, currentOf(allocations.get(key) ?? [])));
+      const { id, pool, node, revision, task, signal } = mark;
+      const allocation = currentOf(allocations.get(key) ?? []);
+      const phase = phaseOf(job, allocation, task);
+      const shape = allocation?.AllocatedResources ? heldBy(allocation, this.#mhzPerCpu) : mark.shape;
+      const detail = allocation && phase === "failed" ? failureOf(allocation) : undefined;
+      const pilledAtMs = allocation && this.#signals.pilledAtMs({ allocation, task, signal });
+      workers.set(key, { id, pool, node, phase, shape, revision, detail, pilledAtMs });
+      if (allocation && phase === "running") running.set(id, { allocation, task, signal });
       allocations.delete(key);
     }
     const waiting = [...workers].filter(([, { phase }]) => phase === "waiting");
     const obstacles = waiting.length > 0 ? await readObstacles(this.#api) : undefined;
     for (const [key, worker] of waiting) workers.set(key, { ...worker, detail: obstacles?.get(key)?.message });
-    return [...workers.values()];
+    return { launched: workers.values(), running };
   }
 
-  #launched(job: JobStub, mark: Mark, allocation: Allocation | undefined): ClusterWorker {
-    const { id, pool, node, revision, task, signal } = mark;
-    const phase = phaseOf(job, allocation, task);
-    const shape = allocation?.AllocatedResources ? heldBy(allocation, this.#mhzPerCpu) : mark.shape;
-    const detail = allocation && phase === "failed" ? failureOf(allocation) : undefined;
-    const pilledAtMs = allocation && this.#pills.sentAtMs(allocation, task, signal);
-    return { id, pool, node, phase, shape, revision, detail, pilledAtMs };
-  }
-
-  #takeAdopted(pool: PoolSpec, { job, group, task }: Source, allocations: Map<string, Allocation[]>) {
+  #takeAdopted(pool: PoolSpec, source: Resolved | undefined, allocations: Map<string, Allocation[]>) {
+    const { template } = pool;
+    if (template?.adoptedCount === undefined || !source || "problem" in source) return [];
+    const { job, group, task } = source;
     const key = jobKey(job.Namespace, job.ID);
     const all = allocations.get(key) ?? [];
     const isWorker = (allocation: Allocation): boolean => allocation.TaskGroup === group.Name && isLive(allocation);
@@ -120,6 +119,7 @@ export class ClusterReader {
     const [next] = inStoppingOrder(all, group.Name);
     return all.filter(isWorker).map((allocation) => {
       const counted = allocation.DesiredStatus === "run";
+      const origin = { allocation, task: task.Name, signal: pool.pillSignal, template };
       const worker: ClusterWorker = {
         id: `${ADOPTED}-${allocation.ID}`,
         pool: pool.name,
@@ -128,10 +128,10 @@ export class ClusterReader {
         phase: counted && allocation.ClientStatus === "pending" ? "starting" : "running",
         shape: heldBy(allocation, this.#mhzPerCpu),
         revision: ADOPTED,
-        pilledAtMs: counted ? undefined : this.#pills.sentAtMs(allocation, task.Name, pool.pillSignal),
+        pilledAtMs: counted ? undefined : this.#signals.pilledAtMs(origin),
         fixed: counted && allocation !== next,
       };
-      return { worker, origin: { allocationId: allocation.ID, pool, task: task.Name } };
+      return { worker, origin };
     });
   }
 

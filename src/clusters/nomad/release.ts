@@ -4,10 +4,11 @@ import { counted } from "../../model/format.js";
 import { messageOf } from "../../model/problems.js";
 import type { PoolSpec } from "../../scaler/pool-spec.js";
 import type { ClusterWorker } from "../../scaler/ports.js";
-import { isLive, Pills, readObstacles } from "./allocations.js";
+import { isLive, readObstacles } from "./allocations.js";
 import { jobKey, NomadApi } from "./api.js";
 import { NomadCluster, type NomadOptions } from "./cluster.js";
 import { AdoptedJob, inStoppingOrder } from "./handover.js";
+import { Signals } from "./signals.js";
 import type { Source } from "./template.js";
 
 const WRITES_AT_ONCE = 8;
@@ -87,10 +88,10 @@ export class Release {
     this.#restored.set(name, { job, source, count });
     this.#options.onProgress(name, `the count of the job "${template.job}" is ${source.group.Count} again`);
     // A hand-over that was cut off may have stopped an allocation and not yet pilled it.
-    const pills = new Pills(this.#api);
+    const signals = new Signals(this.#api);
     for (const allocation of await job.allocations()) {
       const isDetached = allocation.TaskGroup === source.group.Name && allocation.DesiredStatus !== "run";
-      if (isDetached && isLive(allocation)) await pills.send(allocation, source.task.Name, pillSignal);
+      if (isDetached && isLive(allocation)) await signals.pill({ allocation, task: source.task.Name, signal: pillSignal });
     }
   }
 

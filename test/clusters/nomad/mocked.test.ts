@@ -1,0 +1,151 @@
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { createServer } from "node:https";
+import { join } from "node:path";
+import fc from "fast-check";
+import { describe, expect, it, onTestFinished } from "vitest";
+import { nomadConnection } from "../../../src/clusters/nomad/connection.js";
+import { judgeOf } from "../../../src/clusters/nomad/constraints.js";
+import { InputError } from "../../../src/model/problems.js";
+import { poolSpec } from "../../contracts/pool-spec.js";
+import { tempFolder } from "../../support/files.js";
+import { NOMAD } from "../../support/nomad.js";
+import { listen, mockAllocation, mockNode, mockNomad } from "../../support/nomad-mock.js";
+import { launch, messagesOf, openCluster } from "./support.js";
+
+async function serve(server) {
+  const { address, close } = await listen(server);
+  onTestFinished(close);
+  return address;
+}
+
+async function clusterOn(listener, options = {}) {
+  return openCluster({ url: `http://${await serve(listener)}` }, options);
+}
+
+describe("against a mock of Nomad", () => {
+  it("counts healthy GPUs, reserved room, and what stopping allocations still hold", async () => {
+    const gpu = { Vendor: "nvidia", Type: "gpu", Name: "L4" };
+    const Instances = [true, true, true, false].map((Healthy) => ({ Healthy }));
+    const ReservedResources = { Cpu: { CpuShares: 2000 }, Memory: { MemoryMB: 1536 } };
+    const node = mockNode("n1", { Devices: [{ ...gpu, Instances }, { ...gpu, Type: "fpga", Instances }], ReservedResources });
+    const resources = { CPU: 4000, MemoryMB: 100, Devices: [{ ...gpu, DeviceIDs: ["a", "b"] }] };
+    const allocations = [
+      mockAllocation("training", "n1", resources, { DesiredStatus: "stop" }),
+      mockAllocation("training", "n1", resources, { ClientStatus: "complete" }),
+    ];
+    const cluster = await clusterOn(mockNomad([node], allocations).listener, { mhzPerCpu: 2000 });
+    expect((await cluster.read([])).nodes).toMatchObject([
+      { capacity: { cpu: 7, memoryMb: 64_000, gpu: 3 }, foreign: { cpu: 2, memoryMb: 100, gpu: 2 } },
+    ]);
+  });
+
+  it("asks for an image under Docker with its GPUs, on the nodes that have the driver", async () => {
+    const mock = mockNomad([mockNode("plain", { Drivers: { raw_exec: { Healthy: true } } }), mockNode("n2")]);
+    const cluster = await clusterOn(mock.listener);
+    const pool = poolSpec("ocr", { image: "ocr:7", command: ["ocr", "-v"], shape: { cpu: 2 / 3, memoryMb: 512, gpu: 2 } });
+    expect(await launch(cluster, pool, "w1")).toBe("n2");
+    expect(mock.jobs[0].TaskGroups[0].Tasks).toMatchObject([
+      {
+        Driver: "docker",
+        Config: { image: "ocr:7", command: "ocr", args: ["-v"] },
+        Resources: { CPU: 666, MemoryMB: 512, Devices: [{ Name: "gpu", Count: 2 }] },
+      },
+    ]);
+    const { pools } = await cluster.read([poolSpec("jvm", { driver: "exec" })]);
+    expect(pools.get("jvm").problem).toBe('no Nomad node has a healthy "exec" driver');
+  });
+
+  it("reads with four requests however many nodes and workers there are, and one more for a changed node", async () => {
+    const nodes = Array.from({ length: 30 }, (_, index) => mockNode(`n${index}`));
+    const mock = mockNomad(nodes);
+    const cluster = await clusterOn(mock.listener);
+    for (let index = 0; index < 10; index++) await launch(cluster, poolSpec("ocr"), `w${index}`);
+    const requestsOfRead = async () => {
+      mock.requests.length = 0;
+      return [await cluster.read([poolSpec("ocr")]), mock.requests.length] as const;
+    };
+    expect(await requestsOfRead()).toMatchObject([{ workers: { length: 10 } }, 4]);
+    Object.assign(nodes[0], { ModifyIndex: 99, Meta: { disk: "ssd" } });
+    const [state, requests] = await requestsOfRead();
+    expect([state.nodes[0].labels.disk, requests]).toEqual(["ssd", 5]);
+  });
+
+  it.each(["<html>Sign in</html>", "null", "{}", '[{"ID":7}]', '[{"ID":'])("refuses the reply %s", async (reply) => {
+    const cluster = await clusterOn((_, response) => response.end(reply));
+    await expect(cluster.read([])).rejects.toThrow("that is not Nomad's");
+    expect(await messagesOf(cluster.check([]))).toEqual([expect.stringMatching(/^error: Nomad at/)]);
+  });
+
+  // Nomad's command makes the certificates; it starts no agent.
+  it.skipIf(!NOMAD)("honours the variables of Nomad's own command, with mutual TLS", async () => {
+    const cwd = tempFolder();
+    for (const args of ["ca create", "cert create -server", "cert create -cli"]) {
+      execFileSync(NOMAD, ["tls", ...args.split(" ")], { cwd, env: { CHECKPOINT_DISABLE: "1" } });
+    }
+    const pem = (name) => join(cwd, `${name}.pem`);
+    const [ca, cert, key] = ["nomad-agent-ca", "global-server-nomad", "global-server-nomad-key"].map((name) => readFileSync(pem(name)));
+    const mock = mockNomad([mockNode("n1")]);
+    const env = {
+      NOMAD_ADDR: `https://${await serve(createServer({ ca, cert, key, requestCert: true }, mock.listener))}`,
+      NOMAD_TOKEN: "secret\n",
+      NOMAD_NAMESPACE: "workers",
+      NOMAD_REGION: "eu",
+      NOMAD_CACERT: pem("nomad-agent-ca"),
+      NOMAD_CLIENT_CERT: pem("global-cli-nomad"),
+      NOMAD_CLIENT_KEY: pem("global-cli-nomad-key"),
+      NOMAD_TLS_SERVER_NAME: "server.global.nomad",
+    };
+    const read = (changes = {}) => openCluster({}, { connection: nomadConnection({ ...env, ...changes }) }).read([]);
+    await read();
+    const { url, headers } = mock.requests.find((request) => request.url.pathname === "/v1/nodes");
+    expect([url.search, headers["x-nomad-token"]]).toEqual(["?region=eu&namespace=workers&resources=true", "secret"]);
+    await expect(read({ NOMAD_CACERT: "" })).rejects.toThrow("certificate");
+    await expect(read({ NOMAD_TLS_SERVER_NAME: "server.other.nomad" })).rejects.toThrow("server.other.nomad");
+    await expect(read({ NOMAD_CLIENT_CERT: "", NOMAD_CLIENT_KEY: "" })).rejects.toThrow("cannot be reached");
+    expect((await read({ NOMAD_CACERT: "", NOMAD_SKIP_VERIFY: "true" })).nodes).toHaveLength(1);
+  });
+});
+
+it.each([
+  [{ NOMAD_ADDR: "nomad:4646" }, "NOMAD_ADDR must be an http"],
+  [{ NOMAD_NAMESPACE: "*" }, "NOMAD_NAMESPACE must name one namespace"],
+  [{ NOMAD_ADDR: "https://nomad", NOMAD_CACERT: "/no/such.pem" }, "NOMAD_CACERT cannot be read"],
+  [{ NOMAD_ADDR: "https://nomad", NOMAD_CLIENT_KEY: import.meta.filename }, "must be set together"],
+])("refuses the variables %o", (env, message) => {
+  expect(() => nomadConnection(env)).toThrow(InputError);
+  expect(() => nomadConnection(env)).toThrow(message);
+});
+
+describe("a template's constraint", () => {
+  const node = mockNode("n1", { Meta: { rack: "12", tags: "a, b" }, Attributes: { "cni.version": "v1.8.2-beta" } });
+  const judge = (target, Operand, RTarget) => judgeOf({ LTarget: `\${${target}}`, Operand, RTarget })?.(node);
+
+  it.each([
+    ["node.datacenter", "=", "dc1", true],
+    ["meta.none", "=", "", false],
+    ["meta.none", "!=", "a", true],
+    ["meta.rack", ">", "9", true],
+    ["node.unique.name", "<", "g", false],
+    ["meta.tags", "set_contains", "b,a", true],
+    ["meta.tags", "set_contains", "a,c", false],
+    ["meta.tags", "set_contains_any", "a,c", true],
+    ["meta.none", "is_not_set", "", true],
+    ["attr.cni.version", "semver", ">= 0.4.0, < 1.10", true],
+    ["attr.cni.version", "version", "~> 1.2", true],
+    ["attr.cni.version", "version", "~> 1.2.0", false],
+    ["node.unique.name", "regexp", "(?i)^HOST-", true],
+    ["node.unique.name", "regexp", "[[:alpha:]]", undefined],
+    ["meta.rack", "distinct_property", "2", undefined],
+  ])("%s %s %s is %s", (target, operand, value, verdict) => {
+    expect(judge(target, operand, value)).toBe(verdict);
+  });
+
+  it("gives a verdict or none on any text", () => {
+    const target = fc.oneof(fc.string(), fc.constantFrom("attr.cni.version", "meta.rack", "constructor", "meta.constructor"));
+    const operand = fc.oneof(fc.string(), fc.constantFrom("version", "regexp", "<", "set_contains"));
+    const value = fc.oneof(fc.string(), fc.string({ unit: fc.constantFrom(..."0123.,~>=< v-") }));
+    const property = fc.property(target, operand, value, (...parts) => [true, false, undefined].includes(judge(...parts)));
+    fc.assert(property, { seed: 1, numRuns: 2000 });
+  });
+});

@@ -1,0 +1,187 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, beforeEach, describe, expect, it, onTestFinished } from "vitest";
+import { configure, startDaemon } from "../support/daemon.js";
+import { isLive, NOMAD, NOMAD_NODE, serviceJob, startNomad, type TestNomad } from "../support/nomad.js";
+import { RABBITMQ, type RabbitMq, startRabbitMq } from "../support/rabbitmq.js";
+import { waitFor } from "../support/wait.js";
+import { CONSUMER, openJournal } from "./journal.js";
+import { runMainJob, workerCount } from "./main-job.js";
+
+describe.skipIf(!NOMAD || !RABBITMQ)("on real Nomad and RabbitMQ", { timeout: 400_000 }, () => {
+  let nomad: TestNomad;
+  let rabbitmq: RabbitMq;
+  beforeAll(async () => {
+    nomad = await startNomad({ clients: 3 });
+    rabbitmq = await startRabbitMq();
+  });
+  afterAll(() => Promise.all([nomad?.stop(), rabbitmq?.stop()]));
+  // Registered first, so that it runs after the test's daemons have stopped.
+  beforeEach(() => onTestFinished(() => nomad.startAgents().then(nomad.clear)));
+
+  /** Each test has an owner of its own, and so a lock and a state of its own. */
+  const settingsOf = (owner: string, more = {}) => ({
+    "cluster.type": "nomad",
+    "cluster.url": nomad.url,
+    "cluster.owner": owner,
+    "queues.type": "rabbitmq",
+    "queues.url": rabbitmq.url,
+    "scaling.interval": "500ms",
+    ...more,
+  });
+  const consumer = (queue: string, folder: string) => [process.execPath, CONSUMER, rabbitmq.amqpUrl, queue, folder];
+  const poolOf = (queue: string, folder: string, fields = {}) => ({
+    ...{ command: consumer(queue, folder), cpu: 4, memory: "256MB", startup: "1s", taskTime: "1s" },
+    ...fields,
+  });
+  const jobsOf = async (owner: string) => (await nomad.api("GET", `/v1/jobs?prefix=${owner}.`)).map(({ ID }) => ID);
+  const liveAllocations = async (prefix: string) =>
+    (await nomad.api("GET", "/v1/allocations")).filter((one) => one.JobID.startsWith(prefix) && isLive(one));
+  const running = (prefix: string, count: number, where = (_allocation) => true) =>
+    waitFor(`${count} allocations of ${prefix} to run`, async () => {
+      const live = (await liveAllocations(prefix)).filter(where);
+      return live.length === count && live.every(({ ClientStatus }) => ClientStatus === "running") && live;
+    });
+  const shrinks = (owner: string) => waitFor("no job to be left", async () => (await jobsOf(owner)).length === 0);
+
+  it("fills the cluster, shares it, survives its own death and shrinks to nothing", async () => {
+    const Constraints = [{ LTarget: `\${node.unique.name}`, Operand: "=", RTarget: "client-1" }];
+    await nomad.api("POST", "/v1/jobs", { Job: serviceJob("web", ["/bin/sleep", "3600"], { job: { Constraints } }) });
+    await running("web", 1);
+    for (const queue of ["small", "large"]) await rabbitmq.publish(queue);
+    await runMainJob({
+      settings: settingsOf("main", { "cluster.nodes": "client-1,client-2" }),
+      nodeCpu: NOMAD_NODE.cpu,
+      worker: (queue, folder) => ({ command: consumer(queue, folder) }),
+      publish: (queue, payloads) => rabbitmq.publish(queue, payloads),
+      ownJobs: () => jobsOf("main"),
+      foreignJob: async () => (await liveAllocations("web")).map(({ ID, JobVersion, TaskStates }) => [ID, JobVersion, TaskStates]),
+    });
+  });
+
+  it("adopts a service job under load, and releases it with and without a daemon", async () => {
+    const journal = openJournal();
+    await rabbitmq.publish("letters", journal.tasks("letters", 900));
+    // Three fill the cluster, and Nomad's own stop would cut every task short.
+    const task = { KillTimeout: 1e6, Resources: { CPU: 6000, MemoryMB: 256 } };
+    const group = { Count: 3, Scaling: { Min: 1, Max: 3, Policy: { cooldown: "1m" } } };
+    await nomad.api("POST", "/v1/jobs", { Job: serviceJob("mailer", consumer("letters", journal.folder), { group, task }) });
+    await running("mailer", 3);
+    await waitFor("all three to consume", async () => (await rabbitmq.api("GET", "queues/%2F/letters")).consumers === 3);
+    const groupOf = async () => (await nomad.api("GET", "/v1/job/mailer")).TaskGroups[0];
+    const original = await groupOf();
+    const installation = await configure({ settings: settingsOf("adopter") });
+    const adopt = () => installation.cli(["adopt", "mailer", "--queue", "letters"]);
+
+    expect(await installation.cli(["adopt", "mailer"])).toMatchObject({ code: 2, stderr: expect.stringContaining("--queue") });
+    expect(await adopt()).toMatchObject({ code: 0 });
+    expect(readFileSync(join(installation.folder, "pools/mailer/worker.yml"), "utf8")).toContain("interruptible: false");
+    expect(await adopt()).toMatchObject({ code: 2 });
+    const dryRun = await startDaemon(installation, { args: ["--dry-run"] });
+    await waitFor("the allocations to count as workers", async () => workerCount(await dryRun.pool("mailer")) === 3);
+    await dryRun.stop();
+    expect(await groupOf()).toEqual(original);
+
+    const daemon = await startDaemon(installation);
+    await running("mailer", 0);
+    await running("adopter.", 3);
+    await journal.progresses("letters");
+    expect(await groupOf()).toMatchObject({ Count: 0, Scaling: { Enabled: false } });
+    expect(await installation.cli(["release", "mailer"])).toMatchObject({ code: 0 });
+    expect([await jobsOf("adopter"), existsSync(join(installation.folder, "pools/mailer"))]).toEqual([[], false]);
+    await running("mailer", 3);
+
+    expect(await adopt()).toMatchObject({ code: 0 });
+    await waitFor("the hand-over to begin", async () => (await groupOf()).Count < 3);
+    await daemon.stop("SIGKILL");
+    expect(await installation.cli(["release", "--all"])).toMatchObject({ code: 0 });
+    await running("mailer", 3);
+    expect(await groupOf()).toMatchObject({ Count: 3, Scaling: group.Scaling, Tasks: [{ ShutdownDelay: 0 }] });
+    expect((await groupOf()).Scaling.Enabled).toBe(true);
+    await journal.finish();
+    journal.expectEachRanOnce();
+  });
+
+  it("loses no task when a client dies, another is drained, and the server and the broker restart", async () => {
+    const journal = openJournal();
+    await rabbitmq.publish("scans", journal.tasks("scans", 1500));
+    const pools = { scans: poolOf("scans", journal.folder, { max: 6 }) };
+    const daemon = await startDaemon({ settings: settingsOf("faults"), pools });
+    await running("faults.", 6);
+    await journal.progresses("scans");
+    const [killed, drained, spared] = nomad.nodeIds;
+    const on = (node) => (allocation) => allocation.NodeID === node;
+    const idsOn = async (node) => (await running("faults.", 2, on(node))).map(({ ID }) => ID).sort();
+    const sparedBefore = await idsOn(spared);
+
+    await nomad.clients[0].kill();
+    await nomad.api("POST", `/v1/node/${drained}/drain`, { DrainSpec: { Deadline: 0 } });
+    await running("faults.", 0, on(drained));
+    await waitFor("the drain to end", async () => !(await nomad.api("GET", `/v1/node/${drained}`)).Drain);
+    await nomad.api("POST", `/v1/node/${drained}/eligibility`, { Eligibility: "eligible" });
+    await rabbitmq.halt();
+    await waitFor("the figures to be unknown", async () => (await daemon.pool("scans")).ready === null);
+    await rabbitmq.resume();
+    await journal.progresses("scans");
+    await waitFor("the dead client's workers to be given up", async () => (await daemon.pool("scans")).workers.draining === 2);
+    const stranded = (await liveAllocations("faults.")).filter(on(killed)).map(({ ID }) => ID);
+
+    await nomad.server.kill();
+    await waitFor("the daemon to miss Nomad", async () => (await daemon.status()).warnings.some((text) => /Nomad.*cannot be reached/.test(text)));
+    await nomad.startAgents();
+    await running("faults.", 0, ({ ID }) => stranded.includes(ID));
+    await running("faults.", 6);
+    expect(await idsOn(spared)).toEqual(sparedBefore);
+
+    await journal.finish();
+    await shrinks("faults");
+    journal.expectNoneLost();
+    expect(daemon.logs().filter(({ event }) => ["worker-killed", "error-mode-began"].includes(event))).toEqual([]);
+  });
+
+  it("passes the lead on from a frozen daemon and from a killed one, with pills, error modes and controls", async () => {
+    const journal = openJournal();
+    await rabbitmq.publish("pages", journal.tasks("pages", 600));
+    await rabbitmq.publish("broken", ["never done"]);
+    const pools = {
+      pages: poolOf("pages", journal.folder, { max: 3 }),
+      broken: poolOf("broken", "", { command: ["/bin/false"] }),
+    };
+    const first = await startDaemon({ settings: settingsOf("pair"), pools });
+    await waitFor("error mode", async () => (await first.pool("broken")).errorMode);
+    const second = await startDaemon({ settings: settingsOf("pair"), pools });
+    const finishTasks = journal.hold("pages");
+    await waitFor("three tasks to be held", () => journal.entries("begun").length - journal.entries("done").length === 3);
+    expect(await first.cli(["pause", "broken"])).toMatchObject({ code: 0 });
+    const leads = (daemon, draining: number, pinned: number) =>
+      waitFor("the daemon to lead with the state intact", async () => {
+        const { role, pools } = await daemon.status();
+        expect(role).toBe("leader");
+        expect(pools.find(({ name }) => name === "pages")).toMatchObject({ workers: { draining }, pin: { workers: pinned } });
+        expect(pools.find(({ name }) => name === "broken")).toMatchObject({ paused: true, errorMode: { cause: expect.stringContaining("Exit Code: 1") } });
+        return true;
+      });
+    await first.cli(["pin", "pages", "2", "--until", "1h"]);
+    await leads(first, 1, 2);
+    expect((await second.status()).role).toBe("standby");
+
+    first.child.kill("SIGSTOP");
+    onTestFinished(() => void first.child.kill("SIGCONT"));
+    await leads(second, 1, 2);
+    await second.cli(["pin", "pages", "1", "--until", "1h"]);
+    await leads(second, 2, 1);
+    // Its last figures and its pin would have it start a worker.
+    const jobs = await jobsOf("pair");
+    first.child.kill("SIGCONT");
+    await waitFor("the woken daemon to stand by", async () => (await first.status()).role === "standby");
+    await second.stop("SIGKILL");
+    await leads(first, 2, 1);
+    expect(await jobsOf("pair")).toEqual(jobs);
+
+    finishTasks();
+    await first.cli(["unpin", "pages"]);
+    await journal.finish();
+    await shrinks("pair");
+    journal.expectEachRanOnce();
+  });
+});
