@@ -55,7 +55,8 @@ describe.skipIf(!NOMAD || !RABBITMQ)("on real Nomad and RabbitMQ", { timeout: 40
       worker: (queue, folder) => ({ command: consumer(queue, folder) }),
       publish: (queue, payloads) => rabbitmq.publish(queue, payloads),
       ownJobs: () => jobsOf("main"),
-      foreignJob: async () => (await liveAllocations("web")).map(({ ID, JobVersion, TaskStates }) => [ID, JobVersion, TaskStates]),
+      foreignJob: async () =>
+        (await liveAllocations("web")).map(({ ID, JobVersion, TaskStates }) => [ID, JobVersion, TaskStates]),
     });
   });
 
@@ -65,17 +66,27 @@ describe.skipIf(!NOMAD || !RABBITMQ)("on real Nomad and RabbitMQ", { timeout: 40
     // Three fill the cluster, and Nomad's own stop would cut every task short.
     const task = { KillTimeout: 1e6, Resources: { CPU: 6000, MemoryMB: 256 } };
     const group = { Count: 3, Scaling: { Min: 1, Max: 3, Policy: { cooldown: "1m" } } };
-    await nomad.api("POST", "/v1/jobs", { Job: serviceJob("mailer", consumer("letters", journal.folder), { group, task }) });
+    await nomad.api("POST", "/v1/jobs", {
+      Job: serviceJob("mailer", consumer("letters", journal.folder), { group, task }),
+    });
     await running("mailer", 3);
-    await waitFor("all three to consume", async () => (await rabbitmq.api("GET", "queues/%2F/letters")).consumers === 3);
+    await waitFor(
+      "all three to consume",
+      async () => (await rabbitmq.api("GET", "queues/%2F/letters")).consumers === 3,
+    );
     const groupOf = async () => (await nomad.api("GET", "/v1/job/mailer")).TaskGroups[0];
     const original = await groupOf();
     const installation = await configure({ settings: settingsOf("adopter") });
     const adopt = () => installation.cli(["adopt", "mailer", "--queue", "letters"]);
 
-    expect(await installation.cli(["adopt", "mailer"])).toMatchObject({ code: 2, stderr: expect.stringContaining("--queue") });
+    expect(await installation.cli(["adopt", "mailer"])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("--queue"),
+    });
     expect(await adopt()).toMatchObject({ code: 0 });
-    expect(readFileSync(join(installation.folder, "pools/mailer/worker.yml"), "utf8")).toContain("interruptible: false");
+    expect(readFileSync(join(installation.folder, "pools/mailer/worker.yml"), "utf8")).toContain(
+      "interruptible: false",
+    );
     expect(await adopt()).toMatchObject({ code: 2 });
     const dryRun = await startDaemon(installation, { args: ["--dry-run"] });
     await waitFor("the allocations to count as workers", async () => workerCount(await dryRun.pool("mailer")) === 3);
@@ -123,11 +134,16 @@ describe.skipIf(!NOMAD || !RABBITMQ)("on real Nomad and RabbitMQ", { timeout: 40
     await waitFor("the figures to be unknown", async () => (await daemon.pool("scans")).ready === null);
     await rabbitmq.resume();
     await journal.progresses("scans");
-    await waitFor("the dead client's workers to be given up", async () => (await daemon.pool("scans")).workers.draining === 2);
+    await waitFor(
+      "the dead client's workers to be given up",
+      async () => (await daemon.pool("scans")).workers.draining === 2,
+    );
     const stranded = (await liveAllocations("faults.")).filter(on(killed)).map(({ ID }) => ID);
 
     await nomad.server.kill();
-    await waitFor("the daemon to miss Nomad", async () => (await daemon.status()).warnings.some((text) => /Nomad.*cannot be reached/.test(text)));
+    await waitFor("the daemon to miss Nomad", async () =>
+      (await daemon.status()).warnings.some((text) => /Nomad.*cannot be reached/.test(text)),
+    );
     await nomad.startAgents();
     await running("faults.", 0, ({ ID }) => stranded.includes(ID));
     await running("faults.", 6);
@@ -151,14 +167,23 @@ describe.skipIf(!NOMAD || !RABBITMQ)("on real Nomad and RabbitMQ", { timeout: 40
     await waitFor("error mode", async () => (await first.pool("broken")).errorMode);
     const second = await startDaemon({ settings: settingsOf("pair"), pools });
     const finishTasks = journal.hold("pages");
-    await waitFor("three tasks to be held", () => journal.entries("begun").length - journal.entries("done").length === 3);
+    await waitFor(
+      "three tasks to be held",
+      () => journal.entries("begun").length - journal.entries("done").length === 3,
+    );
     expect(await first.cli(["pause", "broken"])).toMatchObject({ code: 0 });
     const leads = (daemon, draining: number, pinned: number) =>
       waitFor("the daemon to lead with the state intact", async () => {
         const { role, pools } = await daemon.status();
         expect(role).toBe("leader");
-        expect(pools.find(({ name }) => name === "pages")).toMatchObject({ workers: { draining }, pin: { workers: pinned } });
-        expect(pools.find(({ name }) => name === "broken")).toMatchObject({ paused: true, errorMode: { cause: expect.stringContaining("Exit Code: 1") } });
+        expect(pools.find(({ name }) => name === "pages")).toMatchObject({
+          workers: { draining },
+          pin: { workers: pinned },
+        });
+        expect(pools.find(({ name }) => name === "broken")).toMatchObject({
+          paused: true,
+          errorMode: { cause: expect.stringContaining("Exit Code: 1") },
+        });
         return true;
       });
     await first.cli(["pin", "pages", "2", "--until", "1h"]);
@@ -170,7 +195,8 @@ describe.skipIf(!NOMAD || !RABBITMQ)("on real Nomad and RabbitMQ", { timeout: 40
     await leads(second, 1, 2);
     await second.cli(["pin", "pages", "1", "--until", "1h"]);
     await leads(second, 2, 1);
-    // Its last figures and its pin would have it start a worker.
+    // With the pin that it remembers and no `max`, it would start a worker.
+    first.writePool("pages", poolOf("pages", journal.folder));
     const jobs = await jobsOf("pair");
     first.child.kill("SIGCONT");
     await waitFor("the woken daemon to stand by", async () => (await first.status()).role === "standby");

@@ -4,8 +4,20 @@ import type { AddressInfo } from "node:net";
 
 // For what a test cluster cannot have: GPUs, TLS and a thousand nodes. Records have the fields that Nomad 1.11 sends.
 
-export function mockNode(ID: string, { cores = 16, memoryMb = 65_536, Devices = null, ...fields }: Record<string, unknown> = {}) {
-  const core = (id) => ({ BaseSpeed: 1000, Disable: false, Grade: true, GuessSpeed: 0, ID: id, MaxSpeed: 0, NodeID: 0, SocketID: 0 });
+export function mockNode(
+  ID: string,
+  { cores = 16, memoryMb = 65_536, Devices = null, ...fields }: Record<string, unknown> = {},
+) {
+  const core = (id) => ({
+    BaseSpeed: 1000,
+    Disable: false,
+    Grade: true,
+    GuessSpeed: 0,
+    ID: id,
+    MaxSpeed: 0,
+    NodeID: 0,
+    SocketID: 0,
+  });
   const ids = Array.from({ length: Number(cores) }, (_, id) => id);
   return {
     ...{ ID, Name: `host-${ID}`, Address: "127.0.0.1", Datacenter: "dc1", NodeClass: "", NodePool: "default" },
@@ -27,16 +39,36 @@ export function mockNode(ID: string, { cores = 16, memoryMb = 65_536, Devices = 
 }
 
 export function mockAllocation(JobID: string, NodeID: string, { CPU, MemoryMB, Devices = null }, fields = {}) {
-  const worker = { Cpu: { CpuShares: CPU, ReservedCores: null }, Memory: { MemoryMB, MemoryMaxMB: 0 }, Devices, Networks: null };
+  const worker = {
+    Cpu: { CpuShares: CPU, ReservedCores: null },
+    Memory: { MemoryMB, MemoryMaxMB: 0 },
+    Devices,
+    Networks: null,
+  };
   return {
     ...{ ID: crypto.randomUUID(), EvalID: crypto.randomUUID(), Name: `${JobID}.worker[0]`, Namespace: "default" },
     ...{ JobID, JobType: "batch", JobVersion: 0, TaskGroup: "worker", NodeID, NodeName: `host-${NodeID}` },
-    ...{ ClientStatus: "running", ClientDescription: "Tasks are running", DesiredStatus: "run", DesiredDescription: "" },
+    ...{
+      ClientStatus: "running",
+      ClientDescription: "Tasks are running",
+      DesiredStatus: "run",
+      DesiredDescription: "",
+    },
     ...{ CreateIndex: 12, ModifyIndex: 17, CreateTime: Date.now() * 1e6, ModifyTime: Date.now() * 1e6 },
     ...{ DeploymentStatus: null, FollowupEvalID: "", NextAllocation: "", RescheduleTracker: null, TaskStates: null },
     ...{ PreemptedAllocations: null, PreemptedByAllocation: "" },
-    DesiredTransition: { ForceReschedule: null, Migrate: null, MigrateDisablePlacement: null, NoShutdownDelay: null, Reschedule: null },
-    AllocatedResources: { Shared: { DiskMB: 300, Networks: null, Ports: null }, TaskLifecycles: { worker: null }, Tasks: { worker } },
+    DesiredTransition: {
+      ForceReschedule: null,
+      Migrate: null,
+      MigrateDisablePlacement: null,
+      NoShutdownDelay: null,
+      Reschedule: null,
+    },
+    AllocatedResources: {
+      Shared: { DiskMB: 300, Networks: null, Ports: null },
+      TaskLifecycles: { worker: null },
+      Tasks: { worker },
+    },
     ...fields,
   };
 }
@@ -48,12 +80,19 @@ function jobStub({ ID, Namespace, Meta }) {
     ...{ ID, Name: ID, Namespace, Meta, ...indexes, JobModifyIndex: 11, Status: "running", StatusDescription: "" },
     ...{ Stop: false, Type: "batch", Priority: 50, Datacenters: ["*"], NodePool: "all", Multiregion: null },
     ...{ ParameterizedJob: false, ParentID: "", Periodic: false, SubmitTime: Date.now() * 1e6 },
-    JobSummary: { Children: { Dead: 0, Pending: 0, Running: 0 }, ...indexes, JobID: ID, Namespace, Summary: { worker } },
+    JobSummary: {
+      Children: { Dead: 0, Pending: 0, Running: 0 },
+      ...indexes,
+      JobID: ID,
+      Namespace,
+      Summary: { worker },
+    },
   };
 }
 
 function taskEvent(Type: string, Details = {}) {
-  const texts = "DownloadError DriverError DriverMessage FailedSibling GenericSource KillError KillReason Message RestartReason SetupError TaskSignal TaskSignalReason ValidationError VaultError";
+  const texts =
+    "DownloadError DriverError DriverMessage FailedSibling GenericSource KillError KillReason Message RestartReason SetupError TaskSignal TaskSignalReason ValidationError VaultError";
   const numbers = { DiskLimit: 0, ExitCode: 0, KillTimeout: 0, Signal: 0, StartDelay: 0, FailsTask: false };
   const empty = Object.fromEntries(texts.split(" ").map((name) => [name, ""]));
   return { ...empty, ...numbers, Type, Details, DisplayMessage: `Task ${Type}`, Time: Date.now() * 1e6 };
@@ -67,7 +106,10 @@ export function mockNomad(nodes: ReturnType<typeof mockNode>[], allocations: Ret
   const byId = new Map();
 
   function register(job) {
-    const allocation = mockAllocation(job.ID, job.Constraints.at(-1).RTarget, { ...job.TaskGroups[0].Tasks[0].Resources, Devices: null });
+    const allocation = mockAllocation(job.ID, job.Constraints.at(-1).RTarget, {
+      ...job.TaskGroups[0].Tasks[0].Resources,
+      Devices: null,
+    });
     jobs.push(job);
     allocations.push(allocation);
     byId.set(allocation.ID, allocation);
@@ -75,7 +117,10 @@ export function mockNomad(nodes: ReturnType<typeof mockNode>[], allocations: Ret
   }
 
   function signal(id: string, signal: string) {
-    const Events = [...["Received", "Task Setup", "Started"].map((type) => taskEvent(type)), taskEvent("Signaling", { signal })];
+    const Events = [
+      ...["Received", "Task Setup", "Started"].map((type) => taskEvent(type)),
+      taskEvent("Signaling", { signal }),
+    ];
     signalled.push({ ...byId.get(id), AllocatedResources: null, TaskStates: { worker: { State: "running", Events } } });
     return {};
   }

@@ -63,4 +63,3 @@ export async function readObstacles(api: NomadApi): Promise<Map<string, Obstacle
   });
   return new Map(entries);
 }
-

@@ -67,7 +67,13 @@ export class ClusterReader {
       workers: [...launched, ...adopted.map(({ worker }) => worker)],
       pools: new Map(facts),
     };
-    return { state, nodes, templates, running, adopted: new Map(adopted.map(({ worker, origin }) => [worker.id, origin])) };
+    return {
+      state,
+      nodes,
+      templates,
+      running,
+      adopted: new Map(adopted.map(({ worker, origin }) => [worker.id, origin])),
+    };
   }
 
   /** Jobs first: a job that was listed and then shows no allocation has really never had one. */

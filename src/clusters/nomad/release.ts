@@ -91,7 +91,8 @@ export class Release {
     const signals = new Signals(this.#api);
     for (const allocation of await job.allocations()) {
       const isDetached = allocation.TaskGroup === source.group.Name && allocation.DesiredStatus !== "run";
-      if (isDetached && isLive(allocation)) await signals.pill({ allocation, task: source.task.Name, signal: pillSignal });
+      if (isDetached && isLive(allocation))
+        await signals.pill({ allocation, task: source.task.Name, signal: pillSignal });
     }
   }
 

@@ -28,7 +28,13 @@ describe("against a mock of Nomad", () => {
     const gpu = { Vendor: "nvidia", Type: "gpu", Name: "L4" };
     const Instances = [true, true, true, false].map((Healthy) => ({ Healthy }));
     const ReservedResources = { Cpu: { CpuShares: 2000 }, Memory: { MemoryMB: 1536 } };
-    const node = mockNode("n1", { Devices: [{ ...gpu, Instances }, { ...gpu, Type: "fpga", Instances }], ReservedResources });
+    const node = mockNode("n1", {
+      Devices: [
+        { ...gpu, Instances },
+        { ...gpu, Type: "fpga", Instances },
+      ],
+      ReservedResources,
+    });
     const resources = { CPU: 4000, MemoryMB: 100, Devices: [{ ...gpu, DeviceIDs: ["a", "b"] }] };
     const allocations = [
       mockAllocation("training", "n1", resources, { DesiredStatus: "stop" }),
@@ -43,7 +49,11 @@ describe("against a mock of Nomad", () => {
   it("asks for an image under Docker with its GPUs, on the nodes that have the driver", async () => {
     const mock = mockNomad([mockNode("plain", { Drivers: { raw_exec: { Healthy: true } } }), mockNode("n2")]);
     const cluster = await clusterOn(mock.listener);
-    const pool = poolSpec("ocr", { image: "ocr:7", command: ["ocr", "-v"], shape: { cpu: 2 / 3, memoryMb: 512, gpu: 2 } });
+    const pool = poolSpec("ocr", {
+      image: "ocr:7",
+      command: ["ocr", "-v"],
+      shape: { cpu: 2 / 3, memoryMb: 512, gpu: 2 },
+    });
     expect(await launch(cluster, pool, "w1")).toBe("n2");
     expect(mock.jobs[0].TaskGroups[0].Tasks).toMatchObject([
       {
@@ -81,10 +91,12 @@ describe("against a mock of Nomad", () => {
   it.skipIf(!NOMAD)("honours the variables of Nomad's own command, with mutual TLS", async () => {
     const cwd = tempFolder();
     for (const args of ["ca create", "cert create -server", "cert create -cli"]) {
-      execFileSync(NOMAD, ["tls", ...args.split(" ")], { cwd, env: { CHECKPOINT_DISABLE: "1" } });
+      execFileSync(NOMAD, ["tls", ...args.split(" ")], { cwd, env: { CHECKPOINT_DISABLE: "1" }, stdio: "ignore" });
     }
     const pem = (name) => join(cwd, `${name}.pem`);
-    const [ca, cert, key] = ["nomad-agent-ca", "global-server-nomad", "global-server-nomad-key"].map((name) => readFileSync(pem(name)));
+    const [ca, cert, key] = ["nomad-agent-ca", "global-server-nomad", "global-server-nomad-key"].map((name) =>
+      readFileSync(pem(name)),
+    );
     const mock = mockNomad([mockNode("n1")]);
     const env = {
       NOMAD_ADDR: `https://${await serve(createServer({ ca, cert, key, requestCert: true }, mock.listener))}`,
@@ -142,10 +154,15 @@ describe("a template's constraint", () => {
   });
 
   it("gives a verdict or none on any text", () => {
-    const target = fc.oneof(fc.string(), fc.constantFrom("attr.cni.version", "meta.rack", "constructor", "meta.constructor"));
+    const target = fc.oneof(
+      fc.string(),
+      fc.constantFrom("attr.cni.version", "meta.rack", "constructor", "meta.constructor"),
+    );
     const operand = fc.oneof(fc.string(), fc.constantFrom("version", "regexp", "<", "set_contains"));
     const value = fc.oneof(fc.string(), fc.string({ unit: fc.constantFrom(..."0123.,~>=< v-") }));
-    const property = fc.property(target, operand, value, (...parts) => [true, false, undefined].includes(judge(...parts)));
+    const property = fc.property(target, operand, value, (...parts) =>
+      [true, false, undefined].includes(judge(...parts)),
+    );
     fc.assert(property, { seed: 1, numRuns: 2000 });
   });
 });
