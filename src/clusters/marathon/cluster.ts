@@ -7,6 +7,7 @@ import { poolProblems } from "../pool-problems.js";
 import { checkAgents, checkPool, warning } from "./check.js";
 import type { Access } from "./connection.js";
 import { appDefinition, LABELS, ownerMark, unsupported } from "./definition.js";
+import { DeleteGate } from "./delete-gate.js";
 import { ForeignLoad } from "./foreign-load.js";
 import { type App, type Deployment, Marathon, type QueuedLaunch } from "./marathon.js";
 import { type Agent, Mesos } from "./mesos.js";
@@ -20,7 +21,7 @@ export interface MarathonClusterOptions extends Access {
   /** Every master that may lead. */
   readonly mesosUrls: readonly string[];
   readonly owner: string;
-  /** No worker is started while this many deployments are open, whoever began them. */
+  /** No worker is started while this many deployments are open, whoever began them. Deletes may open half as many more. */
   readonly maxDeployments?: number | undefined;
   /** Where workers fetch their pills. */
   readonly advertiseUrls?: readonly string[] | undefined;
@@ -33,6 +34,7 @@ export class MarathonCluster implements Cluster {
   readonly #mark: string;
   readonly #maxDeployments: number;
   readonly #advertiseUrls: readonly string[];
+  readonly #deleteGate: DeleteGate;
   readonly #foreignLoad = new ForeignLoad();
   #listed = new Map<string, ClusterWorker>();
 
@@ -41,6 +43,7 @@ export class MarathonCluster implements Cluster {
     this.#mesos = new Mesos(options.mesosUrls, options);
     this.#mark = ownerMark(options.owner);
     this.#maxDeployments = options.maxDeployments ?? DEFAULT_MAX_DEPLOYMENTS;
+    this.#deleteGate = new DeleteGate(this.#marathon, Math.ceil(this.#maxDeployments / 2));
     this.#advertiseUrls = options.advertiseUrls ?? [];
   }
 
@@ -80,7 +83,7 @@ export class MarathonCluster implements Cluster {
 
   async kill(workerId: string): Promise<void> {
     if (this.#listed.has(workerId) || (await this.#exists(workerId)))
-      await this.#marathon.delete(this.#appId(workerId));
+      await this.#deleteGate.delete(this.#appId(workerId));
   }
 
   remove(workerId: string): Promise<void> {

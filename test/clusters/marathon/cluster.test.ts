@@ -1,7 +1,11 @@
+import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { MarathonCluster } from "../../../src/clusters/marathon/cluster.js";
 import { ForeignLoad, MAX_LAG_MS } from "../../../src/clusters/marathon/foreign-load.js";
+import { PoolsFolder } from "../../../src/config/pools-folder.js";
+import { loadSettings } from "../../../src/config/settings.js";
 import { poolSpec } from "../../contracts/pool-spec.js";
+import { ROOT } from "../../support/files.js";
 import { startFakeMarathon } from "../../support/marathon/fake.js";
 import { waitFor } from "../../support/wait.js";
 
@@ -139,6 +143,18 @@ describe("Marathon's faults", () => {
     }
   });
 
+  it("many workers are deleted at once without reaching the limit on deployments", async () => {
+    const { cluster, start, phases, world } = await setUp({ manual: false, maxDeployments: 3 }, { maxDeployments: 4 });
+    const ids = ["w1", "w2", "w3", "w4", "w5", "w6"];
+    for (const id of ids) {
+      await start(id, { shape: { ...shape, cpu: 0.1 } });
+      await waitFor(`${id} to run`, () => world.deployments.length === 0);
+    }
+    expect(await phases()).toHaveLength(6);
+    await Promise.all(ids.map((id) => cluster.kill(id)));
+    expect(world.apps.size).toBe(0);
+  });
+
   it("open deployments limit starts, and Marathon's own limit is explained", async () => {
     const { cluster, start, call } = await setUp({ maxDeployments: 3 }, { maxDeployments: 2 });
     call("POST", "/v2/apps", { id: "/theirs", cmd: "true" });
@@ -258,4 +274,12 @@ describe("check", () => {
       expect.stringMatching(/cannot fetch their pills/),
     ]);
   });
+});
+
+it("the example in config/marathon has no problem", async () => {
+  const settings = loadSettings({ file: join(ROOT, "config/marathon/poolwright.properties") });
+  const pools = (await new PoolsFolder(settings).read(0)).map(({ spec }) => spec);
+  expect(settings).toMatchObject({ warnings: [], scaler: { intervalMs: 5000, supervisor: "smart" } });
+  expect(pools).toMatchObject([{ name: "checksum" }, { name: "compress" }]);
+  expect(await (await setUp()).cluster.check(pools)).toEqual([]);
 });
