@@ -141,7 +141,7 @@ export function mockNomad(nodes: ReturnType<typeof mockNode>[], allocations: Ret
     const reply = answer(url, text && JSON.parse(text));
     response.writeHead(reply ? 200 : 404).end(JSON.stringify(reply));
   };
-  return { listener, jobs, requests };
+  return { listener, jobs, requests, register };
 }
 
 export async function listen(server: Server | RequestListener) {

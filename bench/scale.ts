@@ -1,0 +1,37 @@
+import { type ChildProcess, fork } from "node:child_process";
+import { join } from "node:path";
+import { NODES, WORKERS_PER_NODE } from "./scale/cluster.js";
+import { median, printTargets, seconds } from "./targets.js";
+
+const start = (file: string, ...args: string[]) => fork(join(import.meta.dirname, "scale", file), args);
+
+function reportOf<T>(child: ChildProcess): Promise<T> {
+  return new Promise((resolve, reject) => {
+    child.once("message", resolve).once("exit", (code) => reject(new Error(`a process ended with code ${code}`)));
+  });
+}
+
+type Figures = Record<"workers" | "firstS" | "rebalanceS" | "pills" | "peakMb" | "baselineS", number> & {
+  steadyS: number[];
+};
+
+/** The scaler and the Nomad adapter in one process, and a mock of Nomad, whose own time counts too, in another. */
+export async function run(): Promise<void> {
+  const mock = start("mock.ts");
+  try {
+    const figures = await reportOf<Figures>(start("measure.ts", await reportOf<string>(mock)));
+    const { workers, firstS, steadyS, rebalanceS, pills, peakMb, baselineS } = figures;
+    if (workers !== NODES * WORKERS_PER_NODE) throw new Error(`the scaler saw ${workers} workers`);
+    console.log(
+      `${NODES} nodes, ${workers} workers. Fetching and parsing the lists alone takes ${seconds(baselineS)}.\n`,
+    );
+    printTargets([
+      { figure: "the first iteration, which reads every node", value: firstS, atMost: 5, format: seconds },
+      { figure: "an iteration with a full plan, median", value: median(steadyS), atMost: 5, format: seconds },
+      { figure: `an iteration that sends ${pills} pills`, value: rebalanceS, atMost: 5, format: seconds },
+      { figure: "peak memory", value: peakMb, atMost: 500, format: (mb) => `${mb.toFixed(0)} MB` },
+    ]);
+  } finally {
+    mock.kill();
+  }
+}

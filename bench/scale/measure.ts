@@ -1,0 +1,67 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { newWorkerId } from "../../src/cli/daemon/worker-launch.js";
+import { NomadCluster } from "../../src/clusters/nomad/cluster.js";
+import { plan } from "../../src/planner/planner.js";
+import { createScaler } from "../../src/scaler/scaler.js";
+import { DEFAULT_SCALER_SETTINGS } from "../../src/scaler/settings.js";
+import { FileStore } from "../../src/state/file-store.js";
+import { BUSY_POOLS, NODES, POOLS, WORKERS_PER_NODE } from "./cluster.js";
+
+const STEADY_ITERATIONS = 10;
+
+const connection = { url: process.argv[2], namespace: "default" };
+const cluster = new NomadCluster({ connection, owner: "poolwright", mhzPerCpu: 1000, maxDurationMs: 3_600_000 });
+const folder = mkdtempSync(join(tmpdir(), "poolwright-"));
+let newcomerTasks = 0;
+let pills = 0;
+
+function figuresOf(name: string) {
+  const busy = { ready: 20_000, inFlight: (NODES * WORKERS_PER_NODE) / BUSY_POOLS };
+  return { kind: "known" as const, ...(name === "newcomer" ? { ready: newcomerTasks, inFlight: 0 } : busy) };
+}
+
+const scaler = createScaler({
+  cluster,
+  planner: plan,
+  pools: { read: async () => POOLS.map((spec) => ({ name: spec.name, spec })) },
+  queues: {
+    read: async () => new Map(POOLS.map(({ name }) => [name, figuresOf(name)])),
+    redelivers: () => true,
+    check: async () => [],
+    close: async () => {},
+  },
+  clock: { nowMs: Date.now, monotonicMs: () => performance.now() },
+  store: new FileStore(join(folder, "scaler.json")),
+  lease: { acquire: async () => true, isHeld: () => true, release: async () => {} },
+  // Every iteration makes a full plan.
+  settings: { ...DEFAULT_SCALER_SETTINGS, scaleAfterMs: 0 },
+  newWorkerId,
+  workerEnv: () => ({}),
+  onEvent(event) {
+    if (event.type === "worker-pilled") pills++;
+    if (event.type === "warning") console.error(event.message);
+  },
+});
+
+async function timed(work: () => Promise<unknown>): Promise<number> {
+  const startedMs = performance.now();
+  await work();
+  return (performance.now() - startedMs) / 1000;
+}
+
+const firstS = await timed(() => scaler.iterate());
+const workers = scaler.snapshot()?.workers.length;
+const steadyS: number[] = [];
+for (let round = 0; round < STEADY_ITERATIONS; round++) steadyS.push(await timed(() => scaler.iterate()));
+newcomerTasks = 20_000;
+const rebalanceS = await timed(() => scaler.iterate());
+const peakMb = process.resourceUsage().maxRSS / 1024;
+const lists = ["nodes", "jobs", "allocations?resources=true"];
+const baselineS = await timed(() =>
+  Promise.all(lists.map(async (list) => (await fetch(`${connection.url}/v1/${list}`)).json())),
+);
+await cluster.close();
+rmSync(folder, { recursive: true });
+process.send({ workers, firstS, steadyS, rebalanceS, pills, peakMb, baselineS });
