@@ -1,5 +1,9 @@
 import { randomUUID } from "node:crypto";
+import { readFile } from "node:fs/promises";
+import { hostname } from "node:os";
+import { join } from "node:path";
 import type { Lease } from "../scaler/ports.js";
+import { undefinedIfMissing, writeDurably } from "./durable-file.js";
 import { PostgresTable } from "./postgres-table.js";
 
 const DEFAULT_TTL_MS = 15_000;
@@ -9,6 +13,8 @@ const TRUSTED_SHARE = 0.8;
 
 export interface PostgresLeaseOptions {
   readonly url: string;
+  /** Where the holder's name is kept for a restart. The caller makes sure that no other daemon uses this folder. */
+  readonly stateDir: string;
   readonly ttlMs?: number | undefined;
 }
 
@@ -17,13 +23,16 @@ export class PostgresLease implements Lease {
   readonly #table: PostgresTable;
   readonly #ttlMs: number;
   readonly #holder = randomUUID();
+  readonly #file: string;
+  #predecessor: string | undefined;
   #renewedAt: { readonly monotonicMs: number; readonly wallMs: number } | undefined;
   #renewal: NodeJS.Timeout | undefined;
   #latest: Promise<unknown> = Promise.resolve();
 
-  constructor({ url, ttlMs = DEFAULT_TTL_MS }: PostgresLeaseOptions) {
+  constructor({ url, stateDir, ttlMs = DEFAULT_TTL_MS }: PostgresLeaseOptions) {
     this.#table = new PostgresTable(url, "poolwright_lease", "holder TEXT NOT NULL, expires TIMESTAMPTZ NOT NULL");
     this.#ttlMs = ttlMs;
+    this.#file = join(stateDir, "postgres-lease");
   }
 
   async acquire(): Promise<boolean> {
@@ -56,13 +65,14 @@ export class PostgresLease implements Lease {
   }
 
   async #claim(): Promise<boolean> {
+    this.#predecessor ??= await this.#succeed();
     const askedAt = { monotonicMs: performance.now(), wallMs: Date.now() };
     try {
       const rows = await this.#table.write({
         sql: `INSERT INTO poolwright_lease AS lease VALUES (1, ?, now() + make_interval(secs => ?))
               ON CONFLICT (id) DO UPDATE SET holder = excluded.holder, expires = excluded.expires
-              WHERE lease.holder = excluded.holder OR lease.expires < now() RETURNING 1`,
-        values: [this.#holder, this.#ttlMs / 1000],
+              WHERE lease.holder IN (excluded.holder, ?) OR lease.expires < now() RETURNING 1`,
+        values: [this.#holder, this.#ttlMs / 1000, this.#predecessor],
       });
       this.#renewedAt = rows.length > 0 ? askedAt : undefined;
       return this.isHeld();
@@ -70,6 +80,17 @@ export class PostgresLease implements Lease {
       clearTimeout(this.#renewal);
       if (this.isHeld()) this.#renewal = setTimeout(() => this.#renew(), this.#ttlMs / RENEWALS_PER_TTL).unref();
     }
+  }
+
+  /**
+   * The holder that last used this folder is dead, so its lease need not run out. The place is part of the record,
+   * because a copy of the folder proves nothing about the daemon on the original.
+   */
+  async #succeed(): Promise<string> {
+    const place = `${hostname()} ${this.#file} `;
+    const earlier = (await readFile(this.#file, "utf8").catch(undefinedIfMissing)) ?? "";
+    await writeDurably(this.#file, place + this.#holder);
+    return earlier.startsWith(place) ? earlier.slice(place.length) : "";
   }
 
   /** A renewal that fails is tried again for as long as the lease lasts. */

@@ -48,7 +48,8 @@ export async function startTasks(settings: Settings, lease: Lease, log: Log): Pr
         if (error instanceof InputError) throw error;
       });
     },
-    registerRoutes: (app, { pools }) => registerTaskRoutes(app, { tasks: service, pools }),
+    registerRoutes: (app, { scaler, pools }) =>
+      registerTaskRoutes(app, { tasks: service, pools, hasPill: (id) => scaler.hasPill(id) }),
     configure: (next) => service.configure(next),
     close() {
       stopHousekeeping();
