@@ -1,14 +1,14 @@
 import { spawnSync } from "node:child_process";
-import type { CommandModule } from "yargs";
 import { InputError } from "../model/problems.js";
 import { DaemonLink } from "../worker/daemon-link.js";
 import { claimEffect } from "../worker/effects.js";
 import { startFault } from "../worker/run-command.js";
+import { defineCommand } from "./command.js";
 import { trailingCommand } from "./trailing-command.js";
 
 const EXAMPLE = 'poolwright once "letter-$id" -- send-letter "$id"';
 
-export const command: CommandModule<object, { key: string }> = {
+export const command = defineCommand({
   command: "once <key>",
   describe: "Within a task, run a command unless some attempt has already claimed KEY",
   builder: (yargs) =>
@@ -35,4 +35,4 @@ export const command: CommandModule<object, { key: string }> = {
       link.close();
     }
   },
-};
+});

@@ -1,9 +1,9 @@
-import type { CommandModule } from "yargs";
+import { defineCommand } from "./command.js";
 import { trailingCommand } from "./trailing-command.js";
 
 const EXAMPLE = "poolwright worker -- gzip -9";
 
-export const command: CommandModule<object, { "max-attempts": number | undefined }> = {
+export const command = defineCommand({
   command: "worker",
   describe: "Be a pool's worker: run a command once a task",
   builder: (yargs) =>
@@ -23,4 +23,4 @@ export const command: CommandModule<object, { "max-attempts": number | undefined
     const { commandHandler } = await import("../worker/command-handler.js");
     await workAsProcess(commandHandler(wrapped, { ...process.env }), { maxAttempts: argv.maxAttempts });
   },
-};
+});

@@ -146,6 +146,12 @@ describe("RabbitMQ's figures", () => {
     expect(readingOf(view, false)).toMatchObject({ ready: 5, inFlight: 2, lagMs: 10_000 });
   });
 
+  it("have both totals or neither", () => {
+    const statistics = { name: "q", message_stats: { publish: 7 } };
+    expect(readingOf({ counts, statistics, consumers: [] }, false)).toMatchObject({ published: 7, completed: 0 });
+    expect(readingOf({ counts, consumers: [] }, false)).not.toHaveProperty("completed");
+  });
+
   it("call a worker idle only when the others account for every task in flight", () => {
     expect(tasksOf({ counts, consumers: consumers(1, 1, 0) })).toEqual(["w0:1", "w1:1", "w2:0"]);
     expect(tasksOf({ counts, consumers: consumers(1, 0, undefined) })).toEqual(["w0:1"]);

@@ -1,4 +1,4 @@
-import type { Activity, QueueReading } from "../../scaler/ports.js";
+import type { Activity, QueueFigures, QueueReading } from "../../scaler/ports.js";
 import type { ConsumerRow, QueueRow } from "./management.js";
 
 const CLASSIC_LAG_MS = 100;
@@ -32,10 +32,16 @@ export function readingOf({ counts, statistics, consumers }: QueueView, acksEarl
     return { kind: "unknown", cause: `RabbitMQ has no counts for ${queue} yet` };
   }
   const lagMs = !isFresh ? STATISTICS_LAG_MS : counts.type === "classic" ? CLASSIC_LAG_MS : QUORUM_LAG_MS;
-  const published = statistics?.message_stats?.publish;
-  if (acksEarly) return { kind: "known", ready: ready + held, inFlight: null, published, lagMs };
-  const completed = statistics?.message_stats?.ack;
-  return { kind: "known", ready, inFlight: held, published, completed, activity: activityOf(consumers, held), lagMs };
+  const figures = { kind: "known", lagMs, ...totalsOf(statistics) } as const;
+  if (acksEarly) return { ...figures, ready: ready + held, inFlight: null };
+  return { ...figures, ready, inFlight: held, activity: activityOf(consumers, held) };
+}
+
+/** Both or neither: they lag the counts, so one worked out from the other would take a burst for finished work. */
+function totalsOf(statistics: QueueRow | undefined): Pick<QueueFigures, "published" | "completed"> {
+  if (!statistics?.message_stats) return {};
+  const { publish = 0, ack = 0, deliver_no_ack: unacknowledged = 0 } = statistics.message_stats;
+  return { published: publish, completed: ack + unacknowledged };
 }
 
 /**

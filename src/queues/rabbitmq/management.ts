@@ -11,7 +11,7 @@ const queueRow = z.object({
   state: lenient(z.string()),
   messages_ready: lenient(count),
   messages_unacknowledged: lenient(count),
-  message_stats: lenient(z.object({ publish: lenient(count), ack: lenient(count) })),
+  message_stats: lenient(z.object({ publish: lenient(count), ack: lenient(count), deliver_no_ack: lenient(count) })),
   arguments: lenient(z.object({ "x-consumer-timeout": lenient(count) })),
   effective_policy_definition: lenient(z.object({ "consumer-timeout": lenient(count) })),
 });
@@ -56,7 +56,8 @@ export class Management {
   statistics(): Promise<QueueRow[]> {
     return this.#get(`queues/${this.#escapedVhost}`, z.array(queueRow), {
       columns:
-        "name,messages_ready,messages_unacknowledged,message_stats.publish,message_stats.ack,effective_policy_definition",
+        "name,messages_ready,messages_unacknowledged,effective_policy_definition," +
+        "message_stats.publish,message_stats.ack,message_stats.deliver_no_ack",
     });
   }
 

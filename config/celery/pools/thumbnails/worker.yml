@@ -1,0 +1,9 @@
+command: >-
+  celery --workdir ../.. --app tasks worker --without-mingle --without-gossip
+  --queues "$POOLWRIGHT_QUEUE" --concurrency "$POOLWRIGHT_CONCURRENCY" --hostname "$POOLWRIGHT_WORKER_ID@%h"
+cpu: 1
+memory: 512MB
+startup: 2s
+taskTime: 1s
+# Redis hands out a killed worker's task again only after the visibility timeout.
+interruptible: false

@@ -1,0 +1,59 @@
+import { join } from "node:path";
+import { onTestFinished } from "vitest";
+import { loadSettings } from "../../src/config/settings.js";
+import { createApp } from "../../src/server/app.js";
+import { WorkerCredentials } from "../../src/server/credentials.js";
+import { registerScalerRoutes } from "../../src/server/scaler-routes.js";
+import { registerTaskRoutes } from "../../src/server/task-routes.js";
+import { cancelBatch, taskOutcome } from "../../src/tasks/batches.js";
+import { TaskService } from "../../src/tasks/service.js";
+import { openStore } from "../../src/tasks/store/open.js";
+import { publish } from "../../src/tasks/submit.js";
+import { poolSpec } from "../contracts/pool-spec.js";
+import { tempFolder } from "../support/files.js";
+import { waitFor } from "../support/wait.js";
+
+/** The daemon's task service and worker routes with one pool, and in place of a scaler, sets that the test fills. */
+export async function startTaskService() {
+  const pool = poolSpec("pool");
+  const defaults = loadSettings();
+  const settings = { ...defaults, tasks: { ...defaults.tasks, heartbeatIntervalMs: 10_000 } };
+  const store = await openStore({ type: "sqlite", file: join(tempFolder(), "tasks.db") });
+  const tasks = new TaskService({ store, settings, lease: { isHeld: () => true } });
+  const credentials = new WorkerCredentials(Buffer.from("key"));
+  const app = createApp({ host: "127.0.0.1", credentials });
+  const [pilled, drained] = [new Set<string>(), new Set<string>()];
+  const traffic = { isAway: false, routes: [] as string[] };
+  app.addHook("onRequest", async (request, reply) => {
+    traffic.routes.push(request.url.replace("/v1/worker/", ""));
+    if (traffic.isAway) await reply.code(503).send({ error: "away" });
+  });
+  const scaler = {
+    status: () => ({ role: "leader" }),
+    hasPill: (id) => pilled.has(id),
+    reportDrained: (id) => drained.add(id),
+  };
+  registerScalerRoutes(app, { scaler });
+  registerTaskRoutes(app, { tasks, pools: { read: async () => [{ name: pool.name, spec: pool }] } });
+  const url = await app.listen({ host: "127.0.0.1", port: 0 });
+  onTestFinished(() => app.close().then(() => tasks.close()));
+  const term = await tasks.term();
+  const outcome = (number: number) => taskOutcome(term, pool.queue, number);
+  return {
+    ...{ url, tasks, pilled, drained, traffic, outcome },
+    env: (id = "w1") => ({
+      POOLWRIGHT_URL: url,
+      POOLWRIGHT_WORKER_ID: id,
+      POOLWRIGHT_TOKEN: credentials.issue({ id, pool: pool.name, node: "n1" }),
+    }),
+    publish: (...payloads: (string | Buffer)[]) => publish(term, pool, payloads.map((payload) => Buffer.from(payload))),
+    /** Aborts every attempt. */
+    cancel: () => cancelBatch(term, term.ledger.batches()[0]),
+    /** Waits for a task to be done or to have failed. */
+    ending: (number: number) =>
+      waitFor(`task ${number} to end`, async () => {
+        const found = await outcome(number);
+        return (found.state === "done" || found.state === "failed") && found;
+      }),
+  };
+}
