@@ -1,6 +1,6 @@
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { describe, expect, it, onTestFinished } from "vitest";
@@ -26,7 +26,12 @@ describe("running a command", () => {
   async function run(script: string, fields = {}) {
     const chunks = [];
     const defaults = { env: process.env, input: Buffer.alloc(0), signal: new AbortController().signal };
-    await runCommand({ command: ["sh", "-c", script], onOutput: (chunk) => chunks.push(chunk), ...defaults, ...fields });
+    await runCommand({
+      command: ["sh", "-c", script],
+      onOutput: (chunk) => chunks.push(chunk),
+      ...defaults,
+      ...fields,
+    });
     return Buffer.concat(chunks);
   }
   const large = Buffer.alloc(5_000_000, "\xff\r\n\0", "latin1");
@@ -41,6 +46,16 @@ describe("running a command", () => {
     let errors = "";
     const output = await run(script, { input: Buffer.from("b\n"), onErrorOutput: (chunk) => (errors += chunk) });
     expect([`${output}`, errors]).toEqual(["a\nb\nc\n", "d\n"]);
+  });
+
+  it("keeps the streams of many at once apart, and no descriptor afterwards", async () => {
+    const inputs = Array.from({ length: 40 }, (_, at) => `${at}\n`.repeat(at));
+    await run("true");
+    const before = readdirSync("/dev/fd").length;
+    const outputs = await Promise.all(inputs.map((text) => run("cat", { input: Buffer.from(text) })));
+    await expect(run("", { command: ["no-such-program"] })).rejects.toThrow("it was not found");
+    expect(outputs.map(String)).toEqual(inputs);
+    await waitFor("descriptors to close", () => readdirSync("/dev/fd").length <= before);
   });
 
   it("says how it failed, with the end of its error output", async () => {
@@ -74,9 +89,14 @@ describe("poolwright worker", () => {
   it("keeps any number of pills from the running command, and exits when that has finished", async () => {
     const [service, cwd] = [await startTaskService(), tempFolder()];
     await service.publish("in", "later");
-    const script = 'touch running; until [ -e go ]; do sleep 0.02; done; echo "$(cat) $POOLWRIGHT_TASK_ID $POOLWRIGHT_ATTEMPT $1"';
+    const script =
+      'touch running; until [ -e go ]; do sleep 0.02; done; echo "$(cat) $POOLWRIGHT_TASK_ID $POOLWRIGHT_ATTEMPT $1"';
     const env = { ...process.env, ...service.env() };
-    const child = spawn(process.execPath, [CLI, "worker", "--", "sh", "-c", script, "sh", "007"], { cwd, env, detached: true });
+    const child = spawn(process.execPath, [CLI, "worker", "--", "sh", "-c", script, "sh", "007"], {
+      cwd,
+      env,
+      detached: true,
+    });
     onTestFinished(() => void child.kill("SIGKILL"));
     await waitFor("the command", () => existsSync(join(cwd, "running")));
     for (const target of [child.pid, -child.pid, child.pid]) process.kill(target, "SIGTERM");

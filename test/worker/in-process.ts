@@ -5,8 +5,12 @@ import { work } from "../../src/worker/work.js";
 export function startWorker(handler, env: Record<string, string>, options = {}) {
   const termination = new AbortController();
   const ended = work(handler, { ...options, env, terminated: termination.signal });
-  ended.catch(() => {});
-  onTestFinished(() => termination.abort());
+  const settled = ended.catch(() => {});
+  onTestFinished(async ({ task }) => {
+    termination.abort();
+    // A test that failed may have left an attempt running for ever.
+    if (task.result?.state !== "fail") await settled;
+  });
   return {
     ended,
     pill() {

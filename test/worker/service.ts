@@ -46,7 +46,12 @@ export async function startTaskService() {
       POOLWRIGHT_WORKER_ID: id,
       POOLWRIGHT_TOKEN: credentials.issue({ id, pool: pool.name, node: "n1" }),
     }),
-    publish: (...payloads: (string | Buffer)[]) => publish(term, pool, payloads.map((payload) => Buffer.from(payload))),
+    publish: (...payloads: (string | Buffer)[]) =>
+      publish(
+        term,
+        pool,
+        payloads.map((payload) => Buffer.from(payload)),
+      ),
     /** Aborts every attempt. */
     cancel: () => cancelBatch(term, term.ledger.batches()[0]),
     /** Waits for a task to be done or to have failed. */
