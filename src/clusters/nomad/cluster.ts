@@ -112,7 +112,8 @@ export class NomadCluster implements Cluster {
     const { job, mark } = (await this.#find(workerId)) ?? {};
     if (!job || !mark) return [];
     const allocations = await (purpose === "kill" ? this.#stop(job) : allocationsOf(this.#api, job));
-    if (purpose === "pill" && allocations.length === 0 && !job.Stop) throw new Error("Nomad has not placed it yet");
+    // Should it be placed at this very moment, the stop sends it the same signal.
+    if (purpose === "pill" && allocations.length === 0) await this.#stop(job);
     return allocations.filter(isLive).map((allocation) => ({ allocation, task: mark.task, signal: mark.signal }));
   }
 

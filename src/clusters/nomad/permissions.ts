@@ -71,7 +71,7 @@ async function rulesOf(api: NomadApi): Promise<Rule[] | "invalid" | undefined> {
     if (isDenied(error) || says(error, /token/i)) return "invalid";
     throw error;
   }
-  if (self?.Type !== "client") return undefined;
+  if (self?.Type !== "client" || self.AccessorID === "acls-disabled") return undefined;
   if (self.AccessorID === "anonymous" && !(await isAllowed(api.send("GET", "/v1/nodes")))) return "invalid";
   try {
     const roles = await Promise.all((self.Roles ?? []).map(({ ID }) => api.get(role, `/v1/acl/role/${ID}`)));

@@ -94,7 +94,8 @@ describe.skipIf(!NOMAD)("on real Nomad", () => {
       ),
     );
     expect(detail).toBe("Nomad cannot place it: not enough memory");
-    await expect(cluster.pill("w1")).rejects.toThrow("not placed");
+    await cluster.pill("w1");
+    await workerIn(cluster, "w1", "exited");
     await waitFor("the cause", async () =>
       (await workerIn(cluster, "w2", "failed")).detail.includes("/no/such/program"),
     );
