@@ -3,6 +3,7 @@ import { withOverrides } from "../../src/config/settings.js";
 import { formatResources } from "../../src/model/format.js";
 import { InputError } from "../../src/model/problems.js";
 import { DEFAULT_SCALER_SETTINGS } from "../../src/scaler/settings.js";
+import { batchSetup } from "../batch/setup.js";
 import { clusterFit } from "../hosting.js";
 import { Random } from "../random.js";
 import { MAX_TIME_MS } from "./limits.js";
@@ -26,9 +27,13 @@ export function loadScenario(given: string, draw: Draw = {}): Scenario {
 
 /** Throws an `InputError` if a pool's tasks could never be finished. */
 export function drawScenario(file: ScenarioFile, draw: Draw = {}): Scenario {
-  const { name, pools, databases, crashes, notes } = file;
+  const { name, databases, crashes, notes } = file;
   const { seed = DEFAULT_SEED, view = file.view } = draw;
-  const { scaler } = withOverrides(file.settings, draw.settings ?? {}, "--set");
+  const settings = withOverrides(file.settings, draw.settings ?? {}, "--set");
+  const { scaler } = settings;
+  const pools = file.pools.map((pool) =>
+    pool.batch ? { ...pool, master: batchSetup(pool.batch, settings, seed) } : pool,
+  );
   const { nodes, headroom } = DEFAULT_SCALER_SETTINGS;
   const scenario: Scenario = {
     ...{ name, pools, databases, crashes, notes, seed, view },

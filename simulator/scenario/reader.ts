@@ -25,7 +25,10 @@ export function readScenario(given: string): ScenarioFile {
   const located = readYamlFile(file, scenarioSchema);
   const { value, where } = located;
   const cluster = readCluster(located);
-  const declared = Array.from(value.pools ?? [], ([pool, fields]) => scenarioPool(pool, fields));
+  const declared = Array.from(value.pools ?? [], ([pool, fields]) => ({
+    ...scenarioPool(pool, fields),
+    batch: fields.batch,
+  }));
   const jobPools = new JobPools(declared, allNodes(cluster));
   const names = declared.map((pool) => pool.name);
   const settings = readSettings(located);

@@ -2,6 +2,7 @@ import type { Resources } from "../../src/model/resources.js";
 import type { Node } from "../../src/model/snapshot.js";
 import type { PoolSpec } from "../../src/scaler/pool-spec.js";
 import type { ScalerSettings } from "../../src/scaler/settings.js";
+import type { BatchField, BatchSetup } from "../batch/setup.js";
 import type { Workload } from "./workload.js";
 
 export interface ScenarioNode extends Node {
@@ -12,6 +13,9 @@ export interface ScenarioNode extends Node {
 /** `startupMs` is the true start-up time; `taskTimeMs` is only the scaler's first guess. */
 export interface ScenarioPool extends PoolSpec {
   readonly shape: Resources;
+  /** Its tasks are packages of batches: as the file says it, and with the settings and seed of a run. */
+  readonly batch?: BatchField | undefined;
+  readonly master?: BatchSetup | undefined;
 }
 
 /** Serves `capacity` tasks at full speed. More than that share the same throughput. */

@@ -5,6 +5,7 @@ import { checkBounds, checkShape, MAX_NODES, MAX_POOLS, poolFields } from "../..
 import { between, positive, wholeNumber } from "../../src/config/values.js";
 import { InputError } from "../../src/model/problems.js";
 import { parseCpu, parseDuration, parseMemory } from "../../src/model/units.js";
+import { batchField } from "../batch/setup.js";
 import { MAX_ROWS, MAX_TASKS, MAX_TIME_MS, TOO_LATE } from "./limits.js";
 import { VIEWS } from "./scenario.js";
 
@@ -49,7 +50,7 @@ const event = mapping({
   crash: optional(mapping({ pool: field.name, workers: optional(field.count) })),
 });
 
-const pool = mapping({ ...poolFields, startup: optional(time) })
+const pool = mapping({ ...poolFields, startup: optional(time), batch: optional(batchField) })
   .superRefine(checkBounds)
   .superRefine(checkShape);
 

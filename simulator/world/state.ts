@@ -2,7 +2,7 @@ import type { Resources } from "../../src/model/resources.js";
 import type { Ending } from "../../src/scaler/ports.js";
 import type { ScenarioNode, ScenarioPool } from "../scenario/scenario.js";
 import type { Timer } from "./agenda.js";
-import type { Backlog } from "./backlog.js";
+import type { TaskQueue } from "./backlog.js";
 import type { SharedDatabase } from "./database.js";
 
 // Only the world changes these.
@@ -18,7 +18,7 @@ export interface WorldPool {
   readonly spec: ScenarioPool;
   /** Its place among the scenario's pools. */
   readonly index: number;
-  readonly backlog: Backlog;
+  readonly backlog: TaskQueue;
   readonly database: SharedDatabase | undefined;
   /** In order of placement. */
   readonly workers: Set<WorldWorker>;

@@ -1,5 +1,6 @@
 import { fits, minus, plus, type Resources } from "../../src/model/resources.js";
 import type { Ending } from "../../src/scaler/ports.js";
+import { SimulatedMaster } from "../batch/master.js";
 import type { Scenario, ScenarioNode } from "../scenario/scenario.js";
 import type { Workload } from "../scenario/workload.js";
 import { Agenda, type Timer } from "./agenda.js";
@@ -33,7 +34,7 @@ export class World {
     this.poolList = pools.map((spec, index) => ({
       spec,
       index,
-      backlog: new Backlog(workload.arrivalMs),
+      backlog: spec.master ? new SimulatedMaster(this, spec.name, spec.master) : new Backlog(workload.arrivalMs),
       database: shared[databases.findIndex((database) => database.pools.includes(spec.name))],
       workers: new Set(),
       takers: new Set(),
@@ -144,6 +145,26 @@ export class World {
     this.exit(worker, ending);
   }
 
+  /** Ends an attempt that its queue has given up. Its worker goes on. */
+  abort(attempt: Attempt): void {
+    const { worker } = attempt;
+    worker.attempts.splice(worker.attempts.indexOf(attempt), 1);
+    this.cutShort(attempt);
+    for (const watcher of this.watchers) watcher.taskInterrupted?.(attempt);
+    this.goOn(worker);
+  }
+
+  /** Offers the pool's ready tasks once to each worker that has room. */
+  deal(pool: WorldPool): void {
+    let offers = pool.takers.size;
+    if (offers === 0) return;
+    for (const worker of pool.takers) {
+      if (pool.backlog.size === 0 || offers-- === 0) return;
+      pool.takers.delete(worker);
+      this.feed(worker);
+    }
+  }
+
   private arrive(): void {
     const task = this.workload.byArrival[this.arrived++] as number;
     const pool = this.poolList[this.workload.pool[task] as number] as WorldPool;
@@ -160,19 +181,10 @@ export class World {
     this.feed(worker);
   }
 
-  private deal(pool: WorldPool): void {
-    if (pool.takers.size === 0) return;
-    for (const worker of pool.takers) {
-      if (pool.backlog.size === 0) return;
-      pool.takers.delete(worker);
-      this.feed(worker);
-    }
-  }
-
   private feed(worker: WorldWorker): void {
     const { backlog, spec, takers } = worker.pool;
     while (worker.attempts.length < spec.concurrency) {
-      const task = backlog.take();
+      const task = backlog.take(worker);
       if (task === undefined) return void takers.add(worker);
       this.begin(worker, task);
     }
@@ -181,7 +193,8 @@ export class World {
 
   private begin(worker: WorldWorker, task: number): void {
     const attempt: Attempt = { task, worker, startedAtMs: this.nowMs, finish: undefined };
-    const durationMs = (this.workload.durationMs[task] as number) * worker.node.spec.slowdown;
+    const slowdown = worker.node.spec.slowdown * (worker.pool.backlog.begin?.(attempt) ?? 1);
+    const durationMs = (this.workload.durationMs[task] as number) * slowdown;
     const finish = (): void => this.finish(attempt);
     attempt.finish = worker.pool.database?.begin(durationMs, finish) ?? this.at(this.nowMs + durationMs, finish);
     worker.attempts.push(attempt);
@@ -198,20 +211,30 @@ export class World {
     worker.pool.completed++;
     this.finished++;
     for (const watcher of this.watchers) watcher.taskFinished?.(attempt);
+    worker.pool.backlog.finish?.(attempt);
+    this.goOn(worker);
+  }
+
+  private goOn(worker: WorldWorker): void {
+    if (worker.ending) return;
     if (!worker.pilled) this.feed(worker);
     else if (worker.attempts.length === 0) this.exit(worker, "exited");
   }
 
   private interrupt({ pool, attempts }: WorldWorker): void {
     for (const attempt of attempts.splice(0)) {
-      if (attempt.finish) attempt.finish.fire = undefined;
-      pool.database?.end();
-      pool.inFlight--;
+      this.cutShort(attempt);
       pool.backlog.putBack(attempt.task);
       for (const watcher of this.watchers) watcher.taskInterrupted?.(attempt);
     }
     // Not at once, or the task could go to a worker that is about to be killed in the same instant.
     this.at(this.nowMs, () => this.deal(pool));
+  }
+
+  private cutShort({ finish, worker: { pool } }: Attempt): void {
+    if (finish) finish.fire = undefined;
+    pool.database?.end();
+    pool.inFlight--;
   }
 
   private exit(worker: WorldWorker, ending: Ending): void {

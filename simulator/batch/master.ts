@@ -1,0 +1,114 @@
+import type { Held } from "../../src/tasks/rules/batch.js";
+import { Ledger } from "../../src/tasks/rules/ledger.js";
+import { Random } from "../random.js";
+import { StuckError } from "../watchdog.js";
+import type { TaskQueue } from "../world/backlog.js";
+import type { Attempt, WorldWorker } from "../world/state.js";
+import type { World } from "../world/world.js";
+import type { BatchSetup } from "./setup.js";
+
+const TICK_MS = 1000;
+
+/** A pool's queue, run by the shipped rules of the batch master: deadlines, attempts and speculation. */
+export class SimulatedMaster implements TaskQueue {
+  private readonly ledger: Ledger;
+  private readonly random: Random;
+  /** The world's tasks, by batch and in the order of its packages. */
+  private readonly packages = new Map<string, number[]>();
+  private readonly attempts = new Map<Held, Attempt>();
+  private readonly held = new Map<Attempt, Held>();
+  private arriving: number[] = [];
+  private taken: Held | undefined;
+  private readonly aborted: Attempt[] = [];
+  private isTicking = false;
+
+  constructor(
+    private readonly world: World,
+    private readonly pool: string,
+    private readonly setup: BatchSetup,
+  ) {
+    this.random = new Random(setup.seed, `stragglers ${pool}`);
+    this.ledger = new Ledger(setup.heartbeatIntervalMs, {
+      attemptEnded: (held, abort) => {
+        const attempt = this.attempts.get(held) as Attempt;
+        this.attempts.delete(held);
+        this.held.delete(attempt);
+        if (abort !== undefined) this.aborted.push(attempt);
+      },
+      taskFailed: (_, number, error) => {
+        throw new StuckError(`package ${number} of pool ${pool} has failed for good; its last attempt: ${error}`);
+      },
+      batchEnded: (batch) => {
+        this.ledger.remove(batch);
+        this.packages.delete(batch.record.id);
+      },
+    });
+    world.watch({ workerExited: ({ id, ending = "exited" }) => this.ledger.workerEnded(id, ending, world.nowMs) });
+  }
+
+  get size(): number {
+    return this.ledger.batches().reduce((sum, batch) => sum + batch.ready, this.arriving.length);
+  }
+
+  add(task: number): void {
+    if (this.arriving.push(task) === 1) this.world.at(this.world.nowMs, () => this.submit());
+  }
+
+  /** The ledger hears of an interrupted attempt when its worker ends, and then knows how it ended. */
+  putBack(): void {}
+
+  take({ id, node }: WorldWorker): number | undefined {
+    this.taken = this.ledger.lease({ id, node: node.id, queue: this.pool }, "", this.world.nowMs);
+    return this.taken && this.packages.get(this.taken.batch.record.id)?.[this.taken.task.number - 1];
+  }
+
+  begin(attempt: Attempt): number {
+    const held = this.taken as Held;
+    this.attempts.set(held, attempt);
+    this.held.set(attempt, held);
+    this.beatLater(held);
+    const { percent = 0, slowdown = 1 } = this.setup.stragglers ?? {};
+    return this.random.uniform() * 100 < percent ? slowdown : 1;
+  }
+
+  finish(attempt: Attempt): void {
+    const held = this.held.get(attempt);
+    held?.batch.complete(held, 0, this.world.nowMs);
+    this.carryOut();
+  }
+
+  private submit(): void {
+    const { pool, world, setup } = this;
+    const id = `at-${world.nowMs}`;
+    const batch = this.ledger.create(
+      { id, pool, queue: pool, source: { kind: "stored" }, rules: setup.rules },
+      world.nowMs,
+    );
+    this.ledger.accept(batch, this.arriving.length);
+    this.packages.set(id, this.arriving);
+    this.arriving = [];
+    if (!this.isTicking) this.tick();
+  }
+
+  private tick(): void {
+    this.ledger.tick(this.world.nowMs);
+    this.carryOut();
+    this.isTicking = this.packages.size > 0;
+    if (this.isTicking) this.world.at(this.world.nowMs + TICK_MS, () => this.tick());
+  }
+
+  private beatLater(held: Held): void {
+    this.world.at(this.world.nowMs + this.setup.heartbeatIntervalMs, () => {
+      if (!this.attempts.has(held)) return;
+      this.ledger.heartbeat(held, this.world.nowMs);
+      this.beatLater(held);
+      this.carryOut();
+    });
+  }
+
+  private carryOut(): void {
+    for (const attempt of this.aborted.splice(0)) this.world.abort(attempt);
+    const pool = this.world.pools.get(this.pool);
+    if (pool) this.world.deal(pool);
+  }
+}
