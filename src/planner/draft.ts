@@ -10,6 +10,8 @@ export interface Site {
   free: Resources;
   /** The part of that room which workers hold until their tasks end. */
   late: Resources;
+  /** The part of `late` that overdue tasks hold. They may go on for hours, so only a guarantee waits for it. */
+  overdue: Resources;
   /** The workers that it keeps or gets. */
   readonly seats: Seat[];
   /** Workers that this plan stops. */
@@ -51,12 +53,22 @@ export function isPending({ worker }: Seat): boolean {
   return !worker || worker.state === "waiting";
 }
 
+/** Others gave way for it, so it stays until it has finished a task. */
+export function isOnTurn({ worker, why }: Seat): boolean {
+  return worker ? worker.onTurn === true : why?.kind === "turn" || why?.kind === "force-kill";
+}
+
 export function mayBeBusy(worker: Worker | undefined): worker is Worker & { state: "busy" | "running" } {
   return worker?.state === "busy" || worker?.state === "running";
 }
 
 export function fitsAtOnce(shape: Resources, site: Site): boolean {
   return fits(shape, site.late === NO_RESOURCES ? site.free : minus(site.free, site.late));
+}
+
+/** The room that is free, or can be expected to come free. */
+export function roomSoon(site: Site): Resources {
+  return site.overdue === NO_RESOURCES ? site.free : minus(site.free, site.overdue);
 }
 
 /** The cluster as it will be once the plan so far has been carried out. */
@@ -112,6 +124,7 @@ export class Draft {
     if (stoppedAt >= 0) {
       site.stopped.splice(stoppedAt, 1);
       if (mayBeBusy(worker)) site.late = minus(site.late, shape);
+      if (tenant.isOverdue(worker)) site.overdue = minus(site.overdue, shape);
     }
     seat.why = why;
     site.seats.push(seat);
@@ -131,11 +144,12 @@ export class Draft {
     seat.why = why;
     site.stopped.push(seat);
     if (mayBeBusy(worker)) site.late = plus(site.late, shape);
+    if (tenant.isOverdue(worker)) site.overdue = plus(site.overdue, shape);
   }
 
   #addSite(node: Node): Site {
     const free = minus(node.capacity, node.foreign);
-    const site = { node, free, late: NO_RESOURCES, seats: [], stopped: [], draining: [] };
+    const site = { node, free, late: NO_RESOURCES, overdue: NO_RESOURCES, seats: [], stopped: [], draining: [] };
     this.#siteByNode.set(node.id, site);
     return site;
   }

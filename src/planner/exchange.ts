@@ -1,5 +1,5 @@
 import { fits, minus, plus, type Resources } from "../model/resources.js";
-import { type Draft, isPending, type Seat, type Site, stopRank } from "./draft.js";
+import { type Draft, isPending, roomSoon, type Seat, type Site, stopRank } from "./draft.js";
 import { fill, mostUrgent } from "./fill.js";
 import type { Tenant } from "./tenant.js";
 import { T } from "./tuning.js";
@@ -80,15 +80,16 @@ function exchangeOn(draft: Draft, site: Site, claimant: Tenant, fillers: readonl
     const { held, floor, active } = tenant.demand;
     if (tenant === claimant || held || k <= floor || (k === 1 && active)) return Number.POSITIVE_INFINITY;
     if (isPending(seat)) return tenant.value(k) * 1.000001;
+    if (tenant.isOverdue(seat.worker)) return Number.POSITIVE_INFINITY;
     if (mayDisturb) return tenant.value(k) * switching;
     const unmissed = tenant.isSpare(k) && (tenant.pool.publishRate === 0 || !claimant.isPatient);
     const switchable = draft.snapshot.gate === "open" || seat.worker?.state === "idle";
     return unmissed && switchable ? 0 : Number.POSITIVE_INFINITY;
   };
-  const victims = cheapestToClear(shape, site.free, stoppable(site), price);
+  const victims = cheapestToClear(shape, roomSoon(site), stoppable(site), price);
   if (!victims) return undefined;
 
-  let room = minus(site.free, shape);
+  let room = minus(roomSoon(site), shape);
   let loss = 0;
   let ranks = 0;
   for (const [index, victim] of victims.entries()) {

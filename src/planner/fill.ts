@@ -1,5 +1,5 @@
 import { fits, type Resources } from "../model/resources.js";
-import { type Draft, fitsAtOnce, type Site } from "./draft.js";
+import { type Draft, fitsAtOnce, roomSoon, type Site } from "./draft.js";
 import type { Tenant } from "./tenant.js";
 
 /** How much a snug fit counts beside a similar shape. It keeps whole nodes free for large workers. */
@@ -29,7 +29,7 @@ export function mostUrgent(tenants: Iterable<Tenant>): Tenant | undefined {
 export function sitesWithRoom(tenant: Tenant, sites: readonly Site[], atOnce: boolean): Site[] {
   const { shape } = tenant.pool;
   return sites.filter(
-    (site) => (atOnce ? fitsAtOnce(shape, site) : fits(shape, site.free)) && tenant.mayUse(site.node),
+    (site) => (atOnce ? fitsAtOnce(shape, site) : fits(shape, roomSoon(site))) && tenant.mayUse(site.node),
   );
 }
 

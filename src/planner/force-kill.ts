@@ -1,7 +1,7 @@
 import { formatDuration } from "../model/format.js";
-import { fits, minus, plus, type Resources } from "../model/resources.js";
+import { minus, plus, type Resources } from "../model/resources.js";
 import type { Worker } from "../model/snapshot.js";
-import { type Draft, isPending, mayBeBusy, type Seat, type Site, type Why } from "./draft.js";
+import { type Draft, isOnTurn, isPending, mayBeBusy, type Seat, type Site, type Why } from "./draft.js";
 import { turnAllowance } from "./guarantees.js";
 import type { Tenant } from "./tenant.js";
 import { cheapestToClear, ordinal } from "./victims.js";
@@ -44,7 +44,7 @@ export function forceKill(draft: Draft): void {
       continue;
     }
     budgetMs -= best.lostMs;
-    const freed = best.targets.reduce((room, { shape }) => plus(room, shape), roomOn(best.site, roomNow));
+    const freed = best.targets.reduce((room, { shape }) => plus(room, shape), roomOn(best.site, tenant, roomNow));
     roomNow.set(best.site, minus(freed, tenant.pool.shape));
     carryOut(draft, tenant, best);
   }
@@ -57,11 +57,12 @@ export function lostWorkMs(worker: Worker, taskTimeMs: number, concurrency: numb
 }
 
 /** The room that no process holds, less what was cleared for other starved pools. */
-function roomOn(site: Site, roomNow: ReadonlyMap<Site, Resources>): Resources {
+function roomOn(site: Site, tenant: Tenant, roomNow: ReadonlyMap<Site, Resources>): Resources {
   const known = roomNow.get(site);
   if (known) return known;
   let room = site.free;
-  for (const seat of site.seats) if (isPending(seat)) room = plus(room, seat.shape);
+  for (const seat of site.seats)
+    if (isPending(seat) && (seat.tenant === tenant || !isOnTurn(seat))) room = plus(room, seat.shape);
   for (const seat of site.stopped) if (!isPending(seat)) room = minus(room, seat.shape);
   for (const worker of site.draining) room = minus(room, worker.shape);
   return room;
@@ -85,7 +86,7 @@ function cheapestClearance(draft: Draft, tenant: Tenant, roomNow: ReadonlyMap<Si
   let best: Clearance | undefined;
   for (const site of draft.sites) {
     if (!tenant.mayUse(site.node)) continue;
-    const targets = cheapestToClear(tenant.pool.shape, roomOn(site, roomNow), killable(draft, site), price);
+    const targets = cheapestToClear(tenant.pool.shape, roomOn(site, tenant, roomNow), killable(draft, site), price);
     if (!targets || !pendingToDrop(tenant, site, targets)) continue;
     const planned = site.seats.some((seat) => seat.tenant === tenant);
     const cost = targets.reduce(
@@ -117,7 +118,7 @@ function pendingToDrop(tenant: Tenant, site: Site, targets: readonly Target[]): 
   const room = targets.reduce((free, { seat }) => (seat ? plus(free, seat.shape) : free), site.free);
   return cheapestToClear(tenant.pool.shape, room, site.seats.filter(isPending), (seat, chosen) => {
     const k = ordinal(seat, chosen);
-    return allowed(seat, k) && seat.why?.kind !== "force-kill" ? seat.tenant.size / k : Number.POSITIVE_INFINITY;
+    return allowed(seat, k) && !isOnTurn(seat) ? seat.tenant.size / k : Number.POSITIVE_INFINITY;
   });
 }
 
@@ -135,12 +136,11 @@ function carryOut(draft: Draft, tenant: Tenant, { site, targets, lostMs }: Clear
     if (stopped) stopped.why = why;
     draft.otherStops.set(worker.id, { worker: worker.id, how: "kill", reason, forced: true });
   }
-  const here = site.seats.find((seat) => seat.tenant === tenant);
-  if (here) {
-    if (targets.length > 0) here.why = why;
-  } else if (fits(shape, site.free)) {
-    const elsewhere = draft.sites.flatMap(({ seats }) => seats).find((seat) => seat.tenant === tenant);
-    if (elsewhere && !tenant.wantsMore) draft.remove(elsewhere, { kind: "sooner" });
-    draft.add(tenant, site, targets.length > 0 ? why : { kind: "first-worker", for: tenant });
-  }
+  if (targets.length === 0 && site.seats.some((seat) => seat.tenant === tenant)) return;
+  // A worker of its own, which nothing later in this plan or the next may displace, takes the place of one that waits.
+  const own = (seat: Seat): boolean => seat.tenant === tenant;
+  const waiting =
+    site.seats.find(own) ?? (tenant.wantsMore ? undefined : draft.sites.flatMap(({ seats }) => seats).find(own));
+  if (waiting) draft.remove(waiting, why);
+  draft.add(tenant, site, targets.length > 0 ? why : { kind: "first-worker", for: tenant });
 }

@@ -11,7 +11,14 @@ export function hasten(draft: Draft): void {
   const blocked = draft.sites.flatMap(({ seats }) => seats.filter(isBlocked)).sort((a, b) => worth(b) - worth(a));
   const hopeless = new Set<unknown>();
   for (const seat of blocked) {
-    if (hopeless.has(seat.tenant) || seat.tenant.demand.held || seat.worker?.fixed || !isBlocked(seat)) continue;
+    if (
+      hopeless.has(seat.tenant) ||
+      seat.tenant.demand.held ||
+      seat.worker?.fixed ||
+      seat.why?.kind === "force-kill" ||
+      !isBlocked(seat)
+    )
+      continue;
     if (!move(draft, seat)) hopeless.add(seat.tenant);
   }
 }

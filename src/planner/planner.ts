@@ -1,6 +1,6 @@
 import type { Plan, Start, Stop } from "../model/plan.js";
 import type { Snapshot } from "../model/snapshot.js";
-import { Draft } from "./draft.js";
+import { Draft, isOnTurn } from "./draft.js";
 import { exchange } from "./exchange.js";
 import { fill } from "./fill.js";
 import { forceKill } from "./force-kill.js";
@@ -31,7 +31,7 @@ function starts(draft: Draft): Start[] {
     seats
       .filter(({ worker }) => !worker)
       .map((seat) => {
-        const onTurn = seat.why?.kind === "turn" || seat.why?.kind === "force-kill";
+        const onTurn = isOnTurn(seat);
         return { pool: seat.tenant.pool.name, node: node.id, reason: startReason(seat), ...(onTurn && { onTurn }) };
       }),
   );

@@ -1,6 +1,6 @@
 import { dominantShare, fits, minus, plus } from "../model/resources.js";
 import type { Worker } from "../model/snapshot.js";
-import { type Draft, fitsAtOnce, isPending, mayBeBusy, type Seat, stopRank } from "./draft.js";
+import { type Draft, fitsAtOnce, isPending, mayBeBusy, roomSoon, type Seat, stopRank } from "./draft.js";
 import { stopMethod } from "./reasons.js";
 
 /** Seats the workers that may stay, and stops those that must go whatever their pool needs. */
@@ -18,6 +18,7 @@ export function seatExisting(draft: Draft): void {
       if (worker.state === "waiting") continue;
       site.draining.push(worker);
       if (!reason || mayBeBusy(worker)) site.late = plus(site.late, worker.shape);
+      if (tenant?.isOverdue(worker)) site.overdue = plus(site.overdue, worker.shape);
     } else if (!tenant) {
       site.free = minus(site.free, worker.shape);
     } else if (worker.state === "waiting") {
@@ -43,7 +44,8 @@ function reasonToRetire(draft: Draft, worker: Worker): string | undefined {
 
 function keepIfStillWanted(draft: Draft, seat: Seat): void {
   const { tenant, site, shape } = seat;
-  const hasRoom = tenant.mayUse(site.node) && fits(shape, site.free);
+  const isGuaranteed = tenant.count < Math.max(1, tenant.demand.floor);
+  const hasRoom = tenant.mayUse(site.node) && fits(shape, isGuaranteed ? site.free : roomSoon(site));
   const heldAsItIs = tenant.demand.held && tenant.pool.excluded === undefined;
   const wanted = heldAsItIs || tenant.count < tenant.demand.ceiling;
   draft.seat(seat);

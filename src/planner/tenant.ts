@@ -23,6 +23,7 @@ export class Tenant {
   readonly #values: number[] = [];
   readonly #outrunsStartupAt: number;
   readonly #patientAt: number;
+  readonly #stuck: number;
 
   constructor(pool: Pool, workers: readonly Worker[], policy: Policy, cluster: Resources) {
     this.pool = pool;
@@ -37,6 +38,10 @@ export class Tenant {
     const busy = workers.filter(({ state }) => state === "busy");
     const meanBusyMs = busy.reduce((total, worker) => total + (worker.busyForMs ?? 0), 0) / (busy.length || 1);
     const nextTaskMs = Math.max(pool.taskTimeMs, meanBusyMs);
+    this.#stuck = busy.reduce(
+      (total, { busyForMs = 0 }) => total + Math.max(0, 1 - (T.stuck * pool.taskTimeMs) / busyForMs),
+      0,
+    );
     const patienceMs = (pool.startupMs + policy.scaleAfterMs) * T.patience;
     this.#outrunsStartupAt = workersThatOutrunStartup(pool, nextTaskMs);
     this.#patientAt = Math.max(1, ((pool.ready ?? 0) * nextTaskMs) / pool.concurrency / patienceMs);
@@ -48,7 +53,7 @@ export class Tenant {
 
   /** What its `k`-th worker is worth. */
   value(k: number): number {
-    this.#values[k] ??= this.isSpare(k) ? 0 : workerValue(this.#policy.goal, this.pool, this.size, k);
+    this.#values[k] ??= this.isSpare(k) ? 0 : workerValue(this.#policy.goal, this.pool, this.size, k, this.#stuck);
     return this.#values[k];
   }
 
@@ -60,6 +65,11 @@ export class Tenant {
   /** Neither its tasks nor its stream have work for a `k`-th worker. */
   isSpare(k: number): boolean {
     return !this.demand.held && k > this.demand.need && k > streamLoad(this.pool);
+  }
+
+  /** Its task has run so far beyond the usual time that there is no telling when it will end. */
+  isOverdue(worker: Worker | undefined): boolean {
+    return (worker?.busyForMs ?? 0) > T.late * this.pool.taskTimeMs + T.lateMin * 1000;
   }
 
   get lacksFirstWorker(): boolean {

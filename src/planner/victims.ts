@@ -1,6 +1,6 @@
 import { fits, minus, plus, type Resources } from "../model/resources.js";
 import type { Worker } from "../model/snapshot.js";
-import { type Draft, mayBeBusy, type Seat, type Site, stopRank } from "./draft.js";
+import { type Draft, isOnTurn, mayBeBusy, type Seat, type Site, stopRank } from "./draft.js";
 
 /** Something on a node whose room can be had. */
 interface Holder {
@@ -63,10 +63,11 @@ export function ordinal(seat: Seat, chosen: readonly Seat[]): number {
 /** The seats that may be given up at all, in the order in which they should be. */
 export function stoppable(site: Site): Seat[] {
   return site.seats
-    .filter(({ worker, tenant }) => {
+    .filter((seat) => {
+      const { worker, tenant } = seat;
       if (tenant.pool.paused || worker?.fixed) return false;
       // A pill lets a busy worker finish the task that its turn is for.
-      return !worker?.onTurn || worker.state === "busy";
+      return !isOnTurn(seat) || worker?.state === "busy";
     })
     .sort((a, b) => stopRank(a) - stopRank(b) || a.tenant.size - b.tenant.size || compareNames(a, b));
 }

@@ -1,3 +1,4 @@
+import { T } from "../planner/tuning.js";
 import type { QueueFigures } from "./ports.js";
 import type { ScalerSettings } from "./settings.js";
 import type { StoredEstimates } from "./state.js";
@@ -96,7 +97,7 @@ export class Estimates {
     const flow = flowBetween(last.figures, figures, tasks - last.tasks);
     if (!flow) return undefined;
     const busyMs = ((last.inFlight + inFlight) / 2) * elapsedMs;
-    const kept = Math.exp(-Math.min(elapsedMs / MEMORY_MS, flow.completed / MEMORY_TASKS));
+    const kept = Math.exp(-Math.min(elapsedMs / MEMORY_MS, flow.completed / T.memTasks));
     this.#busyMs = this.#busyMs * kept + busyMs;
     this.#completions = this.#completions * kept + flow.completed;
     this.completed += flow.completed;

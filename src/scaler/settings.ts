@@ -23,7 +23,7 @@ export const DEFAULT_SCALER_SETTINGS: ScalerSettings = {
   forceKillAfterMs: 120_000,
   forceKillBudget: 0.005,
   growEarly: true,
-  observeWindowMs: 180_000,
+  observeWindowMs: 300_000,
   maxDurationMs: 12 * 3_600_000,
   nodes: { names: [], labels: {} },
   headroom: { cpu: 0, memoryMb: 0, gpu: 0 },

@@ -21,7 +21,10 @@ describe("rule 4: every pool progresses", () => {
   });
 
   test("a paused pool gives way to nobody", () => {
-    const { stop } = planFor({ ...full, pools: [{ ...huge, paused: true }, pool("b", { ready: 9, starvedFor: "1h" })] });
+    const { stop } = planFor({
+      ...full,
+      pools: [{ ...huge, paused: true }, pool("b", { ready: 9, starvedFor: "1h" })],
+    });
     expect(stop).toEqual([]);
   });
 
@@ -73,7 +76,10 @@ describe("rule 4: every pool progresses", () => {
   });
 
   test("a pool that fits no node says so and stops nobody", () => {
-    const { stop, outcome } = planFor({ ...full, pools: [huge, pool("b", { memory: "1TB", ready: 1, starvedFor: "1h" })] });
+    const { stop, outcome } = planFor({
+      ...full,
+      pools: [huge, pool("b", { memory: "1TB", ready: 1, starvedFor: "1h" })],
+    });
     expect(stop).toEqual([]);
     expect(outcome.b).toMatchObject({ limit: "no-node-fits", reason: expect.stringContaining("no node is as large") });
   });
@@ -111,7 +117,10 @@ describe("force kills", () => {
   const starving = (fields = {}, extra = {}, holder = {}) =>
     planFor({
       nodes: nodes(2, { cpu: 4 }),
-      pools: [pool("a", { ready: 99, inFlight: 4, taskTime: "1h", ...holder }), pool("b", { cpu: 4, ready: 5, max: 1, ...fields })],
+      pools: [
+        pool("a", { ready: 99, inFlight: 4, taskTime: "1h", ...holder }),
+        pool("b", { cpu: 4, ready: 5, max: 1, ...fields }),
+      ],
       workers: [
         ...workers("a", ["n1"], 2, "draining", { busyFor: "50m" }),
         ...workers("a", ["n2"], 2, "busy", { busyFor: "1m" }),
@@ -128,7 +137,9 @@ describe("force kills", () => {
     const { killed, start } = planFor({
       ...extra,
       pools: [pool("a", { ready: 99, inFlight: 6, taskTime: "1h" }), pool("b", { cpu: 4, ready: 1, starvedFor: "2m" })],
-      workers: ["50m", "1m", "20m"].flatMap((busyFor, index) => workers("a", [`n${index + 1}`], 2, "busy", { busyFor })),
+      workers: ["50m", "1m", "20m"].flatMap((busyFor, index) =>
+        workers("a", [`n${index + 1}`], 2, "busy", { busyFor }),
+      ),
     });
     expect(killed.toSorted()).toEqual(["a-n2-busy-1", "a-n2-busy-2"]);
     expect(start).toMatchObject([{ pool: "b", node: "n2" }]);

@@ -65,13 +65,21 @@ const snapshots = fc
     return { nodes, pools, workers, policy, gate: "open", killBudgetMs };
   });
 
-const holds = (property) => fc.assert(fc.property(snapshots, (snapshot) => property(snapshot, plan(snapshot))), RUNS);
+const holds = (property) =>
+  fc.assert(
+    fc.property(snapshots, (snapshot) => property(snapshot, plan(snapshot))),
+    RUNS,
+  );
 const isHeld = (pool) => pool.ready === null || pool.excluded !== undefined;
-const need = (pool) => Math.min(pool.max, Math.max(pool.min, Math.ceil((pool.ready + pool.inFlight) / pool.concurrency)));
+const need = (pool) =>
+  Math.min(pool.max, Math.max(pool.min, Math.ceil((pool.ready + pool.inFlight) / pool.concurrency)));
 const countOf = (snapshot, pool) => snapshot.workers.filter((worker) => worker.pool === pool.name).length;
 const mayUse = (pool, node) => node.eligible && !node.draining && hasLabels(node.labels, pool.nodeLabels);
 const freeOn = ({ workers }, node) =>
-  minus(node.capacity, sum([node.foreign, ...workers.filter((worker) => worker.node === node.id).map(({ shape }) => shape)]));
+  minus(
+    node.capacity,
+    sum([node.foreign, ...workers.filter((worker) => worker.node === node.id).map(({ shape }) => shape)]),
+  );
 
 test("a plan never overcommits a node, and starts workers only where they may run", () => {
   holds((snapshot, result) => {
@@ -79,7 +87,12 @@ test("a plan never overcommits a node, and starts workers only where they may ru
     for (const node of snapshot.nodes) expect(Math.min(...Object.values(freeOn(after, node)))).toBeGreaterThan(-1e-6);
     for (const { pool, node } of result.start) {
       const where = snapshot.nodes.find(({ id }) => id === node);
-      expect(mayUse(snapshot.pools.find(({ name }) => name === pool), where)).toBe(true);
+      expect(
+        mayUse(
+          snapshot.pools.find(({ name }) => name === pool),
+          where,
+        ),
+      ).toBe(true);
     }
   });
 });
@@ -100,7 +113,9 @@ test("a plan leaves no room empty that a backlog could use", () => {
     for (const pool of snapshot.pools) {
       const count = countOf(after, pool);
       const goneBeforeStartup = (pool.ready * pool.taskTimeMs) / pool.concurrency / count < pool.startupMs;
-      const stopped = result.stop.filter(({ worker }) => snapshot.workers.some(({ id, pool: of }) => id === worker && of === pool.name));
+      const stopped = result.stop.filter(({ worker }) =>
+        snapshot.workers.some(({ id, pool: of }) => id === worker && of === pool.name),
+      );
       if (isHeld(pool) || count + stopped.length >= need(pool) || goneBeforeStartup) continue;
       expect(snapshot.nodes.filter((node) => mayUse(pool, node) && fits(pool.shape, freeOn(after, node)))).toEqual([]);
     }
@@ -124,7 +139,11 @@ test("a worker is stopped at most once, with a reason, and killed only where tha
       const worker = snapshot.workers.find((other) => other.id === id);
       if (how === "pill") continue;
       expect(snapshot.pools.find(({ name }) => name === worker.pool).interruptible).toBe(true);
-      expect(forced ? snapshot.pools.some(({ starvedForMs }) => starvedForMs >= 120_000) : snapshot.policy.supervisor === "direct").toBe(true);
+      expect(
+        forced
+          ? snapshot.pools.some(({ starvedForMs }) => starvedForMs >= 120_000)
+          : snapshot.policy.supervisor === "direct",
+      ).toBe(true);
     }
   });
 });

@@ -25,10 +25,7 @@ describe("rule 1: use the cluster", () => {
   test("a CPU-heavy and a memory-heavy pool share every node", () => {
     const { targets } = planFor({
       nodes: nodes(10),
-      pools: [
-        pool("ct", { cpu: 4, memory: "4GB", ready: 3000 }),
-        pool("ml", { cpu: 1, memory: "12GB", ready: 4000 }),
-      ],
+      pools: [pool("ct", { cpu: 4, memory: "4GB", ready: 3000 }), pool("ml", { cpu: 1, memory: "12GB", ready: 4000 })],
     });
     expect(targets).toEqual({ ct: 30, ml: 40 });
   });
@@ -115,7 +112,10 @@ describe("rule 2: finish together", () => {
   });
 
   test("shortest-wait serves short tasks first, where finish-together serves long ones", () => {
-    const pools = [{ ready: 1000, taskTime: "5s" }, { ready: 1000, taskTime: "10m" }] as const;
+    const pools = [
+      { ready: 1000, taskTime: "5s" },
+      { ready: 1000, taskTime: "10m" },
+    ] as const;
     expect(shares(...pools).a).toBeLessThan(5);
     expect(shares(...pools, { "scaling.goal": "shortest-wait" }).a).toBeGreaterThan(70);
   });
