@@ -1,0 +1,67 @@
+# Alert rules for Poolwright. They assume one scrape job for each installation, named poolwright.
+groups:
+  - name: poolwright
+    rules:
+      - alert: PoolwrightIterationStale
+        expr: >-
+          time() - poolwright_last_iteration_timestamp_seconds > 3 * poolwright_interval_seconds + 60
+          unless on (job, instance) poolwright_role{role="standby"} == 1
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} has not seen its cluster lately"
+          description: No worker is started, stopped or replaced. poolwright status shows the cause.
+
+      - alert: PoolwrightNoLeader
+        expr: absent(poolwright_role{job="poolwright", role!="standby"} == 1)
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: No Poolwright daemon leads
+          description: Every daemon is down or a standby. Nothing replaces a worker that ends.
+
+      - alert: PoolwrightPoolInErrorMode
+        expr: poolwright_pool_error_mode == 1
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "The workers of {{ $labels.pool }} keep failing"
+          description: poolwright explain shows their last error.
+
+      - alert: PoolwrightPoolStarved
+        expr: poolwright_pool_starved_seconds > 900 unless on (job, instance, pool) poolwright_pool_paused == 1
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.pool }} has had tasks and no worker for {{ $value | humanizeDuration }}"
+          description: poolwright explain says what is in its way.
+
+      - alert: PoolwrightQueueUnknown
+        expr: poolwright_pool_queue_up == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "The queue of {{ $labels.pool }} cannot be read"
+          description: The pool is held at its size. poolwright check shows the cause.
+
+      - alert: PoolwrightPoolBlocked
+        expr: poolwright_pool_limit{limit=~"excluded|no-node-fits|pill-ignored"} == 1
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.pool }} is blocked: {{ $labels.limit }}"
+          description: This does not pass by itself. poolwright explain says what to change.
+
+      - alert: PoolwrightRollHalted
+        expr: poolwright_pool_roll_halted == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "The new workers of {{ $labels.pool }} fail"
+          description: The old workers go on. Mend or revert its worker.yml.
+
+      - alert: PoolwrightTasksCutShort
+        expr: sum by (job, pool) (increase(poolwright_workers_killed_total{cause=~"force-kill|max-duration"}[1h])) > 0
+        labels: { severity: info }
+        annotations:
+          summary: "Busy workers of {{ $labels.pool }} were killed in the last hour"
+          description: Their tasks start over. poolwright replay --list shows each reason.

@@ -1,0 +1,36 @@
+rule_files: [../../config/prometheus/alerts.yml]
+tests:
+  - name: a leader that stops iterating is stale, and its standby is not
+    interval: 1m
+    input_series:
+      - { series: 'poolwright_last_iteration_timestamp_seconds{job="poolwright",instance="a"}', values: 0+60x5 300x9 }
+      - { series: 'poolwright_last_iteration_timestamp_seconds{job="poolwright",instance="b"}', values: 0x15 }
+      - { series: 'poolwright_interval_seconds{job="poolwright",instance="a"}', values: 5x15 }
+      - { series: 'poolwright_interval_seconds{job="poolwright",instance="b"}', values: 5x15 }
+      - { series: 'poolwright_role{job="poolwright",instance="a",role="leader"}', values: 1x10 0x5 }
+      - { series: 'poolwright_role{job="poolwright",instance="a",role="standby"}', values: 0x10 1x5 }
+      - { series: 'poolwright_role{job="poolwright",instance="b",role="standby"}', values: 1x15 }
+    promql_expr_test:
+      - { eval_time: 5m, expr: ALERTS, exp_samples: [] }
+      - eval_time: 9m
+        expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
+        exp_samples: [{ labels: '{alertname="PoolwrightIterationStale",instance="a"}', value: 1 }]
+      - eval_time: 14m
+        expr: count by (alertname) (ALERTS{alertstate="firing"})
+        exp_samples: [{ labels: '{alertname="PoolwrightNoLeader"}', value: 1 }]
+
+  - name: a pool's first forced kill is noticed, and a paused pool is not starved
+    interval: 1m
+    input_series:
+      - { series: 'poolwright_role{job="poolwright",role="leader"}', values: 1x5 }
+      - { series: 'poolwright_workers_killed_total{pool="ct",cause="force-kill"}', values: 0 0 1x3 }
+      - { series: 'poolwright_workers_killed_total{pool="ocr",cause="not-started"}', values: 0 0 1x3 }
+      - { series: 'poolwright_pool_starved_seconds{pool="big"}', values: 1000x5 }
+      - { series: 'poolwright_pool_starved_seconds{pool="held"}', values: 1000x5 }
+      - { series: 'poolwright_pool_paused{pool="held"}', values: 1x5 }
+    promql_expr_test:
+      - eval_time: 4m
+        expr: count by (alertname, pool) (ALERTS{alertstate="firing"})
+        exp_samples:
+          - { labels: '{alertname="PoolwrightTasksCutShort",pool="ct"}', value: 1 }
+          - { labels: '{alertname="PoolwrightPoolStarved",pool="big"}', value: 1 }
