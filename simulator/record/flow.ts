@@ -1,9 +1,7 @@
-/** A run of falling counts this long is a backlog being cleared, not the noise of a stream. */
+/** Counts that fall for this long, and by a task a worker, are a backlog being cleared and not a stream's noise. */
 const MIN_DRAIN_STEPS = 6;
 /** Drains tell the task time only if at least this share of the pool's work was done in them. */
 const MIN_DRAIN_SHARE = 0.2;
-/** Workers may have left this long before the queue's figures show it. */
-const SLOTS_MEMORY_STEPS = 4;
 
 /** One sample of a pool whose queue was known. */
 export interface Reading {
@@ -12,6 +10,7 @@ export interface Reading {
   readonly inFlight: number | null;
   readonly published?: number | undefined;
   readonly completed?: number | undefined;
+  readonly lagMs?: number | undefined;
   /** Tasks that its workers could run at once. */
   readonly slots: number;
 }
@@ -53,15 +52,23 @@ export function flowOf(readings: readonly Reading[], guessedTaskTimeMs: number, 
   const hidden = readings.some(({ inFlight }) => inFlight === null);
   const counted = steps.filter((step) => step.finished !== undefined && step.seenMs > 0);
   const timedMs = meanTaskTimeMs(hidden ? counted.filter(({ running }) => running > 0) : counted);
-  const drainedMs = timedMs ?? drainTaskTimeMs(steps);
-  const taskTimeMs = drainedMs ?? guessedTaskTimeMs;
+  const drains = new Set(timedMs === undefined ? drainsIn(steps) : []);
+  const drainedMs = meanTaskTimeMs([...drains]);
+  const taskTimeMs = timedMs ?? drainedMs ?? guessedTaskTimeMs;
 
   let arrived = 0;
+  let held = 0;
   let finished = 0;
-  const points = steps.map(({ atMs, seenMs, running, busyMs, growth, ...step }) => {
-    const arrivals = step.arrived ?? Math.max(0, growth + (step.finished ?? busyMs / taskTimeMs));
-    arrived += arrivals;
-    finished += step.finished ?? Math.max(0, arrivals - growth);
+  /** Arrivals that an estimate of completions made too many, to be taken off the next ones. */
+  let excess = 0;
+  const points = steps.map((step) => {
+    const { atMs, seenMs, running, busyMs, growth } = step;
+    const completions = step.finished ?? (drains.has(step) ? -growth : busyMs / taskTimeMs);
+    const arrivals = step.arrived ?? growth + completions - excess;
+    held += growth;
+    excess = held > 0 ? Math.max(0, -arrivals) : 0;
+    arrived += Math.max(0, arrivals);
+    finished = step.finished === undefined ? Math.max(finished, arrived - held) : finished + step.finished;
     return { atMs, arrived: Math.round(arrived), finished: Math.round(finished), running, seenMs };
   });
   return { points, taskTimeMs, hidden, evidence: timedMs ? "timed" : drainedMs ? "drains" : "guess" };
@@ -76,7 +83,7 @@ function stepsOf(readings: readonly Reading[], gapMs: number): Step[] {
     const before = readings[index - 1];
     const elapsedMs = reading.atMs - (before ?? reading).atMs;
     const seenMs = elapsedMs > gapMs ? 0 : elapsedMs;
-    const running = runningAt(readings.slice(Math.max(0, index - SLOTS_MEMORY_STEPS), index + 1), reading);
+    const running = runningAt(readings, index);
     const busyMs = (seenMs * (runningBefore + running)) / 2;
     runningBefore = running;
     const growth = held(reading) - held(before);
@@ -88,9 +95,16 @@ function stepsOf(readings: readonly Reading[], gapMs: number): Step[] {
 }
 
 /** Prefetched tasks are in flight but not running. With no workers of ours, as in a dry run, the queue is believed. */
-function runningAt(recent: readonly Reading[], { ready, inFlight, slots }: Reading): number {
+function runningAt(readings: readonly Reading[], index: number): number {
+  const { atMs, ready, inFlight, slots, lagMs = 0 } = readings[index] as Reading;
   if (inFlight === null) return ready > 0 ? slots : 0;
-  return Math.min(inFlight, Math.max(...recent.map((reading) => reading.slots)) || inFlight);
+  // The figures may be from a time when the pool had more workers.
+  let mostSlots = slots;
+  for (let back = index - 1, earlier = readings[back]; earlier; earlier = readings[--back]) {
+    mostSlots = Math.max(mostSlots, earlier.slots);
+    if (atMs - earlier.atMs > 2 * lagMs) break;
+  }
+  return Math.min(inFlight, mostSlots || inFlight);
 }
 
 function total(steps: readonly Step[], read: (step: Step) => number): number {
@@ -104,13 +118,17 @@ function meanTaskTimeMs(steps: readonly Step[]): number | undefined {
 }
 
 /** Without counters, tasks can be counted only while none arrive. */
-function drainTaskTimeMs(steps: readonly Step[]): number | undefined {
+function drainsIn(steps: readonly Step[]): Step[] {
   const runs: Step[][] = [[]];
   for (const step of steps) {
     if (step.growth <= 0 && step.busyMs > 0) runs.at(-1)?.push(step);
     else if (runs.at(-1)?.length) runs.push([]);
   }
-  const drains = runs.filter((run) => run.length >= MIN_DRAIN_STEPS).flat();
+  const isDrain = (run: readonly Step[]): boolean => {
+    const cleared = total(run, (step) => -step.growth);
+    return run.length >= MIN_DRAIN_STEPS && run.every(({ running }) => running <= cleared);
+  };
+  const drains = runs.filter(isDrain).flat();
   const busyMs = (some: readonly Step[]): number => total(some, (step) => step.busyMs);
-  return busyMs(drains) >= MIN_DRAIN_SHARE * busyMs(steps) ? meanTaskTimeMs(drains) : undefined;
+  return busyMs(drains) >= MIN_DRAIN_SHARE * busyMs(steps) ? drains : [];
 }

@@ -4,8 +4,8 @@ import type { Flow, Point } from "./flow.js";
 const MAX_ROWS = 10_000;
 /** Arrivals this many times those around them came at once. */
 const BATCH_CONTRAST = 4;
-/** At the finest, task times within 5% count as equal, and an arrival may move by a second. */
-const FINEST = { tolerance: 0.05, slackMs: 1000 };
+/** At the finest, task times within 15% count as equal, and an arrival may move by a second. */
+const FINEST = { tolerance: 0.15, slackMs: 1000 };
 
 /** A batch, where `fromMs` is `untilMs`. */
 interface Span {

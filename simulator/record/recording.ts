@@ -83,20 +83,14 @@ async function readTracks(read: JournalReader, sinceMs: number, setups: Readonly
     if (atMs < sinceMs || atMs <= (untilMs ?? -1)) continue;
     untilMs = atMs;
     for (const sample of pools) {
-      const { name, ready, inFlight, published, completed, workers, starting } = sample;
+      const { name, ready, inFlight, published, completed, lagMs, workers, starting } = sample;
       const setup = setups.get(name);
       if (!setup || ready === null) continue;
       const track = tracks.get(name) ?? { setup, first: sample, last: sample, readings: [] };
       tracks.set(name, track);
       track.last = sample;
-      track.readings.push({
-        atMs,
-        ready,
-        inFlight,
-        published,
-        completed,
-        slots: (workers - starting) * setup.concurrency,
-      });
+      const slots = (workers - starting) * setup.concurrency;
+      track.readings.push({ atMs, ready, inFlight, published, completed, lagMs, slots });
     }
   }
   return { tracks: [...tracks.values()], untilMs };
