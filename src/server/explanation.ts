@@ -80,7 +80,7 @@ function conditions(pool: PoolStatus, { status, nowMs }: Circumstances): Fact[] 
   if (errorMode) {
     const probe = errorMode.nextProbeAtMs > nowMs ? `in ${span(errorMode.nextProbeAtMs - nowMs)}` : "now";
     facts.push(["Error mode", `for ${span(nowMs - errorMode.sinceMs)}; a probe worker is due ${probe}`]);
-    facts.push(["Cause", errorMode.cause]);
+    if (!pool.reason.includes(errorMode.cause)) facts.push(["Cause", errorMode.cause]);
   }
   if (status.paused || pool.paused) facts.push(["Paused", status.paused ? "with all other pools" : "until resumed"]);
   if (pin) facts.push(["Pinned", `at ${counted(pin.workers, "worker")} for another ${span(pin.untilMs - nowMs)}`]);

@@ -4,9 +4,9 @@ import { z } from "zod";
 import { JOURNAL_VERSION } from "../journal/journal.js";
 import { toExactJson } from "../journal/log.js";
 import { answer, journalQuery } from "../journal/query.js";
-import { InputError } from "../model/problems.js";
 import { charts, overview } from "./dashboard-data.js";
 import type { Monitor, ScalerView } from "./monitor.js";
+import { parsed } from "./task-requests.js";
 
 const PAGE_FILES = {
   "/": ["index.html", "text/html; charset=utf-8"],
@@ -53,10 +53,4 @@ export function registerMonitorRoutes(
     const entries = answer(journal, parsed(journalQuery, query));
     return reply.type("application/json").send(toExactJson({ version: JOURNAL_VERSION, entries }));
   });
-}
-
-function parsed<T>(schema: z.ZodType<T>, query: unknown): T {
-  const { data, error } = schema.safeParse(query);
-  if (error) throw new InputError(z.prettifyError(error));
-  return data;
 }

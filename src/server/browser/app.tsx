@@ -8,7 +8,7 @@ import { type Polled, UNAUTHORIZED, usePolled } from "./daemon.js";
 import { Decisions } from "./decisions.js";
 import { History } from "./history.js";
 import { Health, Notices } from "./notices.js";
-import { Pools } from "./pools.js";
+import { byName, Pools } from "./pools.js";
 import { Section } from "./section.js";
 import { SignIn } from "./sign-in.js";
 import { Totals } from "./totals.js";
@@ -50,7 +50,7 @@ export function App() {
 function Page({ polled, steering }: { polled: Polled<Overview>; steering: Steering }) {
   const { data: overview, error } = polled;
   const [opened, setOpened] = useState<string>();
-  const names = overview?.status.pools.map(({ name }) => name).sort() ?? [];
+  const names = overview?.status.pools.map(({ name }) => name).sort(byName) ?? [];
   const colorOf = useMemo(() => poolColors(names), [JSON.stringify(names)]);
   const chosen = names.find((name) => name === opened);
 

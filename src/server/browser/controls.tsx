@@ -59,15 +59,13 @@ interface PoolControlsProps {
 }
 
 export function PoolControls(props: PoolControlsProps) {
-  const { pool, overview, steering } = props;
+  const { pool, steering } = props;
   const { name } = pool;
   return (
     <div class="tools controls">
-      {!overview.status.paused && (
-        <ControlButton control={{ type: pool.paused ? "resume" : "pause", pool: name }} steering={steering}>
-          {pool.paused ? "Resume" : "Pause"}
-        </ControlButton>
-      )}
+      <ControlButton control={{ type: pool.paused ? "resume" : "pause", pool: name }} steering={steering}>
+        {pool.paused ? "Resume" : "Pause"}
+      </ControlButton>
       <ControlButton
         control={{ type: "roll", pool: name }}
         steering={steering}

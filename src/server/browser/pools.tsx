@@ -33,6 +33,8 @@ const ORDERS: Record<string, (pool: PoolStatus) => number> = {
   "By workers": (pool) => launchedWorkers(pool.workers),
 };
 
+export const byName = new Intl.Collator("en", { numeric: true }).compare;
+
 interface PoolsProps {
   readonly overview: Overview;
   readonly colorOf: ColorOf;
@@ -50,7 +52,7 @@ export function Pools({ overview, colorOf, steering, chosen, onChoose }: PoolsPr
   const rank = (many && ORDERS[order]) || (() => 0);
   const matching = pools
     .filter(({ name }) => !many || name.toLowerCase().includes(filter.trim().toLowerCase()))
-    .sort((a, b) => rank(b) - rank(a) || a.name.localeCompare(b.name, "en", { numeric: true }));
+    .sort((a, b) => rank(b) - rank(a) || byName(a.name, b.name));
   const shown = matching.filter(({ name }, index) => showAll || index < FIRST_ROWS || name === chosen);
   const widest = Math.max(
     1,
@@ -82,6 +84,13 @@ export function Pools({ overview, colorOf, steering, chosen, onChoose }: PoolsPr
           return (
             <tbody key={pool.name} class={open ? "open" : undefined}>
               <Row pool={pool} color={colorOf(pool.name)} widest={widest} open={open} onToggle={onToggle} />
+              {!open && TONES[pool.limit] === "bad" && (
+                <tr>
+                  <td colSpan={8} class="trouble bad clipped">
+                    {pool.errorMode?.cause ?? pool.reason}
+                  </td>
+                </tr>
+              )}
               {open && (
                 <tr>
                   <td colSpan={8} class="detail">
@@ -184,7 +193,6 @@ function Row({ pool, color, widest, open, onToggle }: RowProps) {
           {pool.roll && (
             <span class={pool.roll.halted ? "chip bad" : "chip"}>{pool.roll.halted ? "roll halted" : "rolling"}</span>
           )}
-          {pool.errorMode && <span class="muted">{pool.errorMode.cause}</span>}
         </div>
       </td>
     </tr>

@@ -6,6 +6,8 @@ import type { ColorOf } from "./palette.js";
 
 /** Past this many nodes, tiles shrink and lose their names. */
 const MAX_NAMED_NODES = 48;
+/** On small tiles, the colours of more pools than this are only noise. */
+const MAX_TOLD_APART = 8;
 const RESOURCE_NAMES = { cpu: "cpu", memoryMb: "mem", gpu: "gpu" } as const;
 
 export interface NodeMapProps {
@@ -20,7 +22,12 @@ export function NodeMap({ nodes, colorOf, highlight }: NodeMapProps) {
   const id = useId();
   const [chosen, setChosen] = useState(-1);
   const named = nodes.length <= MAX_NAMED_NODES;
-  const paint: ColorOf = (pool) => (highlight === undefined || pool === highlight ? colorOf(pool) : "var(--dimmed)");
+  const pools = new Set(nodes.flatMap(({ tenants }) => tenants.map(({ pool }) => pool)));
+  const plain = !named && pools.size > MAX_TOLD_APART;
+  const paint: ColorOf = (pool) => {
+    if (highlight === undefined) return plain ? "var(--workers)" : colorOf(pool);
+    return pool === highlight ? colorOf(pool) : "var(--dimmed)";
+  };
   const step = (event: KeyboardEvent & { currentTarget: HTMLElement }): void => {
     const perRow = getComputedStyle(event.currentTarget).gridTemplateColumns.split(" ").length;
     const by = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -perRow, ArrowDown: perRow }[event.key];
@@ -63,6 +70,11 @@ export function NodeMap({ nodes, colorOf, highlight }: NodeMapProps) {
         ))}
       </div>
       <ul class="legend">
+        {plain && highlight === undefined && (
+          <li>
+            <i class="swatch workers" /> workers
+          </li>
+        )}
         <li>
           <i class="swatch foreign" /> other jobs
         </li>

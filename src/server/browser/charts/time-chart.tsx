@@ -24,7 +24,7 @@ export interface TimeChartProps {
   /** Seconds since 1970 on a `clock` axis; since the start of a run on an `elapsed` one. */
   readonly timesS: readonly number[];
   readonly axis: "clock" | "elapsed";
-  /** Past eight, the smallest are added up as one. */
+  /** Past eight, the smallest are left out, or in a stack added up as one. */
   readonly series: readonly Series[];
   readonly stacked?: boolean | undefined;
   /** Fix the axes' ends, so that charts side by side compare. */
@@ -40,7 +40,7 @@ export function TimeChart(props: TimeChartProps) {
   const host = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot>(null);
   const [cursor, setCursor] = useState<number | null>(null);
-  const series = useMemo(() => largest(props.series), [props.series]);
+  const series = useMemo(() => largest(props.series, stacked), [props.series, stacked]);
   const data = useMemo(() => columns(timesS, series, stacked), [timesS, series, stacked]);
   const look = JSON.stringify([series.map(({ color }) => color), axis, stacked, maxTimeS, maxValue]);
 
@@ -66,6 +66,8 @@ export function TimeChart(props: TimeChartProps) {
   const index = Math.min(cursor ?? last, last);
   const timeS = timesS[index];
   const when = timeS === undefined ? "" : formatTime(timeS, axis);
+  const omission =
+    !stacked && series.length < props.series.length && `largest ${series.length} of ${props.series.length}`;
   const step = (event: KeyboardEvent): void => {
     const to = { ArrowLeft: index - 1, ArrowRight: index + 1, Home: 0, End: last }[event.key];
     const toS = to === undefined ? undefined : timesS[to];
@@ -83,7 +85,7 @@ export function TimeChart(props: TimeChartProps) {
   return (
     <figure class="chart">
       <figcaption>
-        {title} <span class="muted">{cursor !== null && when}</span>
+        {title} <span class="muted">{cursor === null ? omission : when}</span>
       </figcaption>
       <div
         ref={host}
@@ -118,15 +120,14 @@ function added(a: readonly (number | null)[], b: readonly (number | null)[]): (n
   return b.map((value, index) => (value === null ? (a[index] ?? null) : value + (a[index] ?? 0)));
 }
 
-function largest(series: readonly Series[]): readonly Series[] {
+function largest(series: readonly Series[], stacked = false): readonly Series[] {
   if (series.length <= MAX_SERIES) return series;
   const areas = new Map(series.map((one) => [one, one.values.reduce<number>((area, value) => area + (value ?? 0), 0)]));
   const small = series.toSorted((a, b) => (areas.get(b) ?? 0) - (areas.get(a) ?? 0)).slice(MAX_SERIES - 1);
+  const large = series.filter((one) => !small.includes(one));
+  if (!stacked) return large;
   const values = small.map((one) => one.values).reduce(added);
-  return [
-    ...series.filter((one) => !small.includes(one)),
-    { label: `${small.length} others`, color: NEUTRAL_COLOR, values },
-  ];
+  return [...large, { label: `${small.length} others`, color: NEUTRAL_COLOR, values }];
 }
 
 /** In reverse, so that each layer of a stack is painted over the taller ones. */
