@@ -6,6 +6,7 @@ import { queuesContract, SECRET } from "../contracts/queues.js";
 import { freePorts } from "../support/ports.js";
 import { RABBITMQ, type RabbitMq, startRabbitMq } from "../support/rabbitmq.js";
 import { waitFor } from "../support/wait.js";
+import { captureWarnings, heldAttempts, startWorker } from "../worker/in-process.js";
 import { rabbitMqWorkerTests } from "../worker/rabbitmq.js";
 import { openRouter, readOne, relayTo } from "./servers.js";
 
@@ -114,9 +115,15 @@ describe.skipIf(!RABBITMQ)("RabbitMQ", () => {
 
   rabbitMqWorkerTests(() => rabbitmq);
 
-  it("is unknown while the broker restarts, and never reads as empty or missing", async () => {
+  it("is unknown, never empty or missing, while the broker restarts, and a worker outlasts that", async () => {
     const [router, pool] = [openRouter(), poolOf("durable")];
     await rabbitmq.publish(pool.queue, ["1", "2", "3"]);
+    await rabbitmq.publish("interrupted", ["1"]);
+    captureWarnings();
+    const { attempts, handler } = heldAttempts();
+    const env = { POOLWRIGHT_QUEUE_TYPE: "rabbitmq", POOLWRIGHT_QUEUE: "interrupted", AMQP_URL: rabbitmq.amqpUrl };
+    const worker = startWorker(handler, env);
+    await waitFor("an attempt", () => attempts[0]);
     await rabbitmq.halt();
     expect(await readOne(router, pool)).toEqual({
       kind: "unknown",
@@ -128,6 +135,9 @@ describe.skipIf(!RABBITMQ)("RabbitMQ", () => {
     );
     await resumed;
     expect(first).toMatchObject({ kind: "known", ready: 3 });
+    (await waitFor("the task to come again", () => attempts[1])).finish();
+    await worker.pill();
+    expect(attempts.map(({ signal }) => signal.aborted)).toEqual([true, false]);
   });
 });
 
