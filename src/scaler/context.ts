@@ -1,6 +1,8 @@
 import type { ScalerEvent, ScalerParts } from "./api.js";
-import type { Instant, Memory } from "./memory.js";
+import type { Keeper } from "./keeper.js";
+import type { Memory } from "./memory.js";
 import type { ScalerSettings } from "./settings.js";
+import type { Instant } from "./time.js";
 import type { Warnings } from "./warnings.js";
 
 type Untimed<E> = E extends unknown ? Omit<E, "atMs"> : never;
@@ -10,6 +12,7 @@ export interface Context extends Instant {
   readonly parts: ScalerParts;
   readonly settings: ScalerSettings;
   readonly memory: Memory;
+  readonly keeper: Keeper;
   readonly warnings: Warnings;
   readonly emit: (event: Untimed<ScalerEvent>) => void;
 }

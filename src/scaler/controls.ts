@@ -1,8 +1,7 @@
 import { InputError } from "../model/problems.js";
 import type { Control } from "./api.js";
 import type { Context } from "./context.js";
-import { endErrorMode } from "./health.js";
-import type { PoolControls } from "./state.js";
+import { endErrorMode } from "./steps/exclude.js";
 import type { TrackedPool } from "./tracked-pool.js";
 
 /** Records what an operator asked for. The next iteration acts on it. */
@@ -10,14 +9,14 @@ export function applyControl(context: Context, control: Control): void {
   const { memory, wallMs } = context;
   if (control.pool === undefined) {
     memory.paused = control.type === "pause";
-    if (control.type === "resume") for (const pool of memory.pools.values()) change(pool, { paused: undefined });
+    if (control.type === "resume") for (const pool of memory.pools.values()) pool.control({ paused: undefined });
     return;
   }
   const pool = memory.pools.get(control.pool);
-  if (!pool?.defined) throw new InputError(`There is no pool ${JSON.stringify(control.pool)}`);
+  if (!pool || !memory.isPresent(pool)) throw new InputError(`There is no pool ${JSON.stringify(control.pool)}`);
   switch (control.type) {
     case "pause":
-      change(pool, { paused: true });
+      pool.control({ paused: true });
       break;
     case "resume":
       resume(context, pool);
@@ -29,27 +28,23 @@ export function applyControl(context: Context, control: Control): void {
           `Pool ${pool.name} has a max of ${pool.sizing.max}, so it cannot be pinned at ${control.workers}`,
         );
       }
-      change(pool, { pin: { workers: control.workers, untilMs: control.untilMs } });
+      pool.control({ pin: { workers: control.workers, untilMs: control.untilMs } });
       break;
     case "unpin":
-      change(pool, { pin: undefined });
+      pool.control({ pin: undefined });
       break;
     case "clear-error":
       endErrorMode(context, pool, "an operator cleared it");
       break;
     case "roll":
-      change(pool, { roll: `r${Number(pool.controls.roll?.slice(1) ?? 0) + 1}` });
+      pool.control({ rolls: (pool.controls.rolls ?? 0) + 1 });
       break;
   }
 }
 
 /** Resuming one pool while everything is paused leaves the others paused. */
 function resume({ memory }: Context, pool: TrackedPool): void {
-  if (memory.paused) for (const other of memory.pools.values()) change(other, { paused: true });
+  if (memory.paused) for (const other of memory.pools.values()) other.control({ paused: true });
   memory.paused = false;
-  change(pool, { paused: undefined });
-}
-
-function change(pool: TrackedPool, controls: PoolControls): void {
-  pool.controls = { ...pool.controls, ...controls };
+  pool.control({ paused: undefined });
 }

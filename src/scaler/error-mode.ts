@@ -1,48 +1,57 @@
-import type { ScalerSettings } from "./settings.js";
 import type { StoredErrorMode } from "./state.js";
 
-const FAILURES_UNTIL_ERROR_MODE = 3;
+const FEWEST_FAILURES = 3;
 /** The wait between probes doubles up to this many times the first. */
 const MAX_BACKOFF_FACTOR = 16;
 
-/** How long a worker that takes tasks must last to count as sound. */
-export function provingTimeMs({ scaleAfterMs, intervalMs }: ScalerSettings): number {
-  return Math.max(scaleAfterMs, 3 * intervalMs);
+export interface Failure {
+  readonly cause: string;
+  /** The pool's `definition` at the time. */
+  readonly definition: string;
+  readonly atMs: number;
+  /** The pool's other workers that are too young to have proved themselves, and have not failed. */
+  readonly peers: number;
 }
 
-/** Step 2: turns on when a pool's workers keep failing, and off when a probe worker stays up. */
+/** Turns on when a pool's workers keep failing, and off when a probe worker stays up. */
 export class ErrorMode {
   /** Set while it is on. */
   on: StoredErrorMode | undefined;
-  /** Only a worker that began after this shows that the pool is sound. */
-  lastFailureAtMs = Number.NEGATIVE_INFINITY;
-  #streak = 0;
+  /** The latest of the failures that sound workers have not made up for yet. */
+  lastFailure: Failure | undefined;
+  #failures = 0;
 
   constructor(stored?: StoredErrorMode) {
     this.on = stored && { ...stored };
-    if (stored) this.lastFailureAtMs = stored.sinceMs;
   }
 
   get isSuspect(): boolean {
-    return this.on !== undefined || this.#streak > 0;
+    return this.on !== undefined || this.lastFailure !== undefined;
   }
 
-  /** Says whether this failure turned it on. */
-  fail(cause: string, revision: string, nowMs: number, settings: ScalerSettings): boolean {
-    const firstWaitMs = provingTimeMs(settings);
-    this.lastFailureAtMs = nowMs;
+  /** Says whether this failure turned it on. A few crashes among many new workers do not. */
+  fail(failure: Failure, firstWaitMs: number): boolean {
+    const { cause, definition, atMs, peers } = failure;
     if (this.on) {
       this.on.cause = cause;
-      this.on.nextProbeAtMs = nowMs + firstWaitMs * Math.min(2 ** this.on.probes, MAX_BACKOFF_FACTOR);
+      this.on.nextProbeAtMs = atMs + firstWaitMs * Math.min(2 ** this.on.probes, MAX_BACKOFF_FACTOR);
       return false;
     }
-    if (++this.#streak < FAILURES_UNTIL_ERROR_MODE) return false;
-    this.on = { cause, revision, sinceMs: nowMs, probes: 0, nextProbeAtMs: nowMs + firstWaitMs };
+    this.lastFailure = failure;
+    if (++this.#failures < Math.max(FEWEST_FAILURES, peers / 2)) return false;
+    this.clear();
+    this.on = { cause, definition, sinceMs: atMs, probes: 0, nextProbeAtMs: atMs + firstWaitMs };
     return true;
+  }
+
+  /** A worker that has stayed up makes up for one failure, or for all that were over before it began. */
+  vouch(askedAtMs: number): void {
+    if (this.lastFailure && (askedAtMs >= this.lastFailure.atMs || --this.#failures === 0)) this.clear();
   }
 
   clear(): void {
     this.on = undefined;
-    this.#streak = 0;
+    this.lastFailure = undefined;
+    this.#failures = 0;
   }
 }

@@ -1,17 +1,19 @@
 import pLimit from "p-limit";
 import type { ScalerParts } from "./api.js";
-import { type Instant, Memory } from "./memory.js";
-import { parseState } from "./state.js";
+import { Memory } from "./memory.js";
+import { parseState, type StoredState } from "./state.js";
+import type { Instant } from "./time.js";
 
 /** Keeps the scaler's memory and the store in step. */
 export class Keeper {
   memory: Memory | undefined;
-  savedAtMs = Number.NEGATIVE_INFINITY;
   readonly #parts: ScalerParts;
   /** A control may arrive while an iteration is writing. */
   readonly #inTurn = pLimit(1);
   #revision = 0;
   #inDoubt = true;
+  /** The last write, if it was rejected. It may have been applied all the same. */
+  #unconfirmed: StoredState | undefined;
 
   constructor(parts: ScalerParts) {
     this.#parts = parts;
@@ -31,18 +33,21 @@ export class Keeper {
   async load(warn: (message: string) => void): Promise<Memory> {
     const { store, clock, dryRun } = this.#parts;
     let { revision, value } = await store.read();
-    if (!this.memory || revision !== this.#revision) {
-      const state = parseState(value);
-      if (!state && value !== undefined) {
-        const where = dryRun ? "ignored" : `set aside as ${await store.setAside()}`;
-        warn(`The stored state is damaged and was ${where}. Going on from what the cluster shows`);
-        ({ revision } = await store.read());
-      }
+    const state = parseState(value);
+    const isDamaged = !state && value !== undefined;
+    if (isDamaged) {
+      const where = dryRun ? "ignored" : `set aside as ${await store.setAside()}`;
+      warn(`The stored state is damaged and was ${where}. Going on from what the cluster shows`);
+      ({ revision } = await store.read());
+    }
+    // With nothing usable in the store, what we remember is the best that there is.
+    if (this.memory && !state) this.memory.dirty = true;
+    else if (!this.memory || (revision !== this.#revision && !this.#isOurs(state))) {
       this.memory = new Memory(state, clock.nowMs(), clock.monotonicMs());
-      this.memory.dirty = !state;
     }
     this.#revision = revision;
     this.#inDoubt = false;
+    this.#unconfirmed = undefined;
     return this.memory;
   }
 
@@ -56,14 +61,19 @@ export class Keeper {
         this.#revision = await store.write(state, this.#revision);
       } catch (error) {
         memory.dirty = true;
+        this.#unconfirmed = state;
         this.doubt();
         throw error;
       }
-      this.savedAtMs = instant.nowMs;
+      memory.savedAtMs = instant.nowMs;
       for (const { id, pill } of state.workers) {
         const worker = pill && memory.ledger.get(id);
         if (worker) worker.pillStored = true;
       }
     });
+  }
+
+  #isOurs(state: StoredState | undefined): boolean {
+    return JSON.stringify(state) === JSON.stringify(parseState(this.#unconfirmed));
   }
 }

@@ -1,17 +1,29 @@
 import type { ClusterWorker, Ending } from "./ports.js";
+import type { Instant } from "./time.js";
 import { TrackedWorker } from "./tracked-worker.js";
 
-/** A listed worker that is then absent from this many reads in a row is gone. One read may be incomplete. */
-const READS_UNTIL_GONE = 3;
-/** A submitted worker may take this many reads to be listed. */
-const READS_UNTIL_LISTED = 12;
-/** A stale list may still show a worker for this many reads after it has ended. */
-const READS_OF_AFTERLIFE = 12;
+/** A read may be stale or incomplete, but what this many in a row agree on is true. */
+export const READS_UNTIL_SURE = 5;
+/** How many reads a list may take to show a worker that was submitted, or to drop one that has ended. */
+const READS_OF_LAG = 12;
 
 export interface Ended {
   readonly worker: TrackedWorker;
   readonly ending: Ending;
+  /** The cluster says so, or we ended it. Otherwise it has only gone from the list, and may turn up again. */
+  readonly isCertain: boolean;
 }
+
+/** What one read has brought to light. */
+export interface News {
+  /** Workers that we did not know of. */
+  readonly adopted: TrackedWorker[];
+  /** Workers whose start seemed to have failed. */
+  readonly accepted: TrackedWorker[];
+  readonly ended: Ended[];
+}
+
+const NOBODY: readonly TrackedWorker[] = [];
 
 /** Our workers, as the cluster's list shows them, corrected for our own actions that the list may not show yet. */
 export class Ledger {
@@ -22,8 +34,9 @@ export class Ledger {
 
   readonly #byId = new Map<string, TrackedWorker>();
   readonly #byPool = new Map<string, TrackedWorker[]>();
-  /** By id, the read in which a worker ended. */
+  /** By id, the last read that listed a worker as ended. */
   readonly #ended = new Map<string, number>();
+  readonly #unaccounted = new Map<string, number>();
   #read = 0;
 
   get(id: string): TrackedWorker | undefined {
@@ -34,22 +47,27 @@ export class Ledger {
     return this.#byId.values();
   }
 
+  /** Oldest first. */
   of(pool: string): readonly TrackedWorker[] {
-    return this.#byPool.get(pool) ?? [];
+    return this.#byPool.get(pool) ?? NOBODY;
   }
 
-  /** The pools that have workers. */
-  pools(): Iterable<string> {
-    return this.#byPool.keys();
+  /** Workers that the last daemon had and no read has shown yet. They count towards `max` until we are sure. */
+  unaccounted(pool: string): number {
+    return this.#unaccounted.get(pool) ?? 0;
   }
 
-  add(worker: TrackedWorker): TrackedWorker {
+  expect(pool: string, workers: number): void {
+    if (workers > 0) this.#unaccounted.set(pool, workers);
+    else this.#unaccounted.delete(pool);
+  }
+
+  add(worker: TrackedWorker): void {
     this.#byId.set(worker.id, worker);
     const siblings = this.#byPool.get(worker.pool);
     if (siblings) siblings.push(worker);
     else this.#byPool.set(worker.pool, [worker]);
     this.changes++;
-    return worker;
   }
 
   forget(worker: TrackedWorker): void {
@@ -60,77 +78,70 @@ export class Ledger {
     this.changes++;
   }
 
-  /** Takes in one read of the cluster, and gives the workers that have ended since the last. */
-  reconcile(listed: readonly ClusterWorker[], nowMs: number, wallMs: number): Ended[] {
-    const ended: Ended[] = [];
+  /** The cluster has deleted the job. */
+  removed(id: string): void {
+    this.toRemove.delete(id);
+    const worker = this.#byId.get(id);
+    if (worker) worker.removed = true;
+  }
+
+  /** Takes in one read of the cluster. */
+  reconcile(listed: readonly ClusterWorker[], instant: Instant): News {
+    const news: News = { adopted: [], accepted: [], ended: [] };
     this.#read++;
-    let seen = 0;
     for (const entry of listed) {
-      const worker = this.#byId.get(entry.id) ?? this.#adopt(entry, nowMs);
+      const worker = this.#byId.get(entry.id) ?? this.#adopt(entry, instant, news);
       if (!worker) continue;
+      if (worker.isUnconfirmed) news.accepted.push(worker);
       worker.lastRead = this.#read;
-      update(worker, entry, nowMs, wallMs);
-      if (worker.hasEnded) ended.push(this.#end(worker, entry.phase as Ending));
-      else seen++;
+      worker.update(entry, instant);
+      const ending = endingOf(entry);
+      if (!ending) continue;
+      this.forget(worker);
+      this.#bury(worker.id);
+      news.ended.push({ worker, ending: worker.kill ? "killed" : ending, isCertain: true });
     }
-    if (seen !== this.#byId.size) ended.push(...this.#endUnlisted());
+    for (const worker of this.#byId.values()) if (worker.lastRead !== this.#read) this.#miss(worker, news);
     for (const [id, read] of this.#ended) {
-      if (this.#read - read <= READS_OF_AFTERLIFE) break;
+      if (this.#read - read <= READS_OF_LAG) break;
       this.#ended.delete(id);
     }
-    return ended;
+    if (this.#read === READS_UNTIL_SURE) this.#unaccounted.clear();
+    return news;
   }
 
-  #adopt(entry: ClusterWorker, nowMs: number): TrackedWorker | undefined {
+  #adopt(entry: ClusterWorker, { nowMs }: Instant, news: News): TrackedWorker | undefined {
+    if (this.#ended.has(entry.id)) {
+      if (endingOf(entry)) this.#bury(entry.id);
+      return undefined;
+    }
     const worker = new TrackedWorker(entry, entry.phase, nowMs);
-    if (!this.#ended.has(entry.id)) return this.add(worker);
-    if (worker.hasEnded) {
-      this.toRemove.add(entry.id);
-      this.#remember(entry.id);
-    }
-    return undefined;
+    this.add(worker);
+    this.expect(worker.pool, this.unaccounted(worker.pool) - 1);
+    news.adopted.push(worker);
+    return worker;
   }
 
-  #endUnlisted(): Ended[] {
-    const ended: Ended[] = [];
-    for (const worker of this.#byId.values()) {
-      if (worker.lastRead === this.#read || worker.phase === "reserved") continue;
-      const neverListed = worker.lastRead === 0;
-      if (worker.phase === "asked" && worker.acceptedAtMs === undefined && !worker.isLeaving) continue;
-      const expected = !neverListed && (worker.kill?.sent || worker.drained || worker.phase === "stopping");
-      if (!expected && ++worker.missedReads < (neverListed ? READS_UNTIL_LISTED : READS_UNTIL_GONE)) continue;
-      // Not remembered as ended: should it turn up after all, it is adopted.
-      this.forget(worker);
-      ended.push({ worker, ending: worker.kill ? "killed" : worker.isLeaving ? "exited" : "lost" });
-    }
-    return ended;
-  }
-
-  #end(worker: TrackedWorker, ending: Ending): Ended {
+  #miss(worker: TrackedWorker, news: News): void {
+    if (worker.phase === "reserved" || (worker.isUnconfirmed && !worker.isLeaving)) return;
+    const wasListed = worker.lastRead > 0;
+    const isCertain = worker.kill?.sent === true || worker.removed;
+    const patience = wasListed ? (isCertain ? 1 : READS_UNTIL_SURE) : READS_OF_LAG;
+    if (++worker.missedReads < patience) return;
     this.forget(worker);
-    this.toRemove.add(worker.id);
-    this.#remember(worker.id);
-    return { worker, ending: worker.kill ? "killed" : ending };
+    // Unless we ended it, it is adopted should it turn up after all.
+    if (isCertain) this.#ended.set(worker.id, this.#read);
+    news.ended.push({ worker, ending: worker.kill ? "killed" : worker.isLeaving ? "exited" : "lost", isCertain });
   }
 
-  #remember(id: string): void {
+  /** From now on a stale list that shows it alive is not believed. */
+  #bury(id: string): void {
+    this.toRemove.add(id);
     this.#ended.delete(id);
     this.#ended.set(id, this.#read);
   }
 }
 
-function update(worker: TrackedWorker, entry: ClusterWorker, nowMs: number, wallMs: number): void {
-  // A stale read can show an earlier phase; a process that has existed does not become a waiting job again.
-  const wentBack = worker.runningSinceMs !== undefined && (entry.phase === "waiting" || entry.phase === "starting");
-  if (!wentBack) worker.phase = entry.phase;
-  worker.missedReads = 0;
-  worker.shape = entry.shape;
-  worker.detail = entry.detail;
-  worker.fixed = entry.fixed ?? false;
-  if (entry.phase === "running") worker.runningSinceMs ??= nowMs;
-  if (entry.pilledAtMs !== undefined) {
-    const atMs = nowMs - Math.max(0, wallMs - entry.pilledAtMs);
-    worker.pill ??= { atMs, reason: "the cluster has a pill on record", sent: true };
-    worker.pill.sent = true;
-  }
+function endingOf({ phase }: ClusterWorker): Ending | undefined {
+  return phase === "exited" || phase === "failed" || phase === "lost" ? phase : undefined;
 }

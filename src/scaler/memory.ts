@@ -1,72 +1,96 @@
-import type { Node } from "../model/snapshot.js";
+import type { Plan } from "../model/plan.js";
 import { Ledger } from "./ledger.js";
-import { STATE_VERSION, type StoredState } from "./state.js";
+import { Nodes } from "./nodes.js";
+import { STATE_VERSION, type StoredPool, type StoredState, type StoredWorker } from "./state.js";
+import { Gatekeeper } from "./steps/gate.js";
+import { type Instant, unwitnessedMs } from "./time.js";
 import { TrackedPool } from "./tracked-pool.js";
 import { TrackedWorker } from "./tracked-worker.js";
 
 /** Unspent kill budget fades over this time, so that months of savings cannot be spent in one night. */
 const BUDGET_MEMORY_MS = 7 * 24 * 3_600_000;
 
-/** One reading of the clock. `nowMs` is steady: it never jumps, and goes on from where the last daemon left it. */
-export interface Instant {
-  readonly nowMs: number;
-  readonly wallMs: number;
-}
-
-/** What the scaler carries from one iteration to the next. */
+/** What the scaler carries from one iteration to the next. It is made anew when another daemon has led in between. */
 export class Memory {
   readonly ledger = new Ledger();
   readonly pools = new Map<string, TrackedPool>();
-  /** The nodes that we may use or have workers on, with headroom taken off. */
-  nodes: readonly Node[] = [];
+  readonly nodes = new Nodes();
+  readonly gatekeeper: Gatekeeper;
   paused: boolean;
+  /** Work that force kills may still waste. */
   killBudgetMs: number;
+  /** The last iteration's plan, if it made one. */
+  plan: Plan | undefined;
+  /** In a dry run, the actions of the last plan. */
+  actionsTold = "";
+
   /** Something has changed that must be stored before it is acted on. */
-  dirty = false;
+  dirty: boolean;
+  savedAtMs = Number.NEGATIVE_INFINITY;
   /** Steady time less monotonic time. */
   readonly clockOffsetMs: number;
+  #budgetAtMs: number;
 
   constructor(stored: StoredState | undefined, wallMs: number, monotonicMs: number) {
-    const nowMs = stored ? stored.savedAt.steadyMs + Math.max(0, wallMs - stored.savedAt.wallMs) : wallMs;
+    const nowMs = stored ? stored.savedAt.steadyMs + unwitnessedMs(stored.savedAt.wallMs, wallMs) : wallMs;
     this.clockOffsetMs = nowMs - monotonicMs;
+    this.dirty = !stored;
     this.paused = stored?.paused ?? false;
     this.killBudgetMs = stored?.killBudgetMs ?? 0;
-    for (const pool of stored?.pools ?? []) this.pools.set(pool.name, new TrackedPool(pool.name, nowMs, pool));
-    for (const worker of stored?.workers ?? []) this.ledger.add(TrackedWorker.restore(worker, nowMs));
+    this.#budgetAtMs = nowMs;
+    for (const pool of stored?.pools ?? []) {
+      this.pools.set(pool.name, new TrackedPool(pool.name, pool));
+      this.ledger.expect(pool.name, pool.otherWorkers);
+    }
+    for (const worker of stored?.workers ?? []) {
+      this.pool(worker.pool);
+      this.ledger.add(TrackedWorker.restore(worker, nowMs));
+    }
+    // A restart is no reason to switch workers, least of all before rates have been measured again.
+    const hadWorkers = stored?.workers.length || stored?.pools.some(({ otherWorkers }) => otherWorkers > 0);
+    this.gatekeeper = new Gatekeeper(hadWorkers ? nowMs : undefined);
   }
 
   toStored({ nowMs, wallMs }: Instant): StoredState {
-    const workers = [];
-    for (const worker of this.ledger.all()) {
-      const stored = worker.toStored();
-      if (stored) workers.push(stored);
+    const pools: StoredPool[] = [];
+    const workers: StoredWorker[] = [];
+    for (const pool of this.pools.values()) {
+      let otherWorkers = this.ledger.unaccounted(pool.name);
+      for (const worker of this.ledger.of(pool.name)) {
+        const stored = worker.toStored();
+        if (stored) workers.push(stored);
+        else if (worker.phase !== "reserved") otherWorkers++;
+      }
+      pools.push(pool.toStored(otherWorkers));
     }
-    return {
-      version: STATE_VERSION,
-      savedAt: { steadyMs: nowMs, wallMs },
-      paused: this.paused,
-      killBudgetMs: this.killBudgetMs,
-      pools: Array.from(this.pools.values(), (pool) => pool.toStored()),
-      workers,
-    };
+    const { paused, killBudgetMs } = this;
+    return { version: STATE_VERSION, savedAt: { steadyMs: nowMs, wallMs }, paused, killBudgetMs, pools, workers };
   }
 
-  pool(name: string, nowMs: number): TrackedPool {
+  pool(name: string): TrackedPool {
     const known = this.pools.get(name);
     if (known) return known;
-    const pool = new TrackedPool(name, nowMs);
+    const pool = new TrackedPool(name);
     this.pools.set(name, pool);
     return pool;
+  }
+
+  /** It has a folder, or workers. */
+  isPresent(pool: TrackedPool): boolean {
+    return pool.defined || this.ledger.of(pool.name).length > 0;
   }
 
   isPaused(pool: TrackedPool): boolean {
     return this.paused || pool.controls.paused === true;
   }
 
-  /** Force kills may waste `fraction` of the work done. */
-  earnKillBudget(workMs: number, elapsedMs: number, fraction: number): void {
-    if (!Number.isFinite(fraction)) return;
-    if (this.killBudgetMs > 0) this.killBudgetMs *= Math.exp(-elapsedMs / BUDGET_MEMORY_MS);
-    this.killBudgetMs += workMs * fraction;
+  /** After an iteration that saw nothing: the evidence for orphans must be unbroken. */
+  loseSight(): void {
+    for (const pool of this.pools.values()) pool.orphanedSinceMs = undefined;
+  }
+
+  fadeKillBudget(nowMs: number): void {
+    if (this.killBudgetMs > 0) this.killBudgetMs *= Math.exp((this.#budgetAtMs - nowMs) / BUDGET_MEMORY_MS);
+    this.#budgetAtMs = nowMs;
   }
 }

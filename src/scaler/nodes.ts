@@ -1,35 +1,66 @@
-import { NO_RESOURCES, plus } from "../model/resources.js";
+import { fits, minus, NO_RESOURCES, plus } from "../model/resources.js";
 import { hasLabels, type Node } from "../model/snapshot.js";
 import type { Ledger } from "./ledger.js";
 import type { ScalerSettings } from "./settings.js";
+import type { TrackedPool } from "./tracked-pool.js";
 
-function isSelected(node: Node, { nodes: { names, labels } }: ScalerSettings): boolean {
-  const named = names.length === 0 || names.includes(node.id) || names.includes(node.name ?? node.id);
-  return named && hasLabels(node.labels, labels);
+/** The nodes that we may use or have workers on, with `cluster.headroom` taken off. */
+export class Nodes {
+  /** The same array for as long as nothing that it was made from has changed. */
+  list: readonly Node[] = [];
+  draining: ReadonlySet<string> = new Set();
+  #madeFrom: { listed: readonly Node[]; settings: ScalerSettings; changes: number } | undefined;
+
+  follow(listed: readonly Node[], settings: ScalerSettings, ledger: Ledger): void {
+    const last = this.#madeFrom;
+    if (last?.listed === listed && last.settings === settings && last.changes === ledger.changes) return;
+    this.#madeFrom = { listed, settings, changes: ledger.changes };
+    const selected = select(listed, settings);
+    this.list = [...selected, ...othersWithWorkers(selected, listed, ledger)];
+    this.draining = new Set(this.list.filter((node) => node.draining).map(({ id }) => id));
+  }
 }
 
-/** Applies `cluster.nodes` and `cluster.headroom`. */
-export function selectNodes(listed: readonly Node[], settings: ScalerSettings): readonly Node[] {
-  const { cpu, memoryMb, gpu } = settings.headroom;
-  const selected = listed.filter((node) => isSelected(node, settings));
-  if (cpu + memoryMb + gpu === 0) return selected;
-  return selected.map((node) => ({ ...node, foreign: plus(node.foreign, settings.headroom) }));
+function select(listed: readonly Node[], { nodes: { names, labels }, headroom }: ScalerSettings): Node[] {
+  const isNamed = ({ id, name = id }: Node): boolean =>
+    names.length === 0 || names.includes(id) || names.includes(name);
+  const selected = listed.filter((node) => isNamed(node) && hasLabels(node.labels, labels));
+  if (headroom.cpu + headroom.memoryMb + headroom.gpu === 0) return selected;
+  return selected.map((node) => ({ ...node, foreign: plus(node.foreign, headroom) }));
 }
 
-/** Adds the nodes that hold workers of ours and are not selected, which drain, or not listed, which take no more. */
-export function withNodesOfWorkers(
-  selected: readonly Node[],
-  listed: readonly Node[],
-  ledger: Ledger,
-): readonly Node[] {
+/** A node that is no longer selected drains. One that is not listed takes no more workers, and stops nobody. */
+function othersWithWorkers(selected: readonly Node[], listed: readonly Node[], ledger: Ledger): Node[] {
   const known = new Set(selected.map(({ id }) => id));
-  const nodes = [...selected];
+  const others: Node[] = [];
   for (const { node: id } of ledger.all()) {
     if (known.has(id)) continue;
     known.add(id);
     const node = listed.find((other) => other.id === id);
     const absent = { id, capacity: NO_RESOURCES, foreign: NO_RESOURCES, labels: {}, draining: false };
-    nodes.push({ ...(node ? { ...node, draining: true } : absent), eligible: false });
+    others.push({ ...(node ? { ...node, draining: true } : absent), eligible: false });
   }
-  return nodes;
+  return others;
+}
+
+/** Whether one of the pool's workers could run on the node, were our other workers gone. */
+function suits(node: Node, { shape = NO_RESOURCES, allowedNodes, sizing }: TrackedPool): boolean {
+  return (
+    node.eligible &&
+    !node.draining &&
+    fits(shape, minus(node.capacity, node.foreign)) &&
+    hasLabels(node.labels, sizing.nodeLabels) &&
+    (allowedNodes?.includes(node.id) ?? true)
+  );
+}
+
+export function canBePlaced(pool: TrackedPool, nodes: readonly Node[]): boolean {
+  return nodes.some((node) => suits(node, pool));
+}
+
+/** Leaves out the nodes that failed to run one of the pool's workers, unless it has no others. */
+export function allowedNodes(pool: TrackedPool, nodes: readonly Node[]): readonly string[] | undefined {
+  if (pool.avoid.size === 0) return pool.allowedNodes;
+  const others = nodes.filter((node) => !pool.avoid.has(node.id) && suits(node, pool));
+  return others.length > 0 ? others.map(({ id }) => id) : pool.allowedNodes;
 }

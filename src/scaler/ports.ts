@@ -76,7 +76,8 @@ export interface Cluster {
   /** Asks for one worker on one node. It is never restarted or moved. */
   start(launch: Launch): Promise<void>;
   /**
-   * Rejects when the pill was not delivered; the scaler sends it again.
+   * Rejects when the pill was not delivered. The scaler repeats it until `read` shows it on record, but a process must
+   * get only one signal. A job that has not been placed may be withdrawn instead.
    * A cluster that cannot signal does nothing: its workers fetch their pills from the daemon.
    */
   pill(workerId: string): Promise<void>;

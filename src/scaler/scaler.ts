@@ -1,15 +1,14 @@
 import { InputError, messageOf } from "../model/problems.js";
 import type { Snapshot } from "../model/snapshot.js";
 import type { Control, PoolStatus, Scaler, ScalerParts, Status } from "./api.js";
-import { collect } from "./collect.js";
 import type { Context } from "./context.js";
 import { applyControl } from "./controls.js";
-import { Iterations } from "./iteration.js";
+import { runIteration } from "./iteration.js";
 import { Keeper } from "./keeper.js";
 import type { Memory } from "./memory.js";
 import type { ScalerSettings } from "./settings.js";
 import { poolStatuses } from "./status.js";
-import { takeSnapshot } from "./take-snapshot.js";
+import { takeSnapshot } from "./steps/plan.js";
 import { Warnings } from "./warnings.js";
 
 export function createScaler(parts: ScalerParts): Scaler {
@@ -20,7 +19,6 @@ export function createScaler(parts: ScalerParts): Scaler {
 class LeadingScaler implements Scaler {
   readonly #parts: ScalerParts;
   readonly #keeper: Keeper;
-  readonly #iterations: Iterations;
   readonly #warnings: Warnings;
   #settings: ScalerSettings;
   /** Of the last iteration that saw the cluster. */
@@ -31,27 +29,19 @@ class LeadingScaler implements Scaler {
     this.#parts = parts;
     this.#settings = parts.settings;
     this.#keeper = new Keeper(parts);
-    this.#iterations = new Iterations(this.#keeper);
     this.#warnings = new Warnings((type, message) => parts.onEvent({ type, message, atMs: parts.clock.nowMs() }));
   }
 
   async iterate(): Promise<void> {
-    const { clock } = this.#parts;
     const memory = (this.#leads() && this.#keeper.current) || (await this.#takeOver());
     const context = memory && this.#contextFor(memory);
-    const collected = context && (await collect(context));
-    if (!collected) {
-      // Evidence must be unbroken.
-      for (const pool of memory?.pools.values() ?? []) pool.orphanedSinceMs = undefined;
-      this.#warnings.sweep();
-      return;
-    }
-    await this.#iterations.run(context, collected);
+    const readings = context && (await runIteration(context));
+    this.#warnings.sweep();
+    if (!readings) return;
     this.#seen = context;
     this.#pools = undefined;
-    this.#warnings.sweep();
-    const durationMs = clock.monotonicMs() + context.memory.clockOffsetMs - context.nowMs;
-    context.emit({ type: "iterated", durationMs, readings: collected.readings });
+    const durationMs = this.#parts.clock.monotonicMs() + context.memory.clockOffsetMs - context.nowMs;
+    context.emit({ type: "iterated", durationMs, readings });
   }
 
   snapshot(): Snapshot | undefined {
@@ -61,15 +51,13 @@ class LeadingScaler implements Scaler {
   status(): Status {
     const seen = this.#seen;
     const { dryRun, planner } = this.#parts;
-    if (seen) {
-      const plan = (): ReturnType<typeof planner> => planner(takeSnapshot(seen, dryRun ? "open" : "grow-only"));
-      this.#pools ??= poolStatuses(seen, (!dryRun && this.#iterations.plan) || plan());
-    }
+    if (seen) this.#pools ??= poolStatuses(seen, seen.memory.plan ?? planner(takeSnapshot(seen, "grow-only")));
+    const memory = seen?.memory ?? this.#keeper.current;
     return {
       role: dryRun ? "dry-run" : this.#leads() ? "leader" : "standby",
       iteratedAtMs: seen?.wallMs ?? null,
-      paused: seen?.memory.paused ?? false,
-      killBudgetMs: Number.isFinite(this.#settings.forceKillBudget) ? (seen?.memory.killBudgetMs ?? 0) : null,
+      paused: memory?.paused ?? false,
+      killBudgetMs: Number.isFinite(this.#settings.forceKillBudget) ? (memory?.killBudgetMs ?? 0) : null,
       warnings: this.#warnings.list(),
       pools: this.#pools ?? [],
     };
@@ -78,20 +66,21 @@ class LeadingScaler implements Scaler {
   async control(control: Control): Promise<void> {
     const memory = this.#keeper.current;
     if (this.#parts.dryRun) throw new InputError("This daemon is a dry run, and changes nothing");
-    if (!memory || memory !== this.#seen?.memory || !this.#leads()) {
-      throw new Error("This daemon does not lead, or has not read its state and the cluster yet");
+    if (!memory || !this.#leads()) throw new Error("This daemon does not lead, or cannot read its state");
+    if (control.pool !== undefined && memory !== this.#seen?.memory) {
+      throw new Error("This daemon has not seen the cluster yet, so it knows no pools");
     }
     const context = this.#contextFor(memory);
     applyControl(context, control);
-    this.#iterations.gatekeeper.open();
-    this.#iterations.plan = undefined;
+    memory.gatekeeper.open();
+    memory.plan = undefined;
     this.#pools = undefined;
     await this.#keeper.save(memory, context);
   }
 
   configure(settings: ScalerSettings): void {
     this.#settings = settings;
-    this.#iterations.gatekeeper.open();
+    this.#keeper.memory?.gatekeeper.open();
   }
 
   hasPill(workerId: string): boolean {
@@ -100,7 +89,8 @@ class LeadingScaler implements Scaler {
 
   reportDrained(workerId: string): void {
     const worker = this.#keeper.memory?.ledger.get(workerId);
-    if (worker?.pillStored) worker.drained = true;
+    // It is believed even without a pill, which a damaged state may have lost.
+    if (worker) worker.drained = true;
   }
 
   async flush(): Promise<void> {
@@ -115,6 +105,7 @@ class LeadingScaler implements Scaler {
   /** Gets the lease if it can, and then the state. */
   async #takeOver(): Promise<Memory | undefined> {
     this.#keeper.doubt();
+    this.#keeper.memory?.loseSight();
     try {
       if (!this.#leads() && !(await this.#parts.lease.acquire())) {
         this.#seen = undefined;
@@ -138,6 +129,7 @@ class LeadingScaler implements Scaler {
       wallMs,
       nowMs: parts.clock.monotonicMs() + memory.clockOffsetMs,
       settings: this.#settings,
+      keeper: this.#keeper,
       warnings: this.#warnings,
       emit: (event) => parts.onEvent({ ...event, atMs: wallMs }),
     };

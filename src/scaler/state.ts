@@ -24,6 +24,7 @@ const workerSchema = z.object({
     })
     .optional(),
   onTurn: z.boolean().optional(),
+  isProbe: z.boolean().optional(),
 });
 
 const estimatesSchema = z.object({
@@ -38,14 +39,14 @@ const errorModeSchema = z.object({
   sinceMs: time,
   probes: amount,
   nextProbeAtMs: time,
-  revision: z.string(),
+  definition: z.string(),
 });
 
 const controlsSchema = z.object({
   paused: z.boolean().optional(),
   pin: z.object({ workers: amount, untilMs: time }).optional(),
-  /** Names the last roll that an operator asked for. */
-  roll: z.string().optional(),
+  /** How many rolls operators have asked for. */
+  rolls: amount.optional(),
 });
 
 const poolSchema = z.object({
@@ -54,6 +55,9 @@ const poolSchema = z.object({
   errorMode: errorModeSchema.optional(),
   controls: controlsSchema,
   saturatedAt: amount.optional(),
+  folderVanishedAtMs: time.optional(),
+  /** How many workers it has besides those that are stored one by one. */
+  otherWorkers: amount,
 });
 
 const stateSchema = z.object({

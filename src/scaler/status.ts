@@ -3,15 +3,15 @@ import type { Outcome, Plan } from "../model/plan.js";
 import type { WorkerState } from "../model/snapshot.js";
 import type { PoolStatus } from "./api.js";
 import type { Context } from "./context.js";
-import { provingTimeMs } from "./error-mode.js";
-import { isOutdated, isRollHalted } from "./rolling.js";
+import { isRollHalted } from "./steps/rolling.js";
+import { provingTimeMs } from "./time.js";
 import type { TrackedPool } from "./tracked-pool.js";
 
 /** A worker that is not seen to be idle is thought to ignore its pill after this many task times. */
 const TASK_TIMES_UNTIL_IGNORED = 10;
 
 export function poolStatuses(context: Context, plan: Plan): PoolStatus[] {
-  return plan.outcomes.map((outcome) => statusOf(context, context.memory.pool(outcome.pool, context.nowMs), outcome));
+  return plan.outcomes.map((outcome) => statusOf(context, context.memory.pool(outcome.pool), outcome));
 }
 
 function statusOf(context: Context, pool: TrackedPool, outcome: Outcome): PoolStatus {
@@ -21,7 +21,7 @@ function statusOf(context: Context, pool: TrackedPool, outcome: Outcome): PoolSt
   let outdated = 0;
   for (const worker of memory.ledger.of(pool.name)) {
     workers[worker.state]++;
-    if (isOutdated(pool, worker)) outdated++;
+    if (pool.isOutdated(worker)) outdated++;
   }
   const { limit, reason, remedy } = inErrorMode(context, pool) ?? ignoredPills(context, pool) ?? outcome;
   return {
@@ -39,7 +39,7 @@ function statusOf(context: Context, pool: TrackedPool, outcome: Outcome): PoolSt
     taskTimeMs: pool.taskTimeMs,
     startupMs: pool.startupMs,
     timeLeftMs: timeLeftMs(pool, outcome.target),
-    starvedForMs: nowMs - (pool.starvedSinceMs ?? nowMs),
+    starvedForMs: pool.starvedForMs(nowMs),
     paused: memory.isPaused(pool),
     pin: pool.controls.pin,
     errorMode: on && {
@@ -47,7 +47,7 @@ function statusOf(context: Context, pool: TrackedPool, outcome: Outcome): PoolSt
       sinceMs: on.sinceMs - nowMs + wallMs,
       nextProbeAtMs: on.nextProbeAtMs - nowMs + wallMs,
     },
-    roll: outdated > 0 ? { outdated, halted: isRollHalted(pool) } : undefined,
+    roll: outdated > 0 ? { outdated, halted: isRollHalted(context, pool) } : undefined,
   };
 }
 

@@ -5,6 +5,10 @@ import { Estimates } from "./estimates.js";
 import type { PoolSpec } from "./pool-spec.js";
 import { Saturation } from "./saturation.js";
 import type { PoolControls, StoredPool } from "./state.js";
+import type { TrackedWorker } from "./tracked-worker.js";
+
+/** Ends the revision of a worker that was launched after an operator's roll, and counts the rolls. */
+const ROLL_MARK = /\.r(\d+)$/;
 
 /** All that the scaler knows of one pool. It outlives the pool's folder for as long as the pool has workers. */
 export class TrackedPool {
@@ -14,9 +18,9 @@ export class TrackedPool {
   readonly saturation: Saturation;
   controls: PoolControls;
 
-  /** Whether `pools.dir` has it, and when it last did. */
+  /** Whether `pools.dir` has it, and since when it has been seen not to. */
   defined = false;
-  definedAtMs: number;
+  folderVanishedAtMs: number | undefined;
   /** Unset while its `worker.yml` is invalid or gone. */
   spec: PoolSpec | undefined;
   shape: Resources | undefined;
@@ -32,9 +36,10 @@ export class TrackedPool {
   /** Why its figures are unknown. */
   unknown: string | undefined;
   queueIsMissing = false;
+  queueVanishedAtMs: number | undefined;
   dueInMs: number | undefined;
   /** When it last had ready tasks, and when it last had none. */
-  backlogAtMs: number;
+  backlogAtMs: number | undefined;
   emptyAtMs = Number.NEGATIVE_INFINITY;
 
   starvedSinceMs: number | undefined;
@@ -42,24 +47,51 @@ export class TrackedPool {
   /** By node id, until when new workers keep off a node that failed to run one. */
   readonly avoid = new Map<string, number>();
 
-  constructor(name: string, nowMs: number, stored?: StoredPool) {
+  constructor(name: string, stored?: StoredPool) {
     this.name = name;
-    this.definedAtMs = nowMs;
-    this.backlogAtMs = nowMs;
+    this.folderVanishedAtMs = stored?.folderVanishedAtMs;
     this.estimates = new Estimates(stored?.estimates);
     this.errorMode = new ErrorMode(stored?.errorMode);
     this.saturation = new Saturation(stored?.saturatedAt);
     this.controls = stored?.controls ?? {};
   }
 
-  toStored(): StoredPool {
+  toStored(otherWorkers: number): StoredPool {
     return {
       name: this.name,
       estimates: this.estimates.toStored(),
       errorMode: this.errorMode.on && { ...this.errorMode.on },
       controls: this.controls,
       saturatedAt: this.saturation.limit,
+      folderVanishedAtMs: this.folderVanishedAtMs,
+      otherWorkers,
     };
+  }
+
+  control(controls: PoolControls): void {
+    this.controls = { ...this.controls, ...controls };
+  }
+
+  revise(launchRevision: string, templateRevision: string | undefined): void {
+    const { rolls } = this.controls;
+    this.revision = launchRevision + (templateRevision ? `.${templateRevision}` : "") + (rolls ? `.r${rolls}` : "");
+  }
+
+  /** Without the stored count of rolls, the workers that the last one launched would all seem outdated. */
+  adopt({ revision }: TrackedWorker): void {
+    const rolls = Number(ROLL_MARK.exec(revision)?.[1] ?? 0);
+    if (rolls > (this.controls.rolls ?? 0)) this.control({ rolls });
+  }
+
+  isOutdated(worker: TrackedWorker): boolean {
+    return (
+      worker.revision !== this.revision && this.revision !== "" && worker.phase !== "reserved" && !worker.isLeaving
+    );
+  }
+
+  /** How long it has had tasks and no launched worker. */
+  starvedForMs(nowMs: number): number {
+    return nowMs - (this.starvedSinceMs ?? nowMs);
   }
 
   get sizing(): Sizing {

@@ -1,21 +1,30 @@
-import { fits, minus, NO_RESOURCES } from "../model/resources.js";
-import { type Gate, hasLabels, type Pool, type Snapshot } from "../model/snapshot.js";
-import type { Context } from "./context.js";
-import { isDueAProbe } from "./health.js";
-import type { TrackedPool } from "./tracked-pool.js";
+import type { Plan } from "../../model/plan.js";
+import { NO_RESOURCES } from "../../model/resources.js";
+import type { Gate, Pool, Snapshot } from "../../model/snapshot.js";
+import type { Context } from "../context.js";
+import { allowedNodes } from "../nodes.js";
+import type { TrackedPool } from "../tracked-pool.js";
+import { isDueAProbe } from "./exclude.js";
+
+/** Step 6. */
+export function makePlan(context: Context, gate: Gate): Plan {
+  const snapshot = takeSnapshot(context, gate);
+  const plan = context.parts.planner(snapshot);
+  context.memory.gatekeeper.planned(context, plan);
+  context.emit({ type: "planned", snapshot, plan });
+  return plan;
+}
 
 /** All that the scaler knows now, in the form that the planner takes. */
 export function takeSnapshot(context: Context, gate: Gate): Snapshot {
   const { memory, settings, nowMs } = context;
   const { goal, supervisor, scaleAfterMs, forceKillAfterMs } = settings;
   const pools: Pool[] = [];
-  for (const pool of memory.pools.values()) {
-    if (pool.defined || memory.ledger.of(pool.name).length > 0) pools.push(poolOf(context, pool));
-  }
+  for (const pool of memory.pools.values()) if (memory.isPresent(pool)) pools.push(poolOf(context, pool));
   const workers = [];
   for (const worker of memory.ledger.all()) workers.push(worker.toSnapshot(nowMs));
   return {
-    nodes: memory.nodes,
+    nodes: memory.nodes.list,
     pools,
     workers,
     policy: { goal, supervisor, scaleAfterMs, forceKillAfterMs },
@@ -31,12 +40,13 @@ function poolOf(context: Context, pool: TrackedPool): Pool {
     name: pool.name,
     shape: pool.shape ?? memory.ledger.of(pool.name)[0]?.shape ?? NO_RESOURCES,
     nodeLabels,
-    allowedNodes: allowedNodes(context, pool),
+    allowedNodes: allowedNodes(pool, memory.nodes.list),
     concurrency,
     min,
     max,
     // Workers for a queue that does not exist would be stopped as orphans, over and over.
     fallback: pool.queueIsMissing ? 0 : fallback,
+    pinned: pool.queueIsMissing ? undefined : pool.controls.pin?.workers,
     weight,
     startupMs: pool.startupMs,
     taskTimeMs: pool.taskTimeMs,
@@ -46,27 +56,11 @@ function poolOf(context: Context, pool: TrackedPool): Pool {
     unknown: pool.unknown,
     publishRate: pool.estimates.publishRate,
     peak: pool.estimates.peak,
-    starvedForMs: nowMs - (pool.starvedSinceMs ?? nowMs),
+    starvedForMs: pool.starvedForMs(nowMs),
     excluded: pool.excluded,
     probe: isDueAProbe(context, pool) || undefined,
     paused: memory.isPaused(pool) || undefined,
-    pinned: pool.queueIsMissing ? undefined : pool.controls.pin?.workers,
     saturatedAt: pool.saturation.limit,
     dueInMs: pool.dueInMs,
   };
-}
-
-/** Leaves out the nodes that failed to run one of its workers, unless it has no others. */
-function allowedNodes({ memory }: Context, pool: TrackedPool): readonly string[] | undefined {
-  if (pool.avoid.size === 0) return pool.allowedNodes;
-  const { shape = NO_RESOURCES, allowedNodes: allowed } = pool;
-  const others = memory.nodes.filter(
-    (node) =>
-      node.eligible &&
-      !pool.avoid.has(node.id) &&
-      (allowed?.includes(node.id) ?? true) &&
-      hasLabels(node.labels, pool.sizing.nodeLabels) &&
-      fits(shape, minus(node.capacity, node.foreign)),
-  );
-  return others.length > 0 ? others.map(({ id }) => id) : allowed;
 }

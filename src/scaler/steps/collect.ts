@@ -1,7 +1,7 @@
-import { messageOf } from "../model/problems.js";
-import type { Context } from "./context.js";
-import type { PoolEntry, PoolSpec } from "./pool-spec.js";
-import type { ClusterState, QueueReading } from "./ports.js";
+import { messageOf } from "../../model/problems.js";
+import type { Context } from "../context.js";
+import type { PoolEntry, PoolSpec } from "../pool-spec.js";
+import type { ClusterState, QueueReading } from "../ports.js";
 
 export interface Collected {
   /** Unset when `pools.dir` cannot be read. */

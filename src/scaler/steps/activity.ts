@@ -1,0 +1,72 @@
+import type { Context } from "../context.js";
+import type { QueueFigures } from "../ports.js";
+import type { TrackedPool } from "../tracked-pool.js";
+import type { TrackedWorker } from "../tracked-worker.js";
+
+/** Works out from a queue's figures what each of the pool's workers is doing, and gives how many take tasks. */
+export function observeActivity(context: Context, pool: TrackedPool, figures: QueueFigures): number {
+  let unexplained = figures.inFlight ?? 0;
+  let up = 0;
+  const unseen: TrackedWorker[] = [];
+  for (const worker of context.memory.ledger.of(pool.name)) {
+    if (worker.phase !== "running") continue;
+    const activity = figures.activity?.get(worker.id);
+    if (!activity) {
+      unseen.push(worker);
+      continue;
+    }
+    if (worker.connectedAtMs === undefined) connect(context, pool, worker, figures);
+    worker.activity = activity.tasks > 0 ? "busy" : "idle";
+    worker.busyForMs = activity.tasks > 0 ? activity.busyForMs && Math.max(0, activity.busyForMs) : undefined;
+    if (worker.onTurn) endTurnIfOver(context, pool, worker, figures);
+    unexplained -= activity.tasks;
+    up++;
+  }
+  return unseen.length === 0 ? up : up + inferActivity(context, pool, figures, unseen, unexplained);
+}
+
+/** For workers that the queue does not name, oldest first. Tasks beyond what the others hold show that one has connected. */
+function inferActivity(
+  context: Context,
+  pool: TrackedPool,
+  figures: QueueFigures,
+  unseen: readonly TrackedWorker[],
+  unexplainedTasks: number,
+): number {
+  const { listsAllWorkers, ready, inFlight } = figures;
+  const { startupMs } = pool;
+  let unexplained = unexplainedTasks;
+  let up = 0;
+  for (const worker of unseen) {
+    if (worker.connectedAtMs === undefined && unexplained > 0 && !listsAllWorkers)
+      connect(context, pool, worker, figures);
+    unexplained -= pool.sizing.concurrency;
+    const young = worker.askedAtMs !== undefined && (listsAllWorkers || context.nowMs - worker.askedAtMs < startupMs);
+    if (worker.connectedAtMs === undefined && young) continue;
+    worker.activity = inFlight === 0 && ready === 0 ? "idle" : "running";
+    worker.busyForMs = undefined;
+    if (worker.onTurn) endTurnIfOver(context, pool, worker, figures);
+    up++;
+  }
+  return up;
+}
+
+function connect({ nowMs, settings }: Context, pool: TrackedPool, worker: TrackedWorker, figures: QueueFigures): void {
+  worker.connectedAtMs = nowMs;
+  worker.completedBefore = pool.estimates.completed;
+  const { acceptedAtMs } = worker;
+  // Without a list of workers, one is seen only when it holds a task, which needs a backlog.
+  if (acceptedAtMs === undefined || (!figures.activity?.has(worker.id) && pool.emptyAtMs >= acceptedAtMs)) return;
+  // After a gap in the readings it may have connected at any time.
+  if (pool.ready === null) return;
+  pool.estimates.learnStartup(Math.max(0, nowMs - acceptedAtMs - settings.intervalMs / 2 - (figures.lagMs ?? 0)));
+}
+
+/** A turn is over when a task has finished since the worker began, or there is none left for it. */
+function endTurnIfOver({ nowMs }: Context, pool: TrackedPool, worker: TrackedWorker, { ready }: QueueFigures): void {
+  const { completed, counts } = pool.estimates;
+  const finished = counts
+    ? completed > worker.completedBefore
+    : nowMs - (worker.runningSinceMs ?? nowMs) > pool.startupMs + 2 * pool.taskTimeMs;
+  if (finished || (worker.activity === "idle" && ready === 0)) worker.onTurn = false;
+}

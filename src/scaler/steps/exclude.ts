@@ -1,0 +1,108 @@
+import type { Context } from "../context.js";
+import type { Ended } from "../ledger.js";
+import { provingTimeMs } from "../time.js";
+import type { TrackedPool } from "../tracked-pool.js";
+import type { TrackedWorker } from "../tracked-worker.js";
+
+/** In proving times: how long a node that failed to run a worker is avoided, and a lone failure is held against a pool. */
+const GRUDGE_FACTOR = 10;
+/** A cause quotes the cluster, and is stored. */
+const MAX_CAUSE_LENGTH = 1000;
+
+/** Step 2: counts failures towards error mode, and ends it where a pool has recovered or was mended. */
+export function excludeFailingPools(context: Context, ended: readonly Ended[]): void {
+  const { memory } = context;
+  for (const { worker, ending } of ended) {
+    const pool = memory.pools.get(worker.pool);
+    if (!pool?.spec || !isFailure(pool, worker, ending)) continue;
+    const how = ending === "failed" ? "failed" : "exited without a pill, having finished no task";
+    countFailure(context, pool, worker, `worker ${worker.id} ${how}${worker.detail ? `: ${worker.detail}` : ""}`);
+  }
+  for (const pool of memory.pools.values()) {
+    proveWorkers(context, pool);
+    if (pool.errorMode.isSuspect || pool.avoid.size > 0) forgive(context, pool);
+  }
+}
+
+/** A pilled exit, our own kill and a lost node are not failures; nor is the crash of a worker that had proved itself. */
+function isFailure(pool: TrackedPool, worker: TrackedWorker, ending: Ended["ending"]): boolean {
+  // One that ended while no daemon ran may have worked for days.
+  const witnessed = worker.askedAtMs !== undefined || worker.runningSinceMs !== undefined;
+  if (!witnessed || worker.wasStopped || worker.revision !== pool.revision) return false;
+  const finishedNothing = pool.estimates.counts && pool.estimates.completed === worker.completedBefore;
+  if (ending === "failed") return !worker.proved || finishedNothing;
+  return ending === "exited" && !worker.proved && finishedNothing;
+}
+
+export function countFailure(context: Context, pool: TrackedPool, worker: TrackedWorker, why: string): void {
+  const { memory, nowMs, settings, emit } = context;
+  const cause = why.slice(0, MAX_CAUSE_LENGTH);
+  let peers = 0;
+  for (const other of memory.ledger.of(pool.name)) {
+    if (!other.proved && other.state !== "waiting" && other.state !== "draining") peers++;
+  }
+  const failure = { cause, definition: pool.definition, atMs: nowMs, peers };
+  if (pool.errorMode.fail(failure, provingTimeMs(settings))) emit({ type: "error-mode-began", pool: pool.name, cause });
+  if (!pool.errorMode.on) return;
+  // The fault may be the node's, so the probe goes elsewhere.
+  avoidNode(context, pool, worker.node);
+  memory.dirty = true;
+}
+
+export function avoidNode({ nowMs, settings }: Context, pool: TrackedPool, node: string): void {
+  pool.avoid.set(node, nowMs + GRUDGE_FACTOR * provingTimeMs(settings));
+}
+
+/** Marks the workers that have now been up for the proving time. */
+function proveWorkers(context: Context, pool: TrackedPool): void {
+  const provedIfUpAtMs = context.nowMs - provingTimeMs(context.settings);
+  for (const worker of context.memory.ledger.of(pool.name)) {
+    if (worker.proved || worker.runningSinceMs === undefined || worker.missedReads > 0) continue;
+    if (
+      Math.min(worker.connectedAtMs ?? Number.POSITIVE_INFINITY, worker.runningSinceMs + pool.startupMs) >
+      provedIfUpAtMs
+    )
+      continue;
+    worker.proved = true;
+    if (worker.isProbe) recover(context, pool);
+    else if (worker.askedAtMs !== undefined) pool.errorMode.vouch(worker.askedAtMs);
+  }
+}
+
+/** If one node lost all of the pool's workers while others kept theirs, the pool goes on avoiding it. */
+function recover(context: Context, pool: TrackedPool): void {
+  const [suspect, ...others] = pool.avoid.keys();
+  const workers = context.memory.ledger.of(pool.name);
+  endErrorMode(context, pool, "a probe worker stayed up");
+  const toBlame = others.length === 0 && workers.length > 1 && workers.every(({ node }) => node !== suspect);
+  if (suspect !== undefined && toBlame) avoidNode(context, pool, suspect);
+}
+
+function forgive(context: Context, pool: TrackedPool): void {
+  const { nowMs, settings } = context;
+  const { on, lastFailure } = pool.errorMode;
+  for (const [node, untilMs] of pool.avoid) if (untilMs <= nowMs) pool.avoid.delete(node);
+  const failing = on ?? lastFailure;
+  if (failing && pool.problem === undefined && failing.definition !== pool.definition) {
+    endErrorMode(context, pool, "its definition changed");
+  } else if (lastFailure && nowMs - lastFailure.atMs > pool.startupMs + GRUDGE_FACTOR * provingTimeMs(settings)) {
+    pool.errorMode.clear();
+  }
+}
+
+export function endErrorMode({ memory, emit }: Context, pool: TrackedPool, cause: string): void {
+  if (pool.errorMode.on) {
+    emit({ type: "error-mode-ended", pool: pool.name, cause });
+    for (const worker of memory.ledger.of(pool.name)) worker.isProbe = false;
+    memory.dirty = true;
+  }
+  pool.avoid.clear();
+  pool.errorMode.clear();
+}
+
+/** Its wait is over, and no probe has been asked for yet. */
+export function isDueAProbe({ memory, nowMs }: Context, pool: TrackedPool): boolean {
+  const { on } = pool.errorMode;
+  if (!on || pool.problem !== undefined || nowMs < on.nextProbeAtMs) return false;
+  return !memory.ledger.of(pool.name).some((worker) => worker.isProbe && !worker.isLeaving);
+}

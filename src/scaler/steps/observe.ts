@@ -1,0 +1,115 @@
+import type { Context } from "../context.js";
+import type { Ended } from "../ledger.js";
+import type { PoolEntry } from "../pool-spec.js";
+import type { ClusterWorker, PoolFacts, QueueFigures, QueueReading } from "../ports.js";
+import type { TrackedPool } from "../tracked-pool.js";
+import { observeActivity } from "./activity.js";
+import type { Collected } from "./collect.js";
+
+/** What was learned of a pool, and set for it, is kept this long after its folder has gone. */
+const FORGET_POOL_AFTER_MS = 24 * 3_600_000;
+
+/** Step 1, second half: takes what was collected into the memory, and gives the workers that have ended. */
+export function observe(context: Context, { entries, cluster, readings }: Collected): readonly Ended[] {
+  const { memory, settings } = context;
+  const ended = observeWorkers(context, cluster.workers);
+  memory.nodes.follow(cluster.nodes, settings, memory.ledger);
+
+  for (const pool of memory.pools.values()) pool.defined = false;
+  for (const entry of entries ?? []) define(context, entry, cluster.pools?.get(entry.name));
+  for (const pool of memory.pools.values()) {
+    if (!pool.defined) undefine(context, pool, entries !== undefined);
+    observePool(context, pool, pool.spec && readings.get(pool.name));
+  }
+  memory.fadeKillBudget(context.nowMs);
+  return ended;
+}
+
+function observeWorkers(context: Context, listed: readonly ClusterWorker[]): readonly Ended[] {
+  const { memory, emit } = context;
+  const { adopted, accepted, ended } = memory.ledger.reconcile(listed, context);
+  for (const worker of adopted) memory.pool(worker.pool).adopt(worker);
+  // A start or a kill whose reply was lost is told once it shows.
+  for (const worker of accepted) emit({ type: "worker-started", ...worker.about, reason: worker.reason });
+  for (const { worker, ending } of ended) {
+    const { about, kill, detail } = worker;
+    if (kill && !kill.sent) {
+      emit({ type: "worker-killed", ...about, reason: kill.reason, cause: kill.cause, lostMs: kill.lostMs });
+    }
+    emit({ type: "worker-ended", ...about, ending, detail });
+    memory.dirty = true;
+  }
+  return ended;
+}
+
+function define({ memory, parts, warnings }: Context, { name, spec, excluded }: PoolEntry, facts?: PoolFacts): void {
+  const pool = memory.pool(name);
+  const sound = facts?.problem === undefined ? facts : undefined;
+  pool.defined = true;
+  pool.folderVanishedAtMs = undefined;
+  pool.spec = spec;
+  pool.shape = sound?.shape ?? spec?.shape;
+  pool.allowedNodes = sound?.allowedNodes;
+  pool.problem = excluded ?? facts?.problem ?? (pool.shape ? undefined : "its cluster cannot run a template");
+  pool.interruptible = spec !== undefined && (spec.interruptible ?? parts.queues.redelivers(spec));
+  if (pool.problem !== undefined) warnings.raise(`Pool ${name} is excluded: ${pool.problem}`);
+  else if (spec) pool.revise(spec.launchRevision, sound?.revision);
+}
+
+function undefine({ memory, nowMs }: Context, pool: TrackedPool, poolsRead: boolean): void {
+  pool.spec = undefined;
+  pool.problem = poolsRead ? "it is not in pools.dir" : "pools.dir cannot be read";
+  if (!poolsRead) return;
+  pool.folderVanishedAtMs ??= nowMs;
+  if (nowMs - pool.folderVanishedAtMs > FORGET_POOL_AFTER_MS && !memory.isPresent(pool)) memory.pools.delete(pool.name);
+}
+
+function observePool(context: Context, pool: TrackedPool, reading: QueueReading | undefined): void {
+  const { memory, nowMs, wallMs, settings } = context;
+  if (pool.controls.pin && pool.controls.pin.untilMs <= wallMs) pool.control({ pin: undefined });
+  if (reading?.kind !== "known" || !isSound(reading)) {
+    holdAsUnknown(context, pool, reading);
+    return;
+  }
+  const up = observeActivity(context, pool, reading);
+  if (reading.ready > 0) pool.backlogAtMs = nowMs;
+  else pool.emptyAtMs = nowMs;
+  pool.backlogAtMs ??= nowMs;
+  // Where running tasks are hidden, each worker is taken to hold its last one for a task time after the backlog ends.
+  const inFlight = reading.inFlight ?? (nowMs - pool.backlogAtMs <= pool.taskTimeMs ? up * pool.sizing.concurrency : 0);
+  pool.ready = reading.ready;
+  pool.inFlight = inFlight;
+  pool.dueInMs = reading.dueInMs;
+  pool.unknown = undefined;
+  pool.queueIsMissing = false;
+  pool.queueVanishedAtMs = undefined;
+
+  const progress = pool.estimates.observe(reading, inFlight, nowMs, settings);
+  pool.saturation.observe(progress, { backlogged: reading.ready > inFlight });
+  if (progress && Number.isFinite(settings.forceKillBudget)) {
+    memory.killBudgetMs += progress.busyMs * settings.forceKillBudget;
+  }
+}
+
+/** One number that is not a count would spoil every later estimate. */
+function isSound({ ready, inFlight, published, completed }: QueueFigures): boolean {
+  const isCount = (value: number): boolean => value >= 0 && value <= Number.MAX_SAFE_INTEGER;
+  return isCount(ready) && isCount(inFlight ?? 0) && isCount(published ?? 0) && isCount(completed ?? 0);
+}
+
+/** Unknown is never zero. */
+function holdAsUnknown({ memory, nowMs, warnings }: Context, pool: TrackedPool, reading?: QueueReading): void {
+  pool.ready = null;
+  pool.inFlight = null;
+  pool.queueIsMissing = reading?.kind === "missing";
+  if (pool.queueIsMissing) pool.queueVanishedAtMs ??= nowMs;
+  pool.unknown = reading && reading.kind !== "known" ? reading.cause : "its source gave no usable figures";
+  pool.estimates.interrupt();
+  pool.saturation.observe(undefined, { backlogged: false });
+  for (const worker of memory.ledger.of(pool.name)) {
+    worker.activity = "running";
+    worker.busyForMs = undefined;
+  }
+  // One failing source gives all its pools the same cause, and so one message.
+  if (pool.spec) warnings.raise(`Queue figures are unknown, so the pools concerned are held: ${pool.unknown}`);
+}

@@ -1,0 +1,65 @@
+import { formatDuration } from "../../model/format.js";
+import type { Context } from "../context.js";
+import type { TrackedPool } from "../tracked-pool.js";
+
+/**
+ * Step 4: marks the workers whose pool or queue has not existed for `scale-after`, and gives how many.
+ * `poolsRead` is whether `pools.dir` could be read.
+ */
+export function stopOrphans(context: Context, poolsRead: boolean): number {
+  const { memory, nowMs, settings } = context;
+  let marked = 0;
+  for (const pool of memory.pools.values()) {
+    const workers = memory.ledger.of(pool.name);
+    const evidence = poolsRead && workers.length > 0 && (hasLostFolder(context, pool) || hasLostQueue(context, pool));
+    pool.orphanedSinceMs = evidence ? (pool.orphanedSinceMs ?? nowMs) : undefined;
+    const forMs = nowMs - (pool.orphanedSinceMs ?? nowMs);
+    if (forMs === 0 || forMs < settings.scaleAfterMs || memory.isPaused(pool)) continue;
+    const what = pool.defined ? `the queue of ${pool.name}` : `pool ${pool.name}`;
+    for (const worker of workers) {
+      if (worker.isLeaving) continue;
+      worker.retire = `an orphan: ${what} has not existed for ${formatDuration(forMs)}`;
+      marked++;
+    }
+  }
+  return marked;
+}
+
+function hasLostFolder(context: Context, pool: TrackedPool): boolean {
+  if (pool.defined) return false;
+  const pools = [...context.memory.pools.values()];
+  const remaining = pools.filter(({ defined }) => defined).length;
+  const together = countTogether(context, pool, pools, (other) => other.folderVanishedAtMs);
+  if (together <= remaining) return true;
+  const what = remaining === 0 ? "pools.dir is empty" : "Most pools have vanished from pools.dir together";
+  context.warnings.raise(`${what}. That may be a fault, so the workers are held. A pool with \`max: 0\` stops its own`);
+  return false;
+}
+
+/** Each source is judged by itself: a broker that has lost its queues says nothing of another's. */
+function hasLostQueue(context: Context, pool: TrackedPool): boolean {
+  if (!pool.queueIsMissing) return false;
+  const neighbours = [...context.memory.pools.values()].filter((other) => shareSource(pool, other));
+  const remaining = neighbours.filter(({ ready }) => ready !== null).length;
+  const together = countTogether(context, pool, neighbours, (other) => other.queueVanishedAtMs);
+  if (together <= Math.max(1, remaining)) return true;
+  context.warnings.raise("Most queues have vanished together. That may be a fault, so their workers are held");
+  return false;
+}
+
+function shareSource({ spec: a }: TrackedPool, { spec: b }: TrackedPool): boolean {
+  return a?.source.type === b?.source.type && a?.source.url === b?.source.url && a?.source.vhost === b?.source.vhost;
+}
+
+/** How many of `pools` vanished at about the same time as `pool`, itself included. */
+function countTogether(
+  { settings }: Context,
+  pool: TrackedPool,
+  pools: readonly TrackedPool[],
+  vanishedAtMs: (pool: TrackedPool) => number | undefined,
+): number {
+  const atMs = vanishedAtMs(pool) ?? 0;
+  return pools.filter(
+    (other) => Math.abs((vanishedAtMs(other) ?? Number.POSITIVE_INFINITY) - atMs) <= settings.scaleAfterMs,
+  ).length;
+}

@@ -1,0 +1,67 @@
+import { fits, minus, type Resources } from "../../model/resources.js";
+import type { Context } from "../context.js";
+import type { TrackedPool } from "../tracked-pool.js";
+import type { TrackedWorker } from "../tracked-worker.js";
+import { isDueAProbe } from "./exclude.js";
+
+/** What the workers that have been launched take up. Draining ones count, for room and for `max` alike. */
+class Occupancy {
+  readonly room = new Map<string, Resources>();
+  readonly workers = new Map<string, number>();
+
+  constructor({ memory }: Context) {
+    for (const { id, eligible, draining, capacity, foreign } of memory.nodes.list) {
+      if (eligible && !draining) this.room.set(id, minus(capacity, foreign));
+    }
+    for (const worker of memory.ledger.all()) if (worker.phase !== "reserved") this.launch(worker);
+  }
+
+  launch(worker: TrackedWorker): void {
+    this.holdRoom(worker);
+    this.workers.set(worker.pool, (this.workers.get(worker.pool) ?? 0) + 1);
+  }
+
+  holdRoom({ node, shape }: TrackedWorker): void {
+    const free = this.room.get(node);
+    if (free) this.room.set(node, minus(free, shape));
+  }
+}
+
+/** Asks for each reserved worker whose room is free now. Neither cluster reserves room, so we wait for it ourselves. */
+export function claimReservedRoom(context: Context, startLimit = Number.POSITIVE_INFINITY): void {
+  const { memory } = context;
+  const reserved: TrackedWorker[] = [];
+  for (const worker of memory.ledger.all()) if (worker.phase === "reserved") reserved.push(worker);
+  const taken = new Occupancy(context);
+  const rank = ({ onTurn, pool }: TrackedWorker): number => (onTurn ? 0 : taken.workers.has(pool) ? 2 : 1);
+  let asked = 0;
+  for (const worker of reserved.sort((a, b) => rank(a) - rank(b))) {
+    const pool = memory.pool(worker.pool);
+    const free = taken.room.get(worker.node);
+    const launched = (taken.workers.get(pool.name) ?? 0) + memory.ledger.unaccounted(pool.name);
+    if (!free || !mayStart(context, pool, worker)) {
+      memory.ledger.forget(worker);
+    } else if (asked < startLimit && fits(worker.shape, free) && launched < pool.sizing.max) {
+      asked++;
+      taken.launch(worker);
+      ask(context, pool, worker);
+    } else if (worker.onTurn) {
+      // Others were stopped or killed for this one, so nothing else may slip into the room as it comes free.
+      taken.holdRoom(worker);
+    }
+  }
+}
+
+/** The plan that reserved it may be older than an exclusion, a pause or a new revision. */
+function mayStart(context: Context, pool: TrackedPool, worker: TrackedWorker): boolean {
+  if (pool.revision !== worker.revision || pool.queueIsMissing || context.memory.isPaused(pool)) return false;
+  return pool.excluded === undefined || isDueAProbe(context, pool);
+}
+
+function ask({ memory, nowMs }: Context, { errorMode }: TrackedPool, worker: TrackedWorker): void {
+  worker.phase = "asked";
+  worker.askedAtMs = nowMs;
+  worker.isProbe = errorMode.on !== undefined;
+  if (errorMode.on) errorMode.on.probes++;
+  memory.dirty = true;
+}

@@ -1,0 +1,78 @@
+import type { Context } from "../context.js";
+import type { TrackedPool } from "../tracked-pool.js";
+import type { TrackedWorker } from "../tracked-worker.js";
+import { isDueAProbe } from "./exclude.js";
+
+/** A job that the cluster has not placed in this many intervals no longer counts as starting. */
+const INTERVALS_TO_BE_PLACED = 3;
+
+/** What the gate and the later steps need to know, gathered in one pass over the workers. It leaves out paused pools. */
+export class Review {
+  /** Pools with tasks and no running or waiting worker. */
+  readonly unserved: TrackedPool[] = [];
+  /** Pools that could use more workers than they have. */
+  readonly short: TrackedPool[] = [];
+  /** Pools that have starved for `force-kill-after`. */
+  readonly starved: TrackedPool[] = [];
+  /** Pools with workers of an earlier revision. */
+  readonly outdated: TrackedPool[] = [];
+  /** Workers that the cluster leaves waiting. */
+  readonly unplaced: TrackedWorker[] = [];
+  idleWorkers = 0;
+  onDrainingNodes = 0;
+  /** Workers that wait for their room, in any pool. */
+  reserved = 0;
+  /** Workers with a start, a pill or a kill that may need to be sent or followed up, in any pool. */
+  unfinished = 0;
+}
+
+export function review(context: Context): Review {
+  const found = new Review();
+  for (const pool of context.memory.pools.values()) reviewPool(context, pool, found);
+  return found;
+}
+
+function reviewPool(context: Context, pool: TrackedPool, found: Review): void {
+  const { memory, nowMs, settings } = context;
+  const paused = memory.isPaused(pool);
+  const { draining } = memory.nodes;
+  let staying = 0;
+  let launched = 0;
+  let outdated = false;
+  for (const worker of memory.ledger.of(pool.name)) {
+    worker.retire = undefined;
+    worker.missedPlacement =
+      worker.phase === "waiting" &&
+      nowMs - (worker.askedAtMs ?? worker.sinceMs) >= INTERVALS_TO_BE_PLACED * settings.intervalMs;
+    const { state, phase } = worker;
+    if (phase === "reserved") found.reserved++;
+    if (phase === "asked" || state === "draining") found.unfinished++;
+    if (state === "draining" && worker.mayHoldTask) launched++;
+    if (state === "draining" || paused) continue;
+    staying++;
+    if (state !== "waiting") launched++;
+    if (state === "idle") found.idleWorkers++;
+    if (worker.missedPlacement) found.unplaced.push(worker);
+    if (draining.size > 0 && draining.has(worker.node) && !worker.fixed) found.onDrainingNodes++;
+    outdated ||= pool.isOutdated(worker);
+  }
+
+  const wanted = paused ? 0 : workersWanted(context, pool, staying);
+  const hungry = wanted > 0 && (pool.ready ?? 0) > 0 && pool.excluded === undefined;
+  pool.starvedSinceMs = hungry && launched === 0 ? (pool.starvedSinceMs ?? nowMs) : undefined;
+  // Time has passed only if an earlier iteration saw it starve too.
+  const starvedForMs = pool.starvedForMs(nowMs);
+  if (starvedForMs > 0 && starvedForMs >= settings.forceKillAfterMs) found.starved.push(pool);
+  if (hungry && staying === 0) found.unserved.push(pool);
+  if (staying < wanted) found.short.push(pool);
+  if (outdated) found.outdated.push(pool);
+}
+
+/** An upper bound on what the planner would give the pool; it only decides whether planning is worth the time. */
+function workersWanted(context: Context, pool: TrackedPool, staying: number): number {
+  const { min, max, fallback, concurrency } = pool.sizing;
+  if (pool.excluded !== undefined) return isDueAProbe(context, pool) ? staying + 1 : 0;
+  if (pool.queueIsMissing) return 0;
+  const wanted = pool.ready === null ? fallback : Math.max(min, Math.ceil(pool.tasks / concurrency));
+  return Math.min(max, pool.controls.pin?.workers ?? wanted);
+}

@@ -1,0 +1,37 @@
+import type { Gate } from "../../model/snapshot.js";
+import type { Context } from "../context.js";
+import { canBePlaced } from "../nodes.js";
+import type { TrackedPool } from "../tracked-pool.js";
+
+/** The part of a pool that is replaced at a time, once a worker of the new revision has proved itself. */
+const STEP_FRACTION = 0.25;
+
+/** Marks workers of an earlier revision, and gives how many. Behind a closed gate none could be replaced. */
+export function rollWorkers(context: Context, outdated: readonly TrackedPool[], gate: Gate): number {
+  let marked = 0;
+  for (const pool of outdated) if (gate !== "closed" && !isRollHalted(context, pool)) marked += roll(context, pool);
+  return marked;
+}
+
+/** New workers fail, or none could be started. */
+export function isRollHalted({ memory }: Context, pool: TrackedPool): boolean {
+  const held = pool.problem !== undefined || pool.ready === null || memory.isPaused(pool);
+  return held || pool.errorMode.isSuspect || !canBePlaced(pool, memory.nodes.list);
+}
+
+/** One first, then a few at a time, idle ones before busy ones. */
+function roll({ memory }: Context, pool: TrackedPool): number {
+  const workers = memory.ledger.of(pool.name);
+  const current = workers.filter((worker) => worker.revision === pool.revision && !worker.isLeaving);
+  const proved = current.some((worker) => worker.proved);
+  const step = proved ? Math.ceil(workers.length * STEP_FRACTION) : 1;
+  const leaving = workers.filter((worker) => worker.isLeaving).length;
+  const coming = current.filter(({ state }) => !proved || state === "starting" || state === "waiting").length;
+  const next = workers
+    .filter((worker) => pool.isOutdated(worker) && !worker.fixed)
+    .sort((a, b) => Number(b.state === "idle") - Number(a.state === "idle"))
+    .slice(0, Math.max(0, step - Math.max(leaving, coming)));
+  for (const worker of next)
+    worker.retire ??= `${pool.name} is being rolled, and this worker is of an earlier revision`;
+  return next.length;
+}

@@ -1,0 +1,119 @@
+import pLimit from "p-limit";
+import { messageOf } from "../../model/problems.js";
+import type { Context } from "../context.js";
+import type { Ending } from "../ports.js";
+import { provingTimeMs } from "../time.js";
+import type { Kill, Pill, TrackedWorker } from "../tracked-worker.js";
+import { countFailure } from "./exclude.js";
+import { intendPill } from "./intend.js";
+
+const WRITES_AT_ONCE = 8;
+/** No write begins later than this, so a slow cluster cannot stall the loop. The rest wait for the next iteration. */
+const WRITE_WINDOW_MS = 30_000;
+
+type Write = () => Promise<void>;
+
+/**
+ * Sends what the ledger holds and the cluster has not had, stops first. A write that fails is tried again.
+ * `stored` is whether the ledger is in the store as it stands.
+ */
+export async function send(context: Context, stored: boolean): Promise<void> {
+  const { parts, memory } = context;
+  const stops: Write[] = [];
+  const starts: Write[] = [];
+  for (const worker of memory.ledger.all()) {
+    const { kill, pill, phase } = worker;
+    if (kill) {
+      if (stored && (!kill.sent || phase !== "stopping")) stops.push(() => sendKill(context, worker, kill));
+    } else if (worker.drained) {
+      if (phase !== "stopping") stops.push(() => remove(context, worker.id));
+    } else if (pill) {
+      const isDue = worker.pillStored && context.nowMs >= worker.pillDueAtMs && phase !== "stopping";
+      if (isDue) stops.push(() => sendPill(context, worker, pill));
+    } else if (stored && phase === "asked" && worker.acceptedAtMs === undefined) {
+      starts.push(() => sendStart(context, worker));
+    }
+  }
+  const writes = [...stops, ...starts, ...Array.from(memory.ledger.toRemove, (id) => () => remove(context, id))];
+  if (writes.length === 0) return;
+  const untilMs = parts.clock.monotonicMs() + WRITE_WINDOW_MS;
+  await pLimit(WRITES_AT_ONCE).map(writes, (write) =>
+    parts.lease.isHeld() && parts.clock.monotonicMs() < untilMs ? write() : undefined,
+  );
+}
+
+async function sendStart(context: Context, worker: TrackedWorker): Promise<void> {
+  const { parts, memory, warnings, nowMs, settings, emit } = context;
+  const { id, node, shape, revision } = worker;
+  const pool = memory.pool(worker.pool);
+  const { spec } = pool;
+  if (!spec || pool.revision !== revision || memory.isPaused(pool)) {
+    intendPill(context, worker, "its pool was changed before it could be started");
+    return;
+  }
+  try {
+    const env = { ...spec.env, ...parts.workerEnv(spec, id, node) };
+    await parts.cluster.start({ id, pool: spec, node, shape, revision, env });
+    worker.acceptedAtMs = nowMs;
+    emit({ type: "worker-started", ...worker.about, reason: worker.reason });
+  } catch (error) {
+    warnings.raise(`starting ${pool.name}`, `A worker of ${pool.name} cannot be started: ${messageOf(error)}`);
+    // The reply may have been lost. So it is asked for again under the same id, and gets a pill when it is given up.
+    if (nowMs - (worker.askedAtMs ?? nowMs) < provingTimeMs(settings)) return;
+    intendPill(context, worker, "it could not be started");
+    countFailure(context, pool, worker, `worker ${id} cannot be started: ${messageOf(error)}`);
+  }
+}
+
+async function sendPill(context: Context, worker: TrackedWorker, pill: Pill): Promise<void> {
+  const { parts, memory, warnings, nowMs, settings, emit } = context;
+  try {
+    await parts.cluster.pill(worker.id);
+  } catch (error) {
+    // Before its process exists there is nothing to deliver a pill to.
+    if (worker.phase !== "running") return;
+    warnings.raise(`pilling ${worker.pool}`, `The pill for ${worker.id} was not delivered: ${messageOf(error)}`);
+    return;
+  }
+  if (!pill.sent) {
+    pill.sent = true;
+    // Until now it may have taken new tasks, so its wait begins here.
+    pill.atMs = nowMs;
+    memory.dirty = true;
+    emit({ type: "worker-pilled", ...worker.about, reason: pill.reason });
+  }
+  // A pill can go astray, so it is repeated until the cluster has it on record: ever more seldom, once a process exists.
+  if (worker.phase === "running") worker.pillDueAtMs = nowMs + Math.max(provingTimeMs(settings), nowMs - pill.atMs);
+}
+
+async function sendKill(context: Context, worker: TrackedWorker, kill: Kill): Promise<void> {
+  const { parts, memory, warnings, emit } = context;
+  try {
+    await parts.cluster.kill(worker.id);
+  } catch (error) {
+    warnings.raise(`killing ${worker.pool}`, `Worker ${worker.id} could not be killed: ${messageOf(error)}`);
+    return;
+  }
+  if (kill.sent) return;
+  kill.sent = true;
+  memory.dirty = true;
+  emit({ type: "worker-killed", ...worker.about, reason: kill.reason, cause: kill.cause, lostMs: kill.lostMs });
+  await releaseTasks(context, worker, "killed");
+}
+
+async function remove({ parts, memory, warnings }: Context, id: string): Promise<void> {
+  try {
+    await parts.cluster.remove(id);
+    memory.ledger.removed(id);
+  } catch (error) {
+    warnings.raise("removing", `The job of ${id} could not be deleted: ${messageOf(error)}`);
+  }
+}
+
+export async function releaseTasks({ parts, warnings }: Context, { id }: TrackedWorker, ending: Ending): Promise<void> {
+  try {
+    await parts.queues.workerEnded?.(id, ending);
+  } catch (error) {
+    warnings.raise("releasing", `The tasks of ${id} stay assigned until they time out: ${messageOf(error)}`);
+  }
+}
