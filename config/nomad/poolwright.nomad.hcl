@@ -13,9 +13,6 @@ variable "config" {
 }
 
 job "poolwright" {
-  # Above the workers, which would otherwise be given its room while it is replaced.
-  priority = 80
-
   group "daemon" {
     ephemeral_disk {
       size    = 2000

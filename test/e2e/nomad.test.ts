@@ -1,8 +1,12 @@
-import { existsSync, readFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, describe, expect, it, onTestFinished } from "vitest";
+import { runCli } from "../support/cli.js";
 import { configure, startDaemon } from "../support/daemon.js";
+import { ROOT, tempFolder } from "../support/files.js";
 import { isLive, NOMAD, NOMAD_NODE, serviceJob, startNomad, type TestNomad } from "../support/nomad.js";
+import { freePorts } from "../support/ports.js";
 import { RABBITMQ, type RabbitMq, startRabbitMq } from "../support/rabbitmq.js";
 import { waitFor } from "../support/wait.js";
 import { CONSUMER, openJournal } from "./journal.js";
@@ -62,22 +66,22 @@ describe.skipIf(!NOMAD || !RABBITMQ)("on real Nomad and RabbitMQ", { timeout: 40
 
   it("adopts a service job under load, and releases it with and without a daemon", async () => {
     const journal = openJournal();
-    await rabbitmq.publish("letters", journal.tasks("letters", 900));
+    await rabbitmq.publish("parcels", journal.tasks("parcels", 900));
     // Three fill the cluster, and Nomad's own stop would cut every task short.
     const task = { KillTimeout: 1e6, Resources: { CPU: 6000, MemoryMB: 256 } };
     const group = { Count: 3, Scaling: { Min: 1, Max: 3, Policy: { cooldown: "1m" } } };
     await nomad.api("POST", "/v1/jobs", {
-      Job: serviceJob("mailer", consumer("letters", journal.folder), { group, task }),
+      Job: serviceJob("mailer", consumer("parcels", journal.folder), { group, task }),
     });
     await running("mailer", 3);
     await waitFor(
       "all three to consume",
-      async () => (await rabbitmq.api("GET", "queues/%2F/letters")).consumers === 3,
+      async () => (await rabbitmq.api("GET", "queues/%2F/parcels")).consumers === 3,
     );
     const groupOf = async () => (await nomad.api("GET", "/v1/job/mailer")).TaskGroups[0];
     const original = await groupOf();
     const installation = await configure({ settings: settingsOf("adopter") });
-    const adopt = () => installation.cli(["adopt", "mailer", "--queue", "letters"]);
+    const adopt = () => installation.cli(["adopt", "mailer", "--queue", "parcels"]);
 
     expect(await installation.cli(["adopt", "mailer"])).toMatchObject({
       code: 2,
@@ -96,7 +100,7 @@ describe.skipIf(!NOMAD || !RABBITMQ)("on real Nomad and RabbitMQ", { timeout: 40
     const daemon = await startDaemon(installation);
     await running("mailer", 0);
     await running("adopter.", 3);
-    await journal.progresses("letters");
+    await journal.progresses("parcels");
     expect(await groupOf()).toMatchObject({ Count: 0, Scaling: { Enabled: false } });
     expect(await installation.cli(["release", "mailer"])).toMatchObject({ code: 0 });
     expect([await jobsOf("adopter"), existsSync(join(installation.folder, "pools/mailer"))]).toEqual([[], false]);
@@ -111,6 +115,69 @@ describe.skipIf(!NOMAD || !RABBITMQ)("on real Nomad and RabbitMQ", { timeout: 40
     expect((await groupOf()).Scaling.Enabled).toBe(true);
     await journal.finish();
     journal.expectEachRanOnce();
+  });
+
+  /** A copy of an example that uses this test's services. */
+  async function example(name: string) {
+    const source = join(ROOT, "config", name);
+    const paths = readdirSync(source, { recursive: true, encoding: "utf8" }).filter((path) =>
+      /\.(properties|yml|hcl)$/.test(path),
+    );
+    const textOf = (path: string) =>
+      readFileSync(join(source, path), "utf8")
+        .replace("http://guest:guest@127.0.0.1:15672", rabbitmq.url)
+        .replace("amqp://guest:guest@127.0.0.1:5672", rabbitmq.amqpUrl);
+    const files = Object.fromEntries(paths.map((path) => [path, textOf(path)]));
+    files["poolwright.properties"] += `server.port=${await freePorts()}\nscaling.interval=500ms\n`;
+    const options = { cwd: tempFolder(files), env: { NOMAD_ADDR: nomad.url, CHECKPOINT_DISABLE: "1" } };
+    return {
+      folder: options.cwd,
+      poolwright: (line: string) => runCli(line.split(" "), options),
+      nomad: (line: string) => execFileSync(NOMAD, line.split(" "), { ...options, stdio: "pipe" }),
+    };
+  }
+
+  it("runs the example as a Nomad job, with a batch beside a RabbitMQ pool, and keeps its state through an update", async () => {
+    const { folder, poolwright, nomad: nomadCli } = await example("nomad");
+    await rabbitmq.publish("reports");
+    await rabbitmq.publish("thumbnails", ["a", "b"]);
+    expect(await poolwright("check")).toMatchObject({ code: 0 });
+    nomadCli(`var put nomad/jobs/poolwright NOMAD_ADDR=${nomad.url}`);
+    nomadCli(`job run -detach -var config=${folder}/poolwright.properties poolwright.nomad.hcl`);
+    await waitFor("the daemon to lead", async () => (await poolwright("pause reports")).code === 0);
+    const input = "--input poolwright.properties --package-size 8";
+    expect(await poolwright(`batch submit --pool tariffs --name first ${input} --output out`)).toMatchObject({
+      code: 0,
+    });
+    const read = (file: string) => readFileSync(join(folder, file), "utf8");
+    expect(read("out")).toBe(read("poolwright.properties").toUpperCase());
+    await waitFor(
+      "the queue's tasks",
+      async () => (await rabbitmq.api("GET", "queues/%2F/thumbnails")).message_stats.ack === 2,
+    );
+
+    nomadCli(`job run -detach -var config=${folder}/./poolwright.properties poolwright.nomad.hcl`);
+    await running("poolwright", 1, ({ JobID, JobVersion }) => JobID === "poolwright" && JobVersion === 1);
+    await waitFor("the batch to be known", async () => (await poolwright("batch status first")).code === 0);
+    await waitFor(
+      "the pause to be known",
+      async () => JSON.parse((await poolwright("status --json")).stdout).pools[0].paused,
+    );
+    nomadCli("job stop -detach poolwright");
+    await running("poolwright", 0, ({ JobID }) => JobID === "poolwright");
+  });
+
+  it("adopts the guide's example as the guide shows", async () => {
+    const { poolwright, nomad: nomadCli } = await example("nomad-adopt");
+    await rabbitmq.publish("letters", ["a", "b", "c", "d"]);
+    nomadCli("job run -detach mailer.nomad.hcl");
+    const guide = readFileSync(join(ROOT, "docs/guides/from-nomad-autoscaler.md"), "utf8");
+    const stdout = /```yaml\n([\s\S]*?)```/.exec(guide)[1];
+    expect(await poolwright("adopt mailer --queue letters --dry-run")).toMatchObject({ code: 0, stdout });
+    await waitFor(
+      "its workers to do a task",
+      async () => (await rabbitmq.api("GET", "queues/%2F/letters")).message_stats.ack > 0,
+    );
   });
 
   it("loses no task when a client dies, another is drained, and the server and the broker restart", async () => {

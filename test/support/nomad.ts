@@ -1,8 +1,9 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, mkdirSync, mkdtempSync, openSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { closeSync, mkdirSync, mkdtempSync, openSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
+import { ROOT } from "./files.js";
 import { freePorts } from "./ports.js";
 import { findProgram } from "./programs.js";
 import { waitFor } from "./wait.js";
@@ -66,7 +67,12 @@ function agent(folder: string, name: string, config: string) {
   const file = join(folder, `${name}.hcl`);
   writeFileSync(file, config);
   let child: ChildProcess | undefined;
-  const env = { PATH: process.env.PATH, HOME: folder, TMPDIR: join(folder, "tmp"), CHECKPOINT_DISABLE: "1" };
+  const env = {
+    PATH: join(folder, "bin") + delimiter + process.env.PATH,
+    HOME: folder,
+    TMPDIR: join(folder, "tmp"),
+    CHECKPOINT_DISABLE: "1",
+  };
   return {
     name,
     /** Does nothing while it runs. */
@@ -88,10 +94,11 @@ function agent(folder: string, name: string, config: string) {
 
 export const isLive = (allocation) => ["pending", "running", "unknown"].includes(allocation.ClientStatus);
 
-/** A real Nomad on loopback: one server, and clients named `client-1` and so on. */
+/** A real Nomad on loopback: one server, and clients named `client-1` and so on, with `poolwright` on their PATH. */
 export async function startNomad({ clients: clientCount = 2, acl = false } = {}) {
   const folder = mkdtempSync(join(tmpdir(), "nomad-"));
-  mkdirSync(join(folder, "tmp"));
+  for (const name of ["tmp", "bin"]) mkdirSync(join(folder, name));
+  symlinkSync(join(ROOT, "dist/src/cli/main.js"), join(folder, "bin/poolwright"));
   const port = await freePorts(3 * (clientCount + 1));
   const url = `http://127.0.0.1:${port}`;
   const server = agent(folder, "server", agentConfig(folder, "server", port, acl) + SERVER_CONFIG);

@@ -41,8 +41,7 @@ export async function checkCluster(subject: Subject): Promise<Problem[]> {
 }
 
 function drainWarnings({ Name, DrainStrategy }: NomadNode, maxDurationMs: number): Problem[] {
-  // A deadline of 0 is none.
-  if (!DrainStrategy?.Deadline) return [];
+  if (!DrainStrategy?.ForceDeadline) return [];
   const leftMs = Math.max(0, Date.parse(DrainStrategy.ForceDeadline) - Date.now());
   if (leftMs >= maxDurationMs) return [];
   const times = `in ${formatDuration(leftMs)}, but tasks.max-duration is ${formatDuration(maxDurationMs)}`;

@@ -1,3 +1,4 @@
+import { HttpError } from "../../http/client.js";
 import { messageOf } from "../../model/problems.js";
 import type { PoolSpec, Template } from "../../scaler/pool-spec.js";
 import type { PoolFacts } from "../../scaler/ports.js";
@@ -34,13 +35,11 @@ export class TemplateReader {
       try {
         const job = stub && (known?.JobModifyIndex === stub.JobModifyIndex ? known : await findJob(this.#api, ref));
         if (job) used.set(key, job);
-        resolved.set(
-          name,
-          resolve(() => sourceOf(ref, job, template)),
-        );
+        resolved.set(name, sourceOf(ref, job, template));
       } catch (error) {
-        if (!isDenied(error)) throw error;
-        resolved.set(name, { problem: `the token needs read-job in the namespace "${ref.Namespace}"` });
+        // An outage fails the whole read. A template that is hidden or makes no sense excludes only its pool.
+        if (error instanceof HttpError && !isDenied(error)) throw error;
+        resolved.set(name, { problem: messageOf(error) });
       }
     }
     this.#known = used;
@@ -51,14 +50,6 @@ export class TemplateReader {
   async source(template: Template): Promise<Source> {
     const ref = templateRef(template, this.#api.namespace);
     return sourceOf(ref, this.#known.get(jobKey(ref.Namespace, ref.ID)) ?? (await findJob(this.#api, ref)), template);
-  }
-}
-
-function resolve(find: () => Source): Resolved {
-  try {
-    return find();
-  } catch (error) {
-    return { problem: messageOf(error) };
   }
 }
 

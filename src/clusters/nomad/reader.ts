@@ -106,7 +106,8 @@ export class ClusterReader {
       allocations.delete(key);
     }
     const waiting = [...workers].filter(([, { phase }]) => phase === "waiting");
-    const obstacles = waiting.length > 0 ? await readObstacles(this.#api) : undefined;
+    // They only explain, so scaling goes on without them.
+    const obstacles = waiting.length > 0 ? await readObstacles(this.#api).catch(() => undefined) : undefined;
     for (const [key, worker] of waiting) workers.set(key, { ...worker, detail: obstacles?.get(key)?.message });
     return { launched: workers.values(), running };
   }

@@ -46,7 +46,7 @@ export type NodeStub = z.infer<typeof nodeList>[number];
 export const nodeDetail = z.object({
   Meta: mapOf(z.string()),
   Attributes: mapOf(z.string()),
-  DrainStrategy: z.object({ Deadline: z.number(), ForceDeadline: z.string() }).nullish(),
+  DrainStrategy: z.object({ ForceDeadline: z.string().nullish() }).nullish(),
 });
 export type NodeDetail = z.infer<typeof nodeDetail>;
 

@@ -269,6 +269,8 @@ describe.skipIf(!NOMAD)("on real Nomad", () => {
       expect(await messagesOf(cluster.check([]))).toEqual([
         expect.stringMatching(/^warning: .*ends its workers in (9m.*|10m), but tasks.max-duration is 1h/),
       ]);
+      await nomad.api("POST", `/v1/node/${node}/drain`, { DrainSpec: { Deadline: 0 } });
+      expect(await cluster.check([])).toEqual([]);
     });
   });
 });
