@@ -20,6 +20,7 @@ const MAY_IMPORT = {
   state: [...CORE, "tasks"],
   queues: [...CORE, "http", "tasks"],
   server: [...CORE, "config", "journal", "tasks", "worker"],
+  batch: [...CORE, "http", "config", "state", "tasks", "worker", "server"],
   simulator: [...CORE, "config", "journal", "server"],
 };
 /** These wire the other parts together. */
