@@ -17,6 +17,7 @@ export function formatDuration(ms: number): string {
 }
 
 export function formatMemory(memoryMb: number): string {
+  if (memoryMb >= 1024 ** 2) return `${trimmed(memoryMb / 1024 ** 2, 1)} TB`;
   return memoryMb >= 1024 ? `${trimmed(memoryMb / 1024, 1)} GB` : `${Math.round(memoryMb)} MB`;
 }
 

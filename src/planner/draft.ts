@@ -14,6 +14,8 @@ export interface Site {
   overdue: Resources;
   /** The workers that it keeps or gets. */
   readonly seats: Seat[];
+  /** Those of them that may be given up, in order. Unset since the seats last changed. */
+  stoppable?: Seat[] | undefined;
   /** Workers that this plan stops. */
   readonly stopped: Seat[];
   /** Workers that were draining already. */
@@ -76,8 +78,12 @@ export class Draft {
   readonly snapshot: Snapshot;
   readonly sites: Site[];
   readonly tenants: Tenant[];
+  /** No worker fits in less room than this. */
+  readonly smallestShape: Resources;
   /** Stops of workers that have no seat. */
   readonly otherStops = new Map<string, Stop>();
+  /** Counts the workers that were seated, so that a pass can be seen to have changed nothing. */
+  changes = 0;
   readonly #siteByNode = new Map<string, Site>();
   readonly #tenantByPool = new Map<string, Tenant>();
 
@@ -90,6 +96,8 @@ export class Draft {
       this.#tenantByPool.set(pool.name, new Tenant(pool, workersByPool.get(pool.name) ?? [], snapshot.policy, cluster));
     }
     this.tenants = [...this.#tenantByPool.values()];
+    const least = (key: keyof Resources): number => Math.min(...snapshot.pools.map(({ shape }) => shape[key]));
+    this.smallestShape = { cpu: least("cpu"), memoryMb: least("memoryMb"), gpu: 0 };
     this.sites = snapshot.nodes.map((node) => this.#addSite(node));
   }
 
@@ -120,7 +128,7 @@ export class Draft {
   /** Puts a worker in the plan, or back into it. */
   seat(seat: Seat, why?: Why): void {
     const { site, tenant, shape, worker } = seat;
-    const stoppedAt = site.stopped.indexOf(seat);
+    const stoppedAt = worker ? site.stopped.indexOf(seat) : -1;
     if (stoppedAt >= 0) {
       site.stopped.splice(stoppedAt, 1);
       if (mayBeBusy(worker)) site.late = minus(site.late, shape);
@@ -128,6 +136,8 @@ export class Draft {
     }
     seat.why = why;
     site.seats.push(seat);
+    site.stoppable = undefined;
+    this.changes++;
     site.free = minus(site.free, shape);
     tenant.count++;
     if (isUp(worker)) tenant.up++;
@@ -137,6 +147,7 @@ export class Draft {
   remove(seat: Seat, why: Why): void {
     const { site, tenant, shape, worker } = seat;
     site.seats.splice(site.seats.indexOf(seat), 1);
+    site.stoppable = undefined;
     site.free = plus(site.free, shape);
     tenant.count--;
     if (isUp(worker)) tenant.up--;

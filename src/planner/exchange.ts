@@ -1,10 +1,11 @@
 import { fits, minus, plus, type Resources } from "../model/resources.js";
 import { type Draft, isPending, roomSoon, type Seat, type Site, stopRank } from "./draft.js";
-import { fill, mostUrgent } from "./fill.js";
+import { mostUrgent } from "./fill.js";
+import { Shortlist } from "./shortlist.js";
 import type { Tenant } from "./tenant.js";
 import { T } from "./tuning.js";
 import { workOffMs } from "./value.js";
-import { cheapestToClear, delayMs, ordinal, stoppable } from "./victims.js";
+import { cheapestToClear, delayMs, ordinal, stoppable, totalPrice } from "./victims.js";
 
 /** One step of the search: on one node, some workers give way to others that are worth more. */
 interface Exchange {
@@ -14,32 +15,25 @@ interface Exchange {
   readonly score: number;
 }
 
-/** Every exchange raises the plan's value, so the search ends by itself; this only bounds its time. */
-const MAX_ROUNDS = 30;
-/** In a cluster larger than this, a pool takes the best of a few exchanges rather than of all. */
-const SMALL_CLUSTER = 32;
-const FEW = 3;
+type Price = (seat: Seat, chosen: readonly Seat[]) => number;
+
+const NEVER = Number.POSITIVE_INFINITY;
 
 /** Rules 2 and 5: exchanges workers, one node at a time, while the gain exceeds the loss plus the cost of switching. */
 export function exchange(draft: Draft): void {
-  for (let round = 0; round < MAX_ROUNDS; round++) {
-    const claimants = new Map<Tenant, Site[] | undefined>();
-    for (const tenant of draft.tenants) if (isClaimant(tenant)) claimants.set(tenant, undefined);
-    let changed = false;
-    for (let tenant = mostUrgent(claimants.keys()); tenant; tenant = mostUrgent(claimants.keys())) {
-      const sites = claimants.get(tenant) ?? promisingSites(draft, tenant);
-      const best = isClaimant(tenant) ? bestExchange(draft, tenant, sites) : undefined;
-      if (!best) {
-        claimants.delete(tenant);
-        continue;
-      }
-      claimants.set(tenant, sites);
-      for (const victim of best.victims) draft.remove(victim, { kind: "share", for: tenant });
-      for (const newcomer of best.newcomers) draft.add(newcomer, best.site);
-      changed = true;
-    }
-    if (!changed) return;
-    fill(draft);
+  const claimants = new Set(draft.tenants.filter(isClaimant));
+  if (claimants.size === 0) return;
+  const cheapest = new Map(draft.sites.map((site) => [site, cheapestRoomOn(site)]));
+  const shortlists = new Map<Tenant, Shortlist>();
+  for (let tenant = mostUrgent(claimants); tenant; tenant = mostUrgent(claimants)) {
+    const claimant = tenant;
+    const shortlist = shortlists.get(claimant) ?? shortlistFor(draft, claimant, cheapest);
+    shortlists.set(claimant, shortlist);
+    const price = priceFor(draft, claimant);
+    const best = isClaimant(claimant) ? shortlist.best((site) => exchangeOn(draft, site, claimant, price)) : undefined;
+    if (!best) claimants.delete(claimant);
+    for (const victim of best?.victims ?? []) draft.remove(victim, { kind: "share", for: claimant });
+    if (best) for (const newcomer of best.newcomers) draft.add(newcomer, best.site);
   }
 }
 
@@ -47,77 +41,84 @@ function isClaimant(tenant: Tenant): boolean {
   return !tenant.demand.held && tenant.wantsMore;
 }
 
-/** The sites that the pool may use, those that lack the least room last. */
-function promisingSites(draft: Draft, tenant: Tenant): Site[] {
-  const { cpu, memoryMb } = tenant.pool.shape;
-  const covered = ({ free }: Site): number => Math.min(free.cpu / cpu, free.memoryMb / memoryMb);
-  return draft.sites.filter(({ node }) => tenant.mayUse(node)).sort((a, b) => covered(a) - covered(b));
+/** Whether the pool's `k`-th worker is one that sharing may take: guarantees are not traded. */
+function isNegotiable({ demand: { held, floor, active } }: Tenant, k: number): boolean {
+  return !held && k > floor && !(k === 1 && active);
 }
 
-/** Drops from `sites` those where the pool has nothing to gain. */
-function bestExchange(draft: Draft, claimant: Tenant, sites: Site[]): Exchange | undefined {
-  const enough = draft.sites.length > SMALL_CLUSTER ? FEW : SMALL_CLUSTER;
-  const fillers = draft.tenants.filter((tenant) => !tenant.demand.held && tenant.count < tenant.demand.ceiling);
-  const found: Exchange[] = [];
-  while (found.length < enough) {
-    const site = sites.pop();
-    if (!site) break;
-    const candidate = exchangeOn(draft, site, claimant, fillers);
-    if (candidate) found.push(candidate);
+/** The least that room on the site is worth to a pool that could give it up. */
+function cheapestRoomOn(site: Site): number {
+  let least = NEVER;
+  for (const { tenant } of stoppable(site)) {
+    if (isNegotiable(tenant, tenant.count)) least = Math.min(least, tenant.value(tenant.count) / tenant.size);
   }
-  found.sort((a, b) => a.score - b.score);
-  for (const { site } of found) sites.push(site);
-  return found.at(-1);
+  return least;
 }
 
-function exchangeOn(draft: Draft, site: Site, claimant: Tenant, fillers: readonly Tenant[]): Exchange | undefined {
-  const { shape, startupMs } = claimant.pool;
-  const switching = 1 + T.margin + (T.switchCost * startupMs) / workOffMs(claimant.pool, claimant.count + 1);
-  const mayDisturb = draft.snapshot.gate === "open" && !claimant.isPatient;
-  const price = (seat: Seat, chosen: readonly Seat[]): number => {
-    const { tenant } = seat;
+/** Rule 6: the nodes where the least room is lacking, and is the cheapest, come first. */
+function shortlistFor(draft: Draft, claimant: Tenant, cheapest: ReadonlyMap<Site, number>): Shortlist {
+  const { cpu, memoryMb } = claimant.pool.shape;
+  const slight = claimant.urgency / 1000;
+  return new Shortlist(draft.sites, (site) => {
+    if (!claimant.mayUse(site.node)) return NEVER;
+    const lacking = Math.max(1 - site.free.cpu / cpu, 1 - site.free.memoryMb / memoryMb, 0.01);
+    return lacking * ((cheapest.get(site) ?? NEVER) + slight);
+  });
+}
+
+/** What it costs to stop a worker for the claimant: its value to its own pool, and the cost of switching. */
+function priceFor({ snapshot: { gate } }: Draft, claimant: Tenant): Price {
+  const { pool, count, isPatient } = claimant;
+  const switching = 1 + T.margin + (T.switchCost * pool.startupMs) / workOffMs(pool, count + 1);
+  return (seat, chosen) => {
+    const { tenant, worker } = seat;
     const k = ordinal(seat, chosen);
-    const { held, floor, active } = tenant.demand;
-    if (tenant === claimant || held || k <= floor || (k === 1 && active)) return Number.POSITIVE_INFINITY;
-    if (isPending(seat)) return tenant.value(k) * 1.000001;
-    if (tenant.isOverdue(seat.worker)) return Number.POSITIVE_INFINITY;
-    if (mayDisturb) return tenant.value(k) * switching;
-    const unmissed = tenant.isSpare(k) && (tenant.pool.publishRate === 0 || !claimant.isPatient);
-    const switchable = draft.snapshot.gate === "open" || seat.worker?.state === "idle";
-    return unmissed && switchable ? 0 : Number.POSITIVE_INFINITY;
+    if (tenant === claimant || !isNegotiable(tenant, k) || tenant.isOverdue(worker)) return NEVER;
+    if (isPending(seat)) return tenant.value(k) * (1 + T.pending);
+    if (gate === "open" && !isPatient) return tenant.value(k) * switching;
+    // A stream's spare worker is needed again soon, so a pool that can wait leaves it alone.
+    const unmissed = tenant.isSpare(k) && (tenant.pool.publishRate === 0 || !isPatient);
+    return unmissed && (gate === "open" || worker?.state === "idle") ? 0 : NEVER;
   };
+}
+
+function exchangeOn(draft: Draft, site: Site, claimant: Tenant, price: Price): Exchange | undefined {
+  const { shape, startupMs } = claimant.pool;
   const victims = cheapestToClear(shape, roomSoon(site), stoppable(site), price);
   if (!victims) return undefined;
-
-  let room = minus(roomSoon(site), shape);
-  let loss = 0;
-  let ranks = 0;
-  for (const [index, victim] of victims.entries()) {
-    loss += price(victim, victims.slice(0, index));
-    ranks += stopRank(victim);
-    room = plus(room, victim.shape);
-  }
-  const others = fillers.filter(
-    (tenant) =>
-      fits(tenant.pool.shape, room) && tenant.mayUse(site.node) && !victims.some((victim) => victim.tenant === tenant),
-  );
-  const { gain, newcomers } = refill(claimant, room, others);
+  const room = victims.reduce((free, victim) => plus(free, victim.shape), minus(roomSoon(site), shape));
+  const { gain, newcomers } = refill(claimant, room, fillersOf(draft, site, room, victims));
+  const loss = totalPrice(victims, price);
   if (gain <= loss) return undefined;
+
   const horizonMs = Math.max(workOffMs(claimant.pool, claimant.count + 1), startupMs);
-  const discount = 1 + (T.delay * delayMs(draft, site, shape, victims)) / horizonMs;
-  return { site, victims, newcomers, score: (gain - loss) / discount / (1 + 0.01 * ranks) };
+  const lateness = 1 + (T.delay * delayMs(draft, site, shape, victims)) / horizonMs;
+  const upheaval = victims.reduce((total, victim) => total + 0.01 * stopRank(victim), 1);
+  return { site, victims, newcomers, score: (gain - loss) / lateness / upheaval };
+}
+
+/** The pools that could use `room`. A pool is not stopped to make room for itself. */
+function fillersOf({ tenants, smallestShape }: Draft, site: Site, room: Resources, victims: readonly Seat[]): Tenant[] {
+  if (!fits(smallestShape, room)) return [];
+  return tenants.filter(
+    (tenant) =>
+      fits(tenant.pool.shape, room) &&
+      isClaimant(tenant) &&
+      tenant.mayUse(site.node) &&
+      !victims.some((victim) => victim.tenant === tenant),
+  );
 }
 
 /** The claimant's worker, and then the most valuable ones that fit in the room that it leaves. */
-function refill(claimant: Tenant, left: Resources, others: readonly Tenant[]): { gain: number; newcomers: Tenant[] } {
+function refill(claimant: Tenant, left: Resources, fillers: readonly Tenant[]): { gain: number; newcomers: Tenant[] } {
   const newcomers: Tenant[] = [];
   let gain = 0;
-  let room = plus(left, claimant.pool.shape);
+  let room = left;
   for (let next: Tenant | undefined = claimant; next; ) {
     newcomers.push(next);
     gain += next.value(++next.count);
-    room = minus(room, next.pool.shape);
-    next = mostUrgent(others.filter((tenant) => tenant.wantsMore && fits(tenant.pool.shape, room)));
+    next = mostUrgent(fillers.filter((tenant) => tenant.wantsMore && fits(tenant.pool.shape, room)));
+    if (next) room = minus(room, next.pool.shape);
   }
   for (const tenant of newcomers) tenant.count--;
   return { gain, newcomers };

@@ -124,7 +124,7 @@ function pendingToDrop(tenant: Tenant, site: Site, targets: readonly Target[]): 
 
 function carryOut(draft: Draft, tenant: Tenant, { site, targets, lostMs }: Clearance): void {
   const why: Why = { kind: "force-kill", for: tenant };
-  const { name, starvedForMs, shape } = tenant.pool;
+  const { name, starvedForMs } = tenant.pool;
   for (const seat of pendingToDrop(tenant, site, targets) ?? [])
     draft.remove(seat, { kind: "first-worker", for: tenant });
   const reason =

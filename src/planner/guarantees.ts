@@ -1,13 +1,14 @@
 import { type Draft, isPending, type Seat, type Site, stopRank, type Why } from "./draft.js";
 import { mostSimilar, sitesWithRoom } from "./fill.js";
+import { Shortlist } from "./shortlist.js";
 import type { Tenant } from "./tenant.js";
-import { cheapestToClear, delayMs, drainMs, ordinal, stoppable } from "./victims.js";
+import { cheapestToClear, delayMs, drainMs, ordinal, stoppable, totalPrice } from "./victims.js";
 
 /** Where a worker can go, and who has to make room for it. */
 interface Opening {
   readonly site: Site;
   readonly victims: readonly Seat[];
-  readonly cost: number;
+  readonly score: number;
 }
 
 /** Whether a pool may lose its `k`-th worker. */
@@ -25,22 +26,35 @@ export function placeFirstWorkers(draft: Draft): void {
   const lacking = draft.tenants.filter((tenant) => tenant.lacksFirstWorker);
   lacking.sort((a, b) => b.pool.starvedForMs - a.pool.starvedForMs || b.size - a.size);
   for (const tenant of lacking) {
-    const why: Why = { kind: "first-worker", for: tenant };
     // Only a pool that is known to have tasks may disturb a held one.
-    if (place(draft, tenant, why, tenant.demand.held ? aboveFloor : anyButLast)) continue;
-    if (draft.snapshot.gate !== "open" || tenant.demand.held || relocate(draft, tenant, why)) continue;
-    if (isDueATurn(draft, tenant)) place(draft, tenant, { kind: "turn", for: tenant }, turnAllowance(tenant));
+    const { held } = tenant.demand;
+    const opening = freeOpening(draft, tenant) ?? openings(draft, tenant, held ? aboveFloor : anyButLast)[0];
+    if (opening) {
+      take(draft, opening, { kind: "first-worker", for: tenant });
+    } else if (!held && draft.snapshot.gate === "open" && !relocate(draft, tenant) && isDueATurn(draft, tenant)) {
+      const [turn] = openings(draft, tenant, turnAllowance(tenant));
+      if (turn) take(draft, turn, { kind: "turn", for: tenant });
+    }
   }
 }
 
-/** Raises pools to their `min`, pin or due time, evenly where there is not room for all. */
+/** Raises pools to their `min`, pin or due time, a worker each in turn, so evenly where there is not room for all. */
 export function placeFloors(draft: Draft): void {
-  let short = draft.tenants;
-  while (short.length > 0) {
-    short = short.filter(
-      (tenant) =>
-        tenant.count < tenant.demand.floor && place(draft, tenant, { kind: "floor", for: tenant }, aboveFloor),
-    );
+  const short = new Set(draft.tenants.filter(({ count, demand }) => count < demand.floor));
+  const shortlists = new Map<Tenant, Shortlist>();
+  const contested = (tenant: Tenant): Opening | undefined => {
+    const find = (site: Site): Opening | undefined => openingOn(draft, site, tenant, aboveFloor);
+    const cost = (site: Site): number => -(find(site)?.score ?? Number.NEGATIVE_INFINITY);
+    const shortlist = shortlists.get(tenant) ?? new Shortlist(draft.sites, cost);
+    shortlists.set(tenant, shortlist);
+    return shortlist.best(find);
+  };
+  while (short.size > 0) {
+    for (const tenant of short) {
+      const opening = (shortlists.has(tenant) ? undefined : freeOpening(draft, tenant)) ?? contested(tenant);
+      if (opening) take(draft, opening, { kind: "floor", for: tenant });
+      if (!opening || tenant.count >= tenant.demand.floor) short.delete(tenant);
+    }
   }
 }
 
@@ -59,73 +73,69 @@ export function turnAllowance(claimant: Tenant): Allowance {
     anyButLast(seat, k) || !isPending(seat) || seat.tenant.pool.starvedForMs < claimant.pool.starvedForMs;
 }
 
-function place(draft: Draft, tenant: Tenant, why: Why, allowed: Allowance): boolean {
-  const site = mostSimilar(tenant.pool.shape, sitesWithRoom(tenant, draft.sites, true));
-  const opening = site ? { site, victims: [], cost: 0 } : openings(draft, tenant, allowed)[0];
-  if (opening) take(draft, tenant, opening, why);
-  return opening !== undefined;
-}
-
-function take(draft: Draft, tenant: Tenant, { site, victims }: Opening, why: Why): Seat {
+function take(draft: Draft, { site, victims }: Opening, why: Why & { for: Tenant }): Seat {
   for (const victim of victims) draft.remove(victim, why);
-  return draft.add(tenant, site, why);
+  return draft.add(why.for, site, why);
 }
 
-/** First workers may all fit if those in the way move to other nodes. */
-function relocate(draft: Draft, tenant: Tenant, why: Why): boolean {
-  for (const opening of openings(draft, tenant, () => true).slice(0, RELOCATION_TRIES)) {
-    const steps: { victims: readonly Seat[]; whys: (Why | undefined)[]; added: Seat }[] = [];
-    const step = (pool: Tenant, at: Opening | undefined): boolean => {
-      if (!at) return false;
-      const whys = at.victims.map((victim) => victim.why);
-      steps.push({
-        victims: at.victims,
-        whys,
-        added: take(draft, pool, at, { ...why, kind: "first-worker", for: pool }),
+/** First workers may all fit if those in the way move to other nodes. A try that fails is undone. */
+function relocate(draft: Draft, tenant: Tenant): boolean {
+  const { changes } = draft;
+  for (const first of openings(draft, tenant, () => true).slice(0, RELOCATION_TRIES)) {
+    const undo: (() => void)[] = [];
+    const tryOut = (claimant: Tenant, opening: Opening | undefined): boolean => {
+      if (!opening) return false;
+      const before = opening.victims.map((victim) => ({ victim, why: victim.why }));
+      const why = { kind: "first-worker", for: claimant } as const;
+      const added = take(draft, opening, why);
+      undo.unshift(() => {
+        draft.remove(added, why);
+        for (const { victim, why } of before) draft.seat(victim, why);
       });
       return true;
     };
-    step(tenant, opening);
-    const moved = [...new Set(opening.victims.map((victim) => victim.tenant))]
+    tryOut(tenant, first);
+    const allMoved = [...new Set(first.victims.map((victim) => victim.tenant))]
       .filter(({ count, demand }) => count === 0 && demand.active)
-      .every((other) => other.lacksFirstWorker && step(other, openings(draft, other, anyButLast)[0]));
-    if (moved) return true;
-    for (const { victims, whys, added } of steps.reverse()) {
-      draft.remove(added, why);
-      for (const [index, victim] of victims.entries()) draft.seat(victim, whys[index]);
-    }
+      .every((other) => other.lacksFirstWorker && tryOut(other, openings(draft, other, anyButLast)[0]));
+    if (allMoved) return true;
+    for (const step of undo) step();
   }
+  draft.changes = changes;
   return false;
 }
 
-/** Rule 6: the best first. That is where the least has to stop, and where room comes soonest. */
-function openings(draft: Draft, tenant: Tenant, allowed: Allowance): Opening[] {
-  const { gate } = draft.snapshot;
-  const { shape, startupMs } = tenant.pool;
-  const price = (seat: Seat, chosen: readonly Seat[]): number => {
-    const k = ordinal(seat, chosen);
-    const disturbs = !isPending(seat) && !(seat.worker?.state === "idle" && seat.tenant.isSpare(k));
-    if (seat.tenant === tenant || !allowed(seat, k) || (disturbs && gate !== "open")) return Number.POSITIVE_INFINITY;
-    return disturbance(seat, k) * (1 + drainMs(draft, seat.worker) / (startupMs + draft.snapshot.policy.scaleAfterMs));
-  };
-  const found: Opening[] = [];
-  for (const site of draft.sites) {
-    const victims = tenant.mayUse(site.node) && cheapestToClear(shape, site.free, stoppable(site), price);
-    if (!victims) continue;
-    const stopped = victims.reduce(
-      (total, seat, index) => total + disturbance(seat, ordinal(seat, victims.slice(0, index))),
-      0,
-    );
-    const waitMs = delayMs(draft, site, shape, victims) + startupMs + draft.snapshot.policy.scaleAfterMs;
-    found.push({ site, victims, cost: (stopped + tenant.size) * waitMs });
-  }
-  return found.sort((a, b) => a.cost - b.cost);
+function freeOpening(draft: Draft, tenant: Tenant): Opening | undefined {
+  const site = mostSimilar(tenant.pool.shape, sitesWithRoom(tenant, draft.sites, true));
+  return site && { site, victims: [], score: 0 };
 }
 
-/** What stopping a worker costs, as a share of the cluster, weighted by how much its pool would miss it. */
+/** The best first. */
+function openings(draft: Draft, tenant: Tenant, allowed: Allowance): Opening[] {
+  return draft.sites.flatMap((site) => openingOn(draft, site, tenant, allowed) ?? []).sort((a, b) => b.score - a.score);
+}
+
+/** Rule 6: an opening is better where less has to stop, and where its room comes sooner. */
+function openingOn(draft: Draft, site: Site, tenant: Tenant, allowed: Allowance): Opening | undefined {
+  if (!tenant.mayUse(site.node)) return undefined;
+  const { gate, policy } = draft.snapshot;
+  const { shape, startupMs } = tenant.pool;
+  const usualWaitMs = startupMs + policy.scaleAfterMs + 1;
+  const victims = cheapestToClear(shape, site.free, stoppable(site), (seat, chosen) => {
+    const k = ordinal(seat, chosen);
+    const unmissed = isPending(seat) || (seat.worker?.state === "idle" && seat.tenant.isSpare(k));
+    if (seat.tenant === tenant || !allowed(seat, k) || !(unmissed || gate === "open")) return Number.POSITIVE_INFINITY;
+    return disturbance(seat, k) * (usualWaitMs + drainMs(draft, seat.worker));
+  });
+  if (!victims) return undefined;
+  const disturbed = totalPrice(victims, (seat, chosen) => disturbance(seat, ordinal(seat, chosen)));
+  return { site, victims, score: -(disturbed + tenant.size) * (usualWaitMs + delayMs(draft, site, shape, victims)) };
+}
+
+/** What stopping a pool's `k`-th worker costs: its share of the cluster, weighted by how much the pool would miss it. */
 function disturbance(seat: Seat, k: number): number {
   const { tenant } = seat;
   if (k === 1 && tenant.demand.active) return 1000 * tenant.size;
-  if (tenant.demand.held || k <= tenant.demand.floor) return 30 * tenant.size;
-  return (tenant.isSpare(k) ? 0.1 : 1) * (1 + stopRank(seat) + 1 / k) * 0.15 * tenant.size;
+  const missed = tenant.demand.held || k <= tenant.demand.floor ? 10 : tenant.isSpare(k) ? 0.015 : 0.15;
+  return missed * (1 + stopRank(seat) + 1 / k) * tenant.size;
 }

@@ -127,7 +127,7 @@ function satisfied({ pool, count, demand }: Tenant): Verdict {
   const min = count > 0 && count === pool.min ? `, and its min is ${pool.min}` : "";
   return {
     limit: "tasks",
-    reason: `it has ${counted(tasks, "task")}${min}${spare}`,
+    reason: `it has ${tasks === 0 ? "no tasks" : counted(tasks, "task")}${min}${spare}`,
     remedy: "It grows when tasks arrive.",
   };
 }

@@ -10,6 +10,9 @@ import { outcomes } from "./outcomes.js";
 import { startReason, stopMethod, stopReason } from "./reasons.js";
 import { seatExisting, stopSurplus } from "./retire.js";
 
+/** Every step raises the plan's value, so the search ends by itself; this only bounds its time. */
+const MAX_ROUNDS = 40;
+
 /** Decides how many workers each pool should have, and where. Pure: the same snapshot gives the same plan. */
 export function plan(snapshot: Snapshot): Plan {
   const draft = new Draft(snapshot);
@@ -18,12 +21,22 @@ export function plan(snapshot: Snapshot): Plan {
   forceKill(draft);
   if (snapshot.gate !== "closed") {
     hasten(draft);
+    settle(draft);
+  }
+  return { outcomes: outcomes(draft), start: starts(draft), stop: stops(draft) };
+}
+
+/** Rule 5: goes on until a whole round changes nothing, which is what the next plan would find too. */
+function settle(draft: Draft): void {
+  for (let round = 0, before = -1; round < MAX_ROUNDS && before !== draft.changes; round++) {
     placeFirstWorkers(draft);
     placeFloors(draft);
     fill(draft);
+    before = draft.changes;
     exchange(draft);
+    placeFirstWorkers(draft);
+    placeFloors(draft);
   }
-  return { outcomes: outcomes(draft), start: starts(draft), stop: stops(draft) };
 }
 
 function starts(draft: Draft): Start[] {

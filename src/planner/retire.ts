@@ -11,7 +11,9 @@ export function seatExisting(draft: Draft): void {
     const tenant = draft.tenantOf(worker);
     const reason = worker.state === "draining" ? undefined : reasonToRetire(draft, worker);
     if (reason) {
-      const how = site.node.draining ? "pill" : stopMethod(draft, worker);
+      // A drain or a roll is no reason to cut a task short. Only an orphan, which has no figures, may be killed.
+      const gently = site.node.draining || tenant?.pool.ready !== null;
+      const how = gently ? "pill" : stopMethod(draft, worker);
       draft.otherStops.set(worker.id, { worker: worker.id, how, reason });
     }
     if (worker.state === "draining" || reason) {

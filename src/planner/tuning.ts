@@ -6,6 +6,7 @@ export const T = {
   late: env("late", 2),
   lateMin: env("lateMin", 300),
   memTasks: env("memTasks", 100),
+  pending: env("pending", 0.01),
   power: env("power", 6),
   tail: env("tail", 3),
   horizon: env("horizon", 3600),

@@ -42,6 +42,10 @@ export function cheapestToClear<H extends Holder>(
   return chosen;
 }
 
+export function totalPrice<H>(holders: readonly H[], price: (holder: H, chosen: readonly H[]) => number): number {
+  return holders.reduce((total, holder, index) => total + price(holder, holders.slice(0, index)), 0);
+}
+
 /** How much of what `shape` lacks in `free` a holder would give, summed over the resources. */
 function helpTowards(shape: Resources, free: Resources, held: Resources): number {
   const part = (need: number, have: number, gives: number): number =>
@@ -61,8 +65,8 @@ export function ordinal(seat: Seat, chosen: readonly Seat[]): number {
 }
 
 /** The seats that may be given up at all, in the order in which they should be. */
-export function stoppable(site: Site): Seat[] {
-  return site.seats
+export function stoppable(site: Site): readonly Seat[] {
+  site.stoppable ??= site.seats
     .filter((seat) => {
       const { worker, tenant } = seat;
       if (tenant.pool.paused || worker?.fixed) return false;
@@ -70,6 +74,7 @@ export function stoppable(site: Site): Seat[] {
       return !isOnTurn(seat) || worker?.state === "busy";
     })
     .sort((a, b) => stopRank(a) - stopRank(b) || a.tenant.size - b.tenant.size || compareNames(a, b));
+  return site.stoppable;
 }
 
 function compareNames({ tenant: a }: Seat, { tenant: b }: Seat): number {

@@ -10,7 +10,6 @@ const MEMORY_TASKS = 100;
 /** The guess in `worker.yml` counts as this many finished tasks. */
 const GUESS_WEIGHT = 0.5;
 const STARTUP_LEARNING_RATE = 0.3;
-const CONSUME_RATE_MEMORY_MS = 60_000;
 
 /** What happened in a pool between two readings. */
 export interface Progress {
@@ -32,6 +31,8 @@ export class Estimates {
   readonly #stream = new StreamRate();
   #busyMs: number;
   #completions: number;
+  /** By how many the tasks in flight have grown, decayed like the rest. Their time so far is in `#busyMs`. */
+  #begun = 0;
   #startupMs: number | undefined;
   /** Kept from the last daemon, until the first reading opens the window. */
   #storedPeak: number;
@@ -62,7 +63,7 @@ export class Estimates {
    * before its first one ends.
    */
   taskTimeMs(guessMs: number): number {
-    const measuredMs = this.#busyMs / (this.#completions + (this.#last?.inFlight ?? 0) / 2);
+    const measuredMs = this.#busyMs / (this.#completions + this.#begun / 2);
     if (!(measuredMs > 0 && Number.isFinite(measuredMs))) return guessMs;
     // The first tasks to end are the short ones, so a guess above the measurement fades only as more of them do.
     const trust = this.#completions / (this.#completions + GUESS_WEIGHT);
@@ -91,6 +92,7 @@ export class Estimates {
     this.counts = figures.completed !== undefined || figures.published !== undefined;
     const last = this.#last;
     this.#last = { atMs: nowMs, tasks, inFlight, figures };
+    if (!last && this.#completions === 0) this.#begun = inFlight;
     if (!last || nowMs <= last.atMs) return undefined;
 
     const elapsedMs = nowMs - last.atMs;
@@ -100,9 +102,10 @@ export class Estimates {
     const kept = Math.exp(-Math.min(elapsedMs / MEMORY_MS, flow.completed / T.memTasks));
     this.#busyMs = this.#busyMs * kept + busyMs;
     this.#completions = this.#completions * kept + flow.completed;
+    this.#begun = Math.max(0, this.#begun * kept + inFlight - last.inFlight);
     this.completed += flow.completed;
     this.#stream.add(flow.published, elapsedMs, Math.max(settings.scaleAfterMs / 2, settings.intervalMs));
-    const fresh = 1 - Math.exp(-elapsedMs / CONSUME_RATE_MEMORY_MS);
+    const fresh = 1 - Math.exp(-elapsedMs / Math.max(settings.scaleAfterMs, 2 * settings.intervalMs));
     this.consumeRate += fresh * ((flow.completed * 1000) / elapsedMs - this.consumeRate);
     return { elapsedMs, completed: flow.completed, busyMs };
   }

@@ -62,7 +62,7 @@ export class TrackedPool {
       estimates: this.estimates.toStored(),
       errorMode: this.errorMode.on && { ...this.errorMode.on },
       controls: this.controls,
-      saturatedAt: this.saturation.limit,
+      saturatedAt: this.saturation.heldAt,
       folderVanishedAtMs: this.folderVanishedAtMs,
       otherWorkers,
     };

@@ -85,13 +85,30 @@ function observePool(context: Context, pool: TrackedPool, reading: QueueReading 
   pool.queueVanishedAtMs = undefined;
 
   const progress = pool.estimates.observe(reading, inFlight, nowMs, settings);
-  pool.saturation.observe(progress, { backlogged: reading.ready > inFlight });
+  const { taskTimeMs, sizing } = pool;
+  const crowdsOthers = (): boolean => isCrowdingOthers(context, pool);
+  pool.saturation.observe(progress, {
+    ready: reading.ready,
+    inFlight,
+    concurrency: sizing.concurrency,
+    taskTimeMs,
+    crowdsOthers,
+  });
   if (progress && Number.isFinite(settings.forceKillBudget)) {
     memory.killBudgetMs += progress.busyMs * settings.forceKillBudget;
   }
 }
 
 /** One number that is not a count would spoil every later estimate. */
+/** It has most of the workers, while another pool that could have more has a backlog. */
+function isCrowdingOthers({ memory: { pools, ledger } }: Context, pool: TrackedPool): boolean {
+  const others = [...pools.values()].filter((other) => other !== pool);
+  const sizeOf = ({ name }: TrackedPool): number => ledger.of(name).length;
+  const isShort = (other: TrackedPool): boolean =>
+    (other.ready ?? 0) > sizeOf(other) && sizeOf(other) < other.sizing.max;
+  return others.some(isShort) && sizeOf(pool) > 1.5 * others.reduce((total, other) => total + sizeOf(other), 0);
+}
+
 function isSound({ ready, inFlight, published, completed }: QueueFigures): boolean {
   const isCount = (value: number): boolean => value >= 0 && value <= Number.MAX_SAFE_INTEGER;
   return isCount(ready) && isCount(inFlight ?? 0) && isCount(published ?? 0) && isCount(completed ?? 0);
@@ -105,7 +122,7 @@ function holdAsUnknown({ memory, nowMs, warnings }: Context, pool: TrackedPool, 
   if (pool.queueIsMissing) pool.queueVanishedAtMs ??= nowMs;
   pool.unknown = reading && reading.kind !== "known" ? reading.cause : "its source gave no usable figures";
   pool.estimates.interrupt();
-  pool.saturation.observe(undefined, { backlogged: false });
+  pool.saturation.interrupt();
   for (const worker of memory.ledger.of(pool.name)) {
     worker.activity = "running";
     worker.busyForMs = undefined;
