@@ -1,4 +1,4 @@
-import { DEFAULT_SCALER_SETTINGS } from "../../src/scaler/settings.js";
+import { DEFAULT_SCALER_SETTINGS, type ScalerSettings } from "../../src/scaler/settings.js";
 import { scalingProperties } from "../scaling-properties.js";
 import type { Scenario } from "../scenario/scenario.js";
 import { EXPECTED_CANDIDATES, SEARCHED_KEYS, search } from "./search.js";
@@ -28,56 +28,107 @@ export interface Tuning {
   /** On the scenario as it is, with its own seed. */
   readonly before: Score;
   readonly after: Score;
-  /** The scenario's own settings are the defaults. */
+  /** The scenario's own settings are the defaults, whatever its goal. */
   readonly atDefaults: boolean;
   readonly runs: number;
 }
 
 const mean = (values: readonly number[]): number => values.reduce((sum, value) => sum + value, 0) / values.length;
 
+const measure = (objective: Objective, score: Score): number =>
+  objective === "makespan" ? score.makespan : score.meanWait;
+
+function searchedProperties(settings: ScalerSettings): Properties {
+  return Object.fromEntries(Object.entries(scalingProperties(settings)).filter(([key]) => SEARCHED_KEYS.includes(key)));
+}
+
+/** Runs a scenario with other settings, each trial once. */
+class Trials {
+  readonly present: Properties;
+  readonly searchSeeds: readonly number[];
+  readonly checkSeeds: readonly number[];
+  readonly #ownSeed: number;
+  readonly #runTrial: RunTrial;
+  readonly #known = new Map<string, Promise<Score | null>>();
+
+  constructor({ settings, seed }: Scenario, runTrial: RunTrial) {
+    const seeds = Array.from({ length: SEARCH_SEEDS + CHECK_SEEDS }, (_, index) => seed + index);
+    this.present = searchedProperties(settings);
+    this.searchSeeds = seeds.slice(0, SEARCH_SEEDS);
+    this.checkSeeds = seeds.slice(SEARCH_SEEDS);
+    this.#ownSeed = seed;
+    this.#runTrial = runTrial;
+  }
+
+  get count(): number {
+    return this.#known.size;
+  }
+
+  changesTo(settings: Properties): Properties {
+    return Object.fromEntries(Object.entries(settings).filter(([key, value]) => value !== this.present[key]));
+  }
+
+  /** Empty if any of the runs can never finish. */
+  async run(settings: Properties, seeds = this.searchSeeds): Promise<Score[]> {
+    const scores = await Promise.all(
+      seeds.map((seed) => {
+        const trial = { settings: this.changesTo(settings), seed, disturbed: seed !== this.#ownSeed };
+        const key = JSON.stringify(trial);
+        if (!this.#known.has(key)) this.#known.set(key, this.#runTrial(trial));
+        return this.#known.get(key);
+      }),
+    );
+    return scores.every((score) => score != null) ? scores : [];
+  }
+
+  async checkedGain(settings: Properties, objective: Objective): Promise<number> {
+    const figures = async (some: Properties): Promise<number[]> =>
+      (await this.run(some, this.checkSeeds)).map((score) => measure(objective, score));
+    const [before, after] = await Promise.all([figures(this.present), figures(settings)]);
+    return before.length > 0 && after.length > 0 ? provenGain(before, after) : 0;
+  }
+}
+
 /** Rejects if the scenario cannot finish as it is. */
 export async function tune(scenario: Scenario, runTrial: RunTrial, wanted?: Objective): Promise<Tuning> {
-  const searched = (all: Properties): Properties =>
-    Object.fromEntries(SEARCHED_KEYS.map((key) => [key, all[key] ?? ""]));
-  const present = searched(scalingProperties(scenario.settings));
-  const defaults = searched(scalingProperties(DEFAULT_SCALER_SETTINGS));
-  const changesTo = (settings: Properties): Properties =>
-    Object.fromEntries(Object.entries(settings).filter(([key, value]) => value !== present[key]));
-
-  const known = new Map<string, Promise<Score | null>>();
-  const run = (settings: Properties, seed: number): Promise<Score | null> => {
-    const trial = { settings: changesTo(settings), seed, disturbed: seed !== scenario.seed };
-    const key = JSON.stringify(trial);
-    const score = known.get(key) ?? runTrial(trial);
-    known.set(key, score);
-    return score;
-  };
-  const runAll = async (settings: Properties, seeds: readonly number[]): Promise<Score[] | null> => {
-    const scores = await Promise.all(seeds.map((seed) => run(settings, seed)));
-    return scores.every((score) => score !== null) ? scores : null;
-  };
-  const allSeeds = Array.from({ length: SEARCH_SEEDS + CHECK_SEEDS }, (_, index) => scenario.seed + index);
-  const [searchSeeds, seeds] = [allSeeds.slice(0, SEARCH_SEEDS), allSeeds.slice(SEARCH_SEEDS)];
-
-  const [asItIs, withDefaults] = await Promise.all([runAll(present, searchSeeds), runAll(defaults, searchSeeds)]);
-  const before = asItIs?.[0];
+  const trials = new Trials(scenario, runTrial);
+  const { present, checkSeeds: seeds } = trials;
+  const defaults = searchedProperties({ ...DEFAULT_SCALER_SETTINGS, goal: scenario.settings.goal });
+  const [asItIs, withDefaults] = await Promise.all([trials.run(present), trials.run(defaults)]);
+  const [before] = asItIs;
   if (!before) throw new Error("this scenario does not finish with its own settings; poolwright simulate says why");
-  const objective = wanted ?? naturalObjective(scenario, before);
-  const measure = (score: Score): number => (objective === "makespan" ? score.makespan : score.meanWait);
-  const acceptable = sideEffectLimit([...asItIs, ...(withDefaults ?? [])]);
-  const best = await search(present, defaults, async (settings) => {
-    const scores = await runAll(settings, searchSeeds);
-    return scores?.every(acceptable) ? mean(scores.map(measure)) : Number.POSITIVE_INFINITY;
-  });
 
-  const changes = changesTo(best);
-  const after = (await run(best, scenario.seed)) ?? before;
-  const [old, tuned] =
-    measure(after) < measure(before) ? await Promise.all([runAll(present, seeds), runAll(best, seeds)]) : [];
-  const gain = old && tuned ? provenGain(old.map(measure), tuned.map(measure)) : 0;
-  const atDefaults = Object.keys(changesTo(defaults)).length === 0;
-  const common = { objective, gain, seeds, before, atDefaults, runs: known.size };
-  return gain > 0 ? { ...common, changes, after } : { ...common, changes: {}, after: before };
+  const main = wanted ?? naturalObjective(scenario, before);
+  const acceptable = sideEffectLimit([...asItIs, ...withDefaults]);
+  const best = await search(present, defaults, async (settings) => {
+    const scores = await trials.run(settings);
+    return scores.length > 0 && scores.every(acceptable) ? mean(scores.map((score) => measure(main, score))) : Infinity;
+  });
+  // Poor settings may harm only the figure that was not searched for. The defaults then mend that.
+  const others = wanted ? [] : OBJECTIVES.filter((objective) => objective !== main);
+  const proposals = [
+    { objective: main, settings: best },
+    ...others.map((objective) => ({ objective, settings: defaults })),
+  ];
+  const atDefaults = Object.keys(trials.changesTo(defaults)).length === 0;
+  for (const { objective, settings } of proposals) {
+    const [after] = await trials.run(settings);
+    if (!after || measure(objective, after) >= measure(objective, before)) continue;
+    if (measure(main, after) > measure(main, before) * (1 + LEAST_GAIN.share)) continue;
+    const gain = await trials.checkedGain(settings, objective);
+    if (gain > 0)
+      return {
+        objective,
+        changes: trials.changesTo(settings),
+        gain,
+        seeds,
+        before,
+        after,
+        atDefaults,
+        runs: trials.count,
+      };
+  }
+  return { objective: main, changes: {}, gain: 0, seeds, before, after: before, atDefaults, runs: trials.count };
 }
 
 /** A stream's makespan is set by its last arrival, so no setting could change it much. */

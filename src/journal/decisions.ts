@@ -38,6 +38,8 @@ export class DecisionWriter {
   readonly #decisions: Log<Decision>;
   readonly #actions: Log<Action>;
   readonly #pending = new Map<string, Action>();
+  /** By pool, the last decision that asked for a worker: a start may wait some iterations for its room. */
+  #askedIn = new Map<string, number | undefined>();
   #current: (Decision & { readonly id: number }) | undefined;
 
   constructor(decisions: Log<Decision>, actions: Log<Action>) {
@@ -47,8 +49,11 @@ export class DecisionWriter {
 
   observe(event: ScalerEvent): void {
     if (event.type === "planned") {
-      const decision = { snapshot: event.snapshot, plan: event.plan };
-      this.#current = { ...decision, id: this.#decisions.append(event.atMs, decision) };
+      const { snapshot, plan } = event;
+      const id = this.#decisions.append(event.atMs, { snapshot, plan });
+      this.#current = { snapshot, plan, id };
+      this.#askedIn = new Map(snapshot.pools.map(({ name }) => [name, this.#askedIn.get(name)]));
+      for (const { pool } of plan.start) this.#askedIn.set(pool, id);
     } else if (event.type === "iterated") {
       const actions = [...this.#pending.values()];
       this.#pending.clear();
@@ -61,22 +66,22 @@ export class DecisionWriter {
 
   #actionsOf(event: ScalerEvent): Action[] {
     const { plan, snapshot, id } = this.#current ?? {};
-    const one = (kind: ActionKind, pool: string, reason: string, planned = false): Action => ({
+    const one = (kind: ActionKind, pool: string, reason: string, decision?: number): Action => ({
       kind,
       pool,
       workers: 1,
       reason: reason.slice(0, MAX_REASON_LENGTH),
-      decision: planned ? id : undefined,
+      decision,
     });
     switch (event.type) {
-      case "worker-started": {
-        const planned = plan?.start.some(({ pool }) => pool === event.pool);
-        return [one("started", event.pool, event.reason, planned)];
-      }
+      case "worker-started":
+        return [one("started", event.pool, event.reason, this.#askedIn.get(event.pool))];
       case "worker-pilled":
       case "worker-killed": {
         const planned = plan?.stop.some(({ worker }) => worker === event.worker);
-        return [one(event.type === "worker-pilled" ? "pilled" : "killed", event.pool, event.reason, planned)];
+        return [
+          one(event.type === "worker-pilled" ? "pilled" : "killed", event.pool, event.reason, planned ? id : undefined),
+        ];
       }
       case "worker-ended":
         if (event.ending !== "failed" && event.ending !== "lost") return [];
@@ -87,8 +92,8 @@ export class DecisionWriter {
       case "would-act": {
         const poolOf = new Map(snapshot?.workers.map((worker) => [worker.id, worker.pool]));
         return [
-          ...event.plan.stop.map((stop) => one(`would-${stop.how}`, poolOf.get(stop.worker) ?? "", stop.reason, true)),
-          ...event.plan.start.map((start) => one("would-start", start.pool, start.reason, true)),
+          ...event.plan.stop.map((stop) => one(`would-${stop.how}`, poolOf.get(stop.worker) ?? "", stop.reason, id)),
+          ...event.plan.start.map((start) => one("would-start", start.pool, start.reason, id)),
         ];
       }
       default:

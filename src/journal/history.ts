@@ -52,7 +52,7 @@ export interface Observation {
 export class HistoryWriter {
   readonly #samples: Log<Sample>;
   readonly #setups: Log<Setup>;
-  #sampledAtMs = Number.NEGATIVE_INFINITY;
+  #sampled = { atMs: Number.NEGATIVE_INFINITY, pools: 0 };
   #kept: { readonly atMs: number; readonly setup: Setup } | undefined;
 
   constructor(samples: Log<Sample>, setups: Log<Setup>) {
@@ -60,12 +60,13 @@ export class HistoryWriter {
     this.#setups = setups;
   }
 
-  observe({ atMs, readings, snapshot, status, settings }: Observation): void {
-    // Distances, not differences: the clock may have been set back.
-    const periodMs = Math.max(MIN_SAMPLE_MS, status.pools.length * SAMPLE_MS_PER_POOL);
-    if (Math.abs(atMs - this.#sampledAtMs) < periodMs) return;
-    this.#sampledAtMs = atMs;
+  isDue(atMs: number): boolean {
+    // A distance, not a difference: the clock may have been set back.
+    return Math.abs(atMs - this.#sampled.atMs) >= Math.max(MIN_SAMPLE_MS, this.#sampled.pools * SAMPLE_MS_PER_POOL);
+  }
 
+  observe({ atMs, readings, snapshot, status, settings }: Observation): void {
+    this.#sampled = { atMs, pools: status.pools.length };
     const setup: Setup = { nodes: snapshot.nodes, pools: snapshot.pools.map(poolSetup), settings };
     const kept = this.#kept;
     const essence = kept && Math.abs(atMs - kept.atMs) < FOREIGN_USE_MS ? withoutForeignUse : (all: Setup) => all;

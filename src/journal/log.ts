@@ -87,6 +87,12 @@ export class Log<T> {
     return this.#select("id BETWEEN ? AND ? AND +offset < ? ORDER BY id", bounds);
   }
 
+  /** The time of the first entry since `fromMs`. */
+  firstAtMs(fromMs: number): number | undefined {
+    const sql = `SELECT atMs FROM ${this.#table} WHERE atMs >= ? ORDER BY atMs LIMIT 1`;
+    return this.#query<Pick<Row, "atMs">>(sql, [fromMs])[0]?.atMs;
+  }
+
   /** The last entry of each `stepMs` since `fromMs`. */
   thinned(fromMs: number, stepMs: number): Entry<T>[] {
     const lastOfEachStep = `SELECT max(id) FROM ${this.#table} WHERE atMs >= ? GROUP BY CAST(atMs / ? AS INTEGER)`;

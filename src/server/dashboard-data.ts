@@ -8,7 +8,7 @@ import type { Monitor, ScalerView } from "./monitor.js";
 import { clusterUsage, type NodeUsage } from "./node-usage.js";
 
 const RECENT_ACTIONS = 100;
-const CHART_POINTS = 240;
+const CHART_POINTS = 300;
 /** A longer silence between samples is drawn as a gap. */
 const MIN_GAP_MS = 60_000;
 
@@ -44,10 +44,13 @@ export function overview(monitor: Monitor, scaler: ScalerView): Overview {
 }
 
 export function charts(journal: Journal, spanMs: number, intervalMs: number): Charts {
-  const stepMs = spanMs / CHART_POINTS;
+  const nowMs = Date.now();
+  const fromMs = journal.samples.firstAtMs(nowMs - spanMs) ?? nowMs;
+  // A power of two, so that the same samples are chosen from one request to the next.
+  const stepMs = 2 ** Math.ceil(Math.log2(Math.max(1, (nowMs - fromMs) / CHART_POINTS)));
   const gapMs = Math.max(MIN_GAP_MS, 3 * stepMs, 3 * intervalMs);
   const points: { atMs: number; pools: Map<string, PoolSample> }[] = [];
-  for (const { atMs, value } of journal.samples.thinned(Date.now() - spanMs, stepMs)) {
+  for (const { atMs, value } of journal.samples.thinned(fromMs, stepMs)) {
     const lastMs = points.at(-1)?.atMs ?? atMs;
     if (atMs - lastMs > gapMs) points.push({ atMs: lastMs + stepMs, pools: new Map() });
     points.push({ atMs, pools: new Map(value.map((pool) => [pool.name, pool])) });

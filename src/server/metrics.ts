@@ -95,6 +95,7 @@ export class Metrics {
   }
 
   scrape(status: Status, snapshot: Snapshot | undefined, intervalMs: number): Promise<string> {
+    this.followPools(status, status.iteratedAtMs ?? 0);
     for (const pool of this.#unscrapedAtMs.keys()) this.#unscrapedAtMs.set(pool, undefined);
     return Registry.merge([gauges(status, snapshot, intervalMs), this.#registry]).metrics();
   }

@@ -39,7 +39,8 @@ export class Monitor {
   observe(event: ScalerEvent, scaler: ScalerView): void {
     this.metrics.observe(event);
     this.#write(event.atMs, () => this.#decisions.observe(event));
-    if (event.type !== "iterated") return;
+    // The status of a large cluster costs a plan, so it is asked for only when a sample is due.
+    if (event.type !== "iterated" || !this.#history.isDue(event.atMs)) return;
     const { atMs, readings } = event;
     const status = scaler.status();
     const snapshot = scaler.snapshot();

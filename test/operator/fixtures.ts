@@ -16,9 +16,9 @@ export function poolStatus(name: string, fields: Partial<PoolStatus> = {}): Pool
 }
 
 /** A scaler that shows these pools, their launched workers dealt round the nodes. Tests may change `state`. */
-export function fakeScaler(pools: PoolStatus[], nodeCount = 2) {
+export function fakeScaler(pools: PoolStatus[], nodeCount = 2, iteratedAtMs = Date.now()) {
   const state: { status: Status } = {
-    status: { role: "leader", iteratedAtMs: Date.now(), paused: false, killBudgetMs: 0, warnings: [], pools },
+    status: { role: "leader", iteratedAtMs, paused: false, killBudgetMs: 0, warnings: [], pools },
   };
   const capacity = { cpu: 16, memoryMb: 65_536, gpu: 0 };
   const snapshot = (): Snapshot => ({

@@ -15,7 +15,7 @@ const ALERTS = join(ROOT, "config/prometheus/alerts.yml");
 const KILL = { type: "worker-killed", worker: "w", node: "n0", reason: "", cause: "force-kill", lostMs: 1500 } as const;
 
 function watched(...pools: ReturnType<typeof poolStatus>[]) {
-  const scaler = fakeScaler(pools);
+  const scaler = fakeScaler(pools, 2, 0);
   const metrics = new Metrics();
   metrics.followPools(scaler.status(), 0);
   return { scaler, metrics, scrape: () => metrics.scrape(scaler.status(), scaler.snapshot(), 5000) };
@@ -52,11 +52,9 @@ describe("metrics", () => {
     const { scaler, metrics, scrape } = watched(poolStatus("stays"), poolStatus("quiet"), poolStatus("killed"));
     scaler.state.status = { ...scaler.status(), pools: [poolStatus("stays")] };
     metrics.observe({ ...KILL, atMs: 1000, pool: "killed" });
-    metrics.followPools(scaler.status(), 2000);
     const first = await scrape();
     expect(first).not.toContain('pool="quiet"');
     expect(first).toContain('poolwright_workers_killed_total{pool="killed",cause="force-kill"} 1');
-    metrics.followPools(scaler.status(), 3000);
     expect(new Set((await scrape()).match(/pool="\w+"/g))).toEqual(new Set(['pool="stays"']));
   });
 

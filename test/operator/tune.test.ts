@@ -78,6 +78,15 @@ describe("the search", () => {
     expect(await tuneWhere(score)).toMatchObject({ changes: {}, gain: 0, after: USUAL });
   });
 
+  it("goes back to the defaults where poor settings harm only the waits", async () => {
+    const poor = scenarioFrom({ ...LONE_BATCH, settings: { "scaling.interval": "1m" } });
+    const tuning = await tune(poor, async ({ settings }) => ({
+      ...USUAL,
+      meanWait: settings["scaling.interval"] ? 75 : 100,
+    }));
+    expect(tuning).toMatchObject({ objective: "mean-wait", gain: 0.25, changes: { "scaling.interval": "5s" } });
+  });
+
   it("judges a stream by its waits", async () => {
     const load = [{ pool: "a", from: "0s", until: "950s", rate: 0.2, duration: "20s" }];
     expect(await tuneWhere(() => ({ meanWait: 50 }), { ...LONE_BATCH, load })).toMatchObject({

@@ -8,7 +8,7 @@ import { NEUTRAL_COLOR } from "./palette.js";
 const MAX_SERIES = 8;
 const HEIGHT_PX = 170;
 const FONT = "11px system-ui, sans-serif";
-const ELAPSED_STEPS_S = [1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21_600, 43_200];
+const ELAPSED_STEPS_S = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21_600, 43_200];
 const DAY_STEPS_S = [1, 2, 5, 10, 30, 100, 365].map((days) => days * 86_400);
 const WHOLE_STEPS = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9].flatMap((power) => [1, 2, 5].map((digit) => digit * 10 ** power));
 
