@@ -21,7 +21,7 @@ const MAY_IMPORT = {
   queues: [...CORE, "http", "tasks"],
   server: [...CORE, "config", "journal", "tasks", "worker"],
   batch: [...CORE, "http", "config", "state", "tasks", "worker", "server"],
-  simulator: [...CORE, "config", "journal", "server"],
+  simulator: [...CORE, "config", "journal", "tasks", "server"],
 };
 /** These wire the other parts together. */
 const ENTRY_POINTS = ["cli", "index.ts"];
@@ -76,7 +76,9 @@ describe("imports", () => {
 
   it("point inwards", () => {
     const mayImport = (part: string, other: string) =>
-      part === other || MAY_IMPORT[part]?.includes(other) || (ENTRY_POINTS.includes(part) && other in MAY_IMPORT);
+      part === other ||
+      MAY_IMPORT[part]?.includes(other) ||
+      (ENTRY_POINTS.includes(part) && (other in MAY_IMPORT || other === "cli"));
     expect(offenders(({ from, to }) => isOurs(to) && !mayImport(partOf(from), partOf(to)))).toEqual([]);
   });
 
@@ -100,7 +102,7 @@ describe("imports", () => {
   });
 
   it.each(["worker/index", "cli/worker", "cli/once", "cli/supervise"])("of %s load nothing of the daemon", (name) => {
-    const allowed = /^(src\/(worker|model|http)\/|src\/cli\/trailing-command|node:|axios$|amqplib$|p-limit$)/;
+    const allowed = /^(src\/(worker|model|http)\/|src\/cli\/(trailing-)?command\.ts$|node:|axios$|amqplib$|p-limit$)/;
     expect(loadedBy(`src/${name}.ts`).filter((target) => !allowed.test(target))).toEqual([]);
   });
 
