@@ -8,7 +8,7 @@ const ROUNDS = 2;
 const CHOICES: Readonly<Record<string, readonly string[]>> = {
   "scaling.interval": ["2s", "5s", "15s"],
   "scaling.scale-after": ["15s", "30s", "60s", "120s", "300s"],
-  "scaling.observe-window": ["30s", "60s", "180s", "600s", "1800s"],
+  "scaling.observe-window": ["30s", "60s", "180s", "300s", "900s"],
   "scaling.force-kill-after": ["30s", "120s", "600s", "never"],
   "scaling.force-kill-budget": ["0.1%", "0.5%", "1%"],
   "scaling.grow-early": ["true", "false"],

@@ -1,4 +1,5 @@
-import { DEFAULT_SCALER_SETTINGS, type ScalerSettings } from "../../src/scaler/settings.js";
+import { loadSettings } from "../../src/config/settings.js";
+import type { ScalerSettings } from "../../src/scaler/settings.js";
 import { scalingProperties } from "../scaling-properties.js";
 import type { Scenario } from "../scenario/scenario.js";
 import { EXPECTED_CANDIDATES, SEARCHED_KEYS, search } from "./search.js";
@@ -93,7 +94,7 @@ class Trials {
 export async function tune(scenario: Scenario, runTrial: RunTrial, wanted?: Objective): Promise<Tuning> {
   const trials = new Trials(scenario, runTrial);
   const { present, checkSeeds: seeds } = trials;
-  const defaults = searchedProperties({ ...DEFAULT_SCALER_SETTINGS, goal: scenario.settings.goal });
+  const defaults = searchedProperties({ ...loadSettings().scaler, goal: scenario.settings.goal });
   const [asItIs, withDefaults] = await Promise.all([trials.run(present), trials.run(defaults)]);
   const [before] = asItIs;
   if (!before) throw new Error("this scenario does not finish with its own settings; poolwright simulate says why");

@@ -14,6 +14,7 @@ it.skipIf(!CHROMIUM)(
     await page.goto(await waitFor("the demo's address", () => /Dashboard: (\S+)/.exec(output.stdout)?.[1]));
     const row = (pool: string) => page.locator("tbody", { has: page.getByRole("button", { name: pool, exact: true }) });
     const workers = async (pool: string) => Number.parseInt(await row(pool).locator(".count").innerText(), 10);
+    const target = async (pool: string) => Number((await row(pool).locator(".count").innerText()).split("/")[1]);
     const decisions = page.getByRole("region", { name: "Recent decisions" });
 
     await decisions.getByText("started 8 workers").waitFor();
@@ -32,19 +33,21 @@ it.skipIf(!CHROMIUM)(
     await explanation.getByText(/^Its target is \d+ workers?.*, limited by /).waitFor();
     await explanation.getByText("To change it").waitFor();
 
-    // A pin of 0 would empty the pool, so its workers staying shows that the pause holds it.
     await explanation.getByRole("button", { name: "Pause" }).click();
     await row("images").getByText("a pause", { exact: true }).waitFor();
-    await explanation.getByLabel("Pin at").fill("0");
+    // The pin would resize the pool, so a target that stays shows that the pause holds it.
+    const held = await target("images");
+    const pinned = held > 0 ? 0 : 1;
+    await explanation.getByLabel("Pin at").fill(`${pinned}`);
     await explanation.getByRole("button", { name: "Pin", exact: true }).click();
-    await explanation.getByText("at 0 workers for another").waitFor();
+    await explanation.getByText("for another").waitFor();
     const iteratedAtMs = async () => (await (await page.request.get(`${page.url()}api/status`)).json()).iteratedAtMs;
     const pinnedAtMs = await iteratedAtMs();
     await waitFor("some iterations", async () => (await iteratedAtMs()) > pinnedAtMs + 3000);
-    expect(await workers("images")).toBeGreaterThan(0);
+    expect(await target("images")).toBe(held);
 
     await explanation.getByRole("button", { name: "Resume" }).click();
-    await waitFor("images to empty", async () => (await workers("images")) === 0);
+    await waitFor("the pin to take effect", async () => (await workers("images")) === pinned);
     expect(errors).toEqual([]);
   },
 );
