@@ -97,8 +97,10 @@ function urlsIn({ server, stateDir, origin }: Settings): string[] {
   const namesServer = origin.assignments.some(({ name }) => /^server\.(host|port|advertise-urls)$/.test(name));
   if (POOLWRIGHT_URLS && !namesServer) return flagValue("POOLWRIGHT_URL", listOf(parseHttpUrl))(POOLWRIGHT_URLS);
   const namesPort = server.port !== 0 && origin.assignments.some(({ name }) => name === "server.port");
-  const own = (namesPort ? undefined : publishedAddress(stateDir)) ?? localUrl(server);
-  return [...new Set([own, ...server.advertiseUrls])];
+  const own = (namesPort ? undefined : publishedAddress(stateDir)) ?? (server.port === 0 ? [] : localUrl(server));
+  const urls = [...new Set([own, server.advertiseUrls].flat())];
+  if (urls.length === 0) throw new Error(`no daemon is running on ${stateDir}`);
+  return urls;
 }
 
 export function connectToDaemon(flags: DaemonFlags): DaemonClient {

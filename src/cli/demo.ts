@@ -25,7 +25,8 @@ const REFRESH_MS = 5000;
 class Commentary {
   readonly #startedAtMs = performance.now();
   #shown = { map: "", atMs: 0 };
-  #lastAction = "";
+  /** Since the picture was last shown. */
+  readonly #explained = new Set<string>();
 
   say(text: string): void {
     const seconds = Math.floor((performance.now() - this.#startedAtMs) / 1000);
@@ -36,14 +37,15 @@ class Commentary {
     const { map, figures } = pictureOf(snapshot);
     if (map === this.#shown.map && performance.now() - this.#shown.atMs < REFRESH_MS) return;
     this.#shown = { map, atMs: performance.now() };
+    this.#explained.clear();
     this.say(`${map}  ${figures}`);
   }
 
   explain(event: ScalerEvent): void {
     if (event.type !== "worker-pilled" && event.type !== "worker-killed") return;
     const action = `  ${event.type === "worker-pilled" ? "pill" : "kill"} for ${event.pool}: ${event.reason}`;
-    if (action !== this.#lastAction) this.say(action);
-    this.#lastAction = action;
+    if (!this.#explained.has(action)) this.say(action);
+    this.#explained.add(action);
   }
 }
 

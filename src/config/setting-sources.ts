@@ -1,6 +1,6 @@
 import { distance } from "fastest-levenshtein";
 import { Properties } from "properties-file/parser";
-import { InputError, messageOf } from "../model/problems.js";
+import { InputError } from "../model/problems.js";
 import { nearest } from "./nearest.js";
 import { KEY_BY_NAME } from "./setting-table.js";
 import { MEGABYTE, readTextFile } from "./text-file.js";
@@ -15,17 +15,26 @@ export interface Assignment {
   readonly place: string;
 }
 
+/** Java would keep a trailing comment and surrounding quotes as part of the value, which no setting wants. */
+function plainValue(value: string): string {
+  const quoted = /^(["'])(.*)\1(\s+#.*)?$/.exec(value.trim());
+  return quoted?.[2] ?? value.split(/\s#\s/, 1).join("");
+}
+
+const BAD_ESCAPE = /^(?!\s*[#!]).*\\u(?![0-9a-fA-F]{4})/;
+
 export function fileAssignments(file: string): Assignment[] {
   const text = readTextFile(file, MEGABYTE);
   try {
     return new Properties(text).getProperties().map(({ key, value, startingLineNumber }) => ({
       name: key.trim(),
-      text: value,
+      text: plainValue(value),
       source: file,
       place: `${file}:${startingLineNumber}`,
     }));
-  } catch (error) {
-    const line = /line (\d+)/.exec(messageOf(error))?.[1];
+  } catch {
+    // The one thing that the format can get wrong.
+    const line = text.split(/\r\n?|\n/).findIndex((content) => BAD_ESCAPE.test(content)) + 1;
     throw new InputError(`${file}${line ? `:${line}` : ""}: \\u needs four hex digits; write a backslash as \\\\`);
   }
 }

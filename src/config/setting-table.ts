@@ -91,7 +91,7 @@ export const SETTINGS = {
   },
   "scaling.observe-window": {
     parse: parseDuration,
-    default: "3m",
+    default: "5m",
     help: "A pool keeps the workers that its peak task count in this window needs",
   },
   "cluster.type": {

@@ -1,4 +1,4 @@
-import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
+import { type Document, type ErrorCode, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
 import type { z } from "zod";
 import { InputError, messageOf } from "../model/problems.js";
 import { MEGABYTE, readTextFile } from "./text-file.js";
@@ -7,6 +7,14 @@ const MAX_YAML_BYTES = 4 * MEGABYTE;
 const MAX_NESTING = 20;
 const MAX_ALIASES = 10_000;
 const MAX_PROBLEMS_SHOWN = 20;
+
+const TOO_DEEP = `is nested deeper than the limit of ${MAX_NESTING} levels`;
+const CAUSES: Partial<Record<ErrorCode, string>> = {
+  RESOURCE_EXHAUSTION: TOO_DEEP,
+  MULTIPLE_DOCS: "holds more than one YAML document",
+  MULTILINE_IMPLICIT_KEY: 'is not "key: value" with a plain space after the colon, nor a comment that starts with #',
+  BLOCK_AS_IMPLICIT_KEY: 'is not valid YAML: check the indentation, and quote a value that contains ": "',
+};
 
 export type Path = readonly PropertyKey[];
 
@@ -43,10 +51,9 @@ function contentOf({ document, lineAt }: Parsed, file: string): unknown {
   const refuse = (offset: number | undefined, cause: string): never => {
     throw new InputError(`${file}:${lineAt(offset)}: ${cause}`);
   };
-  const tooDeep = `is nested deeper than the limit of ${MAX_NESTING} levels`;
   for (const { code, pos, message } of document.errors) {
-    if (code === "MULTIPLE_DOCS") refuse(pos[0], "holds more than one YAML document");
-    refuse(pos[0], code === "RESOURCE_EXHAUSTION" ? tooDeep : `is not valid YAML: ${message.replace(/: .*/s, "")}`);
+    // After its colon, the library's message quotes the file.
+    refuse(pos[0], CAUSES[code] ?? `is not valid YAML: ${message.replace(/: .*/s, "")}`);
   }
   let aliases = 0;
   visit(document, {
@@ -54,7 +61,7 @@ function contentOf({ document, lineAt }: Parsed, file: string): unknown {
       if (++aliases > MAX_ALIASES) refuse(node.range?.[0], `has more than the limit of ${MAX_ALIASES} aliases`);
     },
     Collection(_, node, ancestors) {
-      if (ancestors.filter(isNode).length >= MAX_NESTING) refuse(node.range?.[0], tooDeep);
+      if (ancestors.filter(isNode).length >= MAX_NESTING) refuse(node.range?.[0], TOO_DEEP);
       const keys = new Set<unknown>();
       for (const { key } of isMap(node) ? node.items : []) {
         if (!isScalar(key)) return refuse(node.range?.[0], "has a key that is not plain text");

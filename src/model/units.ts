@@ -100,5 +100,5 @@ export function parseDuration(text: string | number, { bareIsMs = false } = {}):
 
 /** Text that `parseDuration` reads back as exactly `ms`. */
 export function exactDuration(ms: number): string {
-  return Number.isInteger(ms / 1000) ? `${ms / 1000}s` : `${ms}ms`;
+  return ms % 1000 === 0 ? `${ms / 1000}s` : `${ms}ms`;
 }
