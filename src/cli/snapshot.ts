@@ -1,7 +1,6 @@
 import { PoolsFolder } from "../config/pools-folder.js";
 import { snapshotForm } from "../config/snapshot-form.js";
 import { defineCommand } from "./command.js";
-import { openCluster, openQueues } from "./daemon/backends.js";
 import { look } from "./daemon/look.js";
 import { jsonFlag, printJson, tell } from "./output.js";
 import { settingsFlags, settingsFrom } from "./settings-flags.js";
@@ -15,14 +14,9 @@ export const command = defineCommand({
     const pools = new PoolsFolder(settings);
     // The scaler would go on without the pools, and show every worker as an orphan.
     await pools.read(Date.now());
-    const [cluster, queues] = [openCluster(settings, { readOnly: true }), openQueues(settings)];
-    try {
-      const { snapshot, status } = await look({ pools, cluster, queues, settings: settings.scaler });
-      if (!snapshot) throw new Error(status.warnings.join("\n"));
-      for (const warning of status.warnings) tell(`warning: ${warning}`);
-      printJson(snapshotForm(snapshot));
-    } finally {
-      await Promise.all([cluster.close(), queues.close()]);
-    }
+    const { snapshot, status } = await look(settings, pools);
+    if (!snapshot) throw new Error(status.warnings.join("\n"));
+    for (const warning of status.warnings) tell(`warning: ${warning}`);
+    printJson(snapshotForm(snapshot));
   },
 });

@@ -6,8 +6,12 @@ const MAX_NAME_LENGTH = 80;
 export function nearest(given: string, valid: readonly string[]): string {
   const wanted = given.slice(0, MAX_NAME_LENGTH).toLowerCase();
   const names = valid.map((name) => name.toLowerCase());
-  const completed = wanted.length < 3 ? [] : names.filter((name) => name.includes(wanted));
-  return valid[names.indexOf(closest(wanted, completed.length > 0 ? completed : names))] ?? "";
+  // Edit distance alone would take "mni" for "env", and "mem" for "max".
+  const lettersOf = (name: string): string => [...name].sort().join("");
+  const likely = names.filter(
+    (name) => lettersOf(name) === lettersOf(wanted) || (wanted.length >= 3 && name.includes(wanted)),
+  );
+  return valid[names.indexOf(closest(wanted, likely.length > 0 ? likely : names))] ?? "";
 }
 
 /** `unknown key "memroy"; did you mean "memory"?` */

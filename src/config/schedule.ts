@@ -29,14 +29,15 @@ function fieldsOf(cron: string, text: string): ParsedFields {
  * because they skip or miss times when the clocks change, and cannot say when a time last came.
  */
 export class Schedule {
+  readonly cron: string;
   readonly #fields: ParsedFields;
   readonly #days: ScheduledTask;
   /** The last day looked up, and the latest matching day before it. */
   #known = { dayMs: Number.NaN, matches: false, earlierDayMs: 0 };
 
   constructor(text: string) {
-    const cron = cronOf(text);
-    this.#fields = fieldsOf(cron, text);
+    this.cron = cronOf(text);
+    this.#fields = fieldsOf(this.cron, text);
     const { dayOfMonth, month, dayOfWeek } = this.#fields;
     this.#days = createTask(`0 0 ${dayOfMonth} ${month} ${dayOfWeek}`, () => {}, { timezone: "UTC" });
     // Takes it out of the library's registry; it still matches dates.

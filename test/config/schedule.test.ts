@@ -31,14 +31,17 @@ describe("a window", () => {
   it.each([
     ["Mon-Fri 06:30", "22:10"],
     ["30 6 * * 1-5", "10 22 * * *"],
-  ])("that opens at %s and closes at %s stays closed over the weekend, also for a daemon that starts then", async (open, close) => {
-    const minAt = async (time: string) => {
-      const { pools } = poolWith(`windows: [{ open: "${open}", close: "${close}", min: 5 }]`);
-      return (await pools.read(Date.parse(`2026-01-${time}+01:00`)))[0].spec?.min;
-    };
-    const times = ["09T22:09:59", "09T22:10", "10T12:00", "11T12:00", "12T06:29:59", "12T06:30"];
-    expect(await Promise.all(times.map(minAt))).toEqual([5, 0, 0, 0, 0, 5]);
-  });
+  ])(
+    "that opens at %s and closes at %s stays closed over the weekend, also for a daemon that starts then",
+    async (open, close) => {
+      const minAt = async (time: string) => {
+        const { pools } = poolWith(`windows: [{ open: "${open}", close: "${close}", min: 5 }]`);
+        return (await pools.read(Date.parse(`2026-01-${time}+01:00`)))[0].spec?.min;
+      };
+      const times = ["09T22:09:59", "09T22:10", "10T12:00", "11T12:00", "12T06:29:59", "12T06:30"];
+      expect(await Promise.all(times.map(minAt))).toEqual([5, 0, 0, 0, 0, 5]);
+    },
+  );
 
   it("changes sizes by the one time that it is given, and never the revisions", async () => {
     const { pools } = poolWith(`max: 9\nfallback: 4\nwindows:
@@ -62,7 +65,11 @@ describe("a window", () => {
     ["01:00", "02:30", AUTUMN, ["23:00", "00:30"]],
   ])("from %s to %s opens and closes once in the night of %j", (open, close, night, expected) => {
     const span = { open: new Schedule(open), close: new Schedule(close), zone: new TimeZone("Europe/Prague") };
-    expect(steps(night).filter((atMs) => isOpen(span, atMs) !== isOpen(span, atMs - STEP_MS)).map(utc)).toEqual(expected);
+    expect(
+      steps(night)
+        .filter((atMs) => isOpen(span, atMs) !== isOpen(span, atMs - STEP_MS))
+        .map(utc),
+    ).toEqual(expected);
   });
 
   it.each([
@@ -92,7 +99,10 @@ describe("a schedule", () => {
 
   it("is any text's meaning, or an InputError", () => {
     const field = fc.string({ unit: fc.constantFrom(..."*****0123,-/LW#?:", "Mon"), minLength: 1, maxLength: 4 });
-    const fields = fc.array(fc.oneof({ arbitrary: fc.constant("*"), weight: 3 }, field), { minLength: 4, maxLength: 6 });
+    const fields = fc.array(fc.oneof({ arbitrary: fc.constant("*"), weight: 3 }, field), {
+      minLength: 4,
+      maxLength: 6,
+    });
     const nowMs = Date.parse("2026-03-10T12:00Z");
     const property = fc.property(fields, (parts) => {
       let schedule: Schedule;
@@ -136,11 +146,14 @@ describe("a scheduled batch", () => {
     ["02:30", AUTUMN, ["00:30"]],
     ["30 * * * *", SPRING, ["22:30", "23:30", "00:30", "01:30", "02:30", "03:30", "04:30", "05:30"]],
     ["30 * * * *", AUTUMN, ["22:30", "23:30", "00:30", "01:30", "02:30", "03:30", "04:30", "05:30"]],
-  ])("at %s is neither skipped nor repeated in the night of %j, however often the daemon restarts", async (at, night, times) => {
-    const { seen, restart } = await setUp(at);
-    for (const atMs of steps(night)) await (await restart())(atMs);
-    expect(seen.submitted).toEqual(times);
-  });
+  ])(
+    "at %s is neither skipped nor repeated in the night of %j, however often the daemon restarts",
+    async (at, night, times) => {
+      const { seen, restart } = await setUp(at);
+      for (const atMs of steps(night)) await (await restart())(atMs);
+      expect(seen.submitted).toEqual(times);
+    },
+  );
 
   it("is made up after an outage or a failure, but not by a standby, nor days late", async () => {
     const { seen, restart } = await setUp("Fri 02:00");

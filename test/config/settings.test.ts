@@ -63,7 +63,11 @@ it("reads words for no limit, nodes and headroom", () => {
     nodes: { names: ["n1", "n2"], labels: { disk: "ssd" } },
     headroom: { cpu: 0.5, memoryMb: 2048, gpu: 0 },
   });
-  expect(cluster.localNodes?.[1]).toEqual({ id: "n2", capacity: { cpu: 0.5, memoryMb: 1024, gpu: 1 }, labels: { disk: "ssd" } });
+  expect(cluster.localNodes?.[1]).toEqual({
+    id: "n2",
+    capacity: { cpu: 0.5, memoryMb: 1024, gpu: 1 },
+    labels: { disk: "ssd" },
+  });
 });
 
 it("ignores the variables of a worker, but not a misspelt setting", () => {
@@ -78,7 +82,12 @@ it("ignores the variables of a worker, but not a misspelt setting", () => {
 it("elects by what the daemons share", () => {
   const election = (...set: string[]) => loadSettings({ set }).election;
   const postgres = "tasks.store=postgres://127.0.0.1/db";
-  const elections = [election(), election("cluster.type=nomad"), election(postgres), election("cluster.type=nomad", postgres)];
+  const elections = [
+    election(),
+    election("cluster.type=nomad"),
+    election(postgres),
+    election("cluster.type=nomad", postgres),
+  ];
   expect(elections).toEqual(["file", "nomad", "postgres", "postgres"]);
 });
 
@@ -90,7 +99,9 @@ it("lays overrides over settings, and names their source", () => {
 });
 
 it("reloads what a running daemon can change, and names the rest", () => {
-  const next = loadSettings({ set: ["scaling.interval=1s", "server.port=1", "tasks.store=x.db", "tasks.max-attempts=9"] });
+  const next = loadSettings({
+    set: ["scaling.interval=1s", "server.port=1", "tasks.store=x.db", "tasks.max-attempts=9"],
+  });
   const { settings, waiting } = reloaded(loadSettings(), next);
   expect(settings).toMatchObject({ scaler: { intervalMs: 1000 }, server: { port: 7411 }, tasks: { maxAttempts: 9 } });
   expect(waiting).toEqual(["server.*", "tasks.store"]);
@@ -137,7 +148,8 @@ describe("bad settings", () => {
   });
 
   it("never quotes a secret", () => {
-    const text = "queues.type=redis\nqueues.url=http://u:hunter2@h\ntasks.store=mysql://u:hunter2@h\nserver.token=hunter2 x";
+    const text =
+      "queues.type=redis\nqueues.url=http://u:hunter2@h\ntasks.store=mysql://u:hunter2@h\nserver.token=hunter2 x";
     expect(() => load(text)).toThrow(/^(?!.*hunter2)(.*\n){2}/s);
   });
 

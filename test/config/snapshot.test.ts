@@ -13,7 +13,9 @@ const NODE = "nodes: [{ id: n1, cpu: 4, memory: 8GB }]\n";
 const withPool = (fields: string) => `${NODE}pools: [{ name: a, cpu: 1, memory: 1GB, ${fields} }]\n`;
 
 it("fills in what a running scaler would remember", () => {
-  const snapshot = read(`${withPool("ready: 5, inFlight: 1, command: [x]")}workers: [{ id: w1, pool: a, node: n1, state: busy }]`);
+  const snapshot = read(
+    `${withPool("ready: 5, inFlight: 1, command: [x]")}workers: [{ id: w1, pool: a, node: n1, state: busy }]`,
+  );
   expect(snapshot).toMatchObject({
     nodes: [{ eligible: true, draining: false, foreign: { cpu: 0 } }],
     pools: [{ peak: 6, starvedForMs: 0, interruptible: true, max: Infinity }],
@@ -31,7 +33,10 @@ it("reads a count that is left out as 0, and only null as unknown", () => {
 it("lets --set win over the snapshot's settings", () => {
   const text = `${withPool("ready: 1")}settings: { scaling.goal: shortest-wait, scaling.supervisor: direct }`;
   const set = { "scaling.supervisor": "smart", "scaling.force-kill-budget": "unlimited" };
-  expect(read(text, { set })).toMatchObject({ policy: { goal: "shortest-wait", supervisor: "smart" }, killBudgetMs: Infinity });
+  expect(read(text, { set })).toMatchObject({
+    policy: { goal: "shortest-wait", supervisor: "smart" },
+    killBudgetMs: Infinity,
+  });
 });
 
 it("prints the target of a pool called __proto__", () => {
@@ -46,7 +51,10 @@ it.each([
   [withPool("taskTime: 20"), "needs a unit"],
   [`${NODE}pools: [{ name: a, cpu: 1 }]`, "pools[0].memory: is missing"],
   [`${NODE}pools: [{ name: a, cpu: 1, memory: 1 }, { name: a, cpu: 1, memory: 1 }]`, '"a" appears twice'],
-  [`${withPool("ready: 1")}workers:\n- { id: w, pool: a, node: n2, state: busy }`, 's.yml:4: workers[0].node: unknown node "n2"'],
+  [
+    `${withPool("ready: 1")}workers:\n- { id: w, pool: a, node: n2, state: busy }`,
+    's.yml:4: workers[0].node: unknown node "n2"',
+  ],
   [`${withPool("ready: 1")}workers: [{ id: w, pool: a, node: n1, state: bussy }]`, 'did you mean "busy"?'],
   [`${withPool("ready: 1")}settings: { scaling.gaol: x }`, 's.yml:3: settings: unknown key "scaling.gaol"'],
   [`${withPool("ready: 1")}version: 2`, "is newer than"],

@@ -13,7 +13,8 @@ import { ROOT, tempFolder } from "../support/files.js";
 const LEAST = "command: [node, w.js]\ncpu: 0.5\nmemory: 4GB\n";
 
 function read(text: string, set: string[] = []) {
-  return readWorkerFile(join(tempFolder({ "my pool/worker.yml": text }), "my pool/worker.yml"), loadSettings({ set })).spec;
+  return readWorkerFile(join(tempFolder({ "my pool/worker.yml": text }), "my pool/worker.yml"), loadSettings({ set }))
+    .spec;
 }
 
 it("needs only a command, cpu and memory", () => {
@@ -39,7 +40,10 @@ fallback: 2\nweight: 2\nstartup: 1m\ntaskTime: 500ms\ninterruptible: no\npillSig
 it("passes on arguments and variables as they were written", () => {
   const spec = read("command: [run, 007, 1e3, no]\ncpu: 1\nmemory: 1\nenv: { V: 1.10, __proto__: x }");
   expect(spec.command).toEqual(["run", "007", "1e3", "no"]);
-  expect(Object.entries(spec.env)).toEqual([["V", "1.10"], ["__proto__", "x"]]);
+  expect(Object.entries(spec.env)).toEqual([
+    ["V", "1.10"],
+    ["__proto__", "x"],
+  ]);
 });
 
 it.each([
@@ -53,7 +57,11 @@ it.each([
 
 it("inherits a queue source only of its own type", () => {
   const set = ["queues.type=rabbitmq", "queues.url=http://127.0.0.1:1"];
-  expect(read(`${LEAST}source: { vhost: v }`, set).source).toEqual({ type: "rabbitmq", url: "http://127.0.0.1:1", vhost: "v" });
+  expect(read(`${LEAST}source: { vhost: v }`, set).source).toEqual({
+    type: "rabbitmq",
+    url: "http://127.0.0.1:1",
+    vhost: "v",
+  });
   expect(read(`${LEAST}source: embedded`, set).source).toEqual({ type: "embedded" });
   expect(() => read(`${LEAST}source: redis`, set)).toThrow("source.url: is missing");
 });

@@ -26,7 +26,8 @@ function serve(options = {}, role = "leader") {
   registerScalerRoutes(app, { scaler });
   app.get("/", async () => "page");
   const get = (url: string, headers = {}) => app.inject({ url, headers });
-  const post = (url: string, payload?: object | string, headers = {}) => app.inject({ method: "POST", url, payload, headers });
+  const post = (url: string, payload?: object | string, headers = {}) =>
+    app.inject({ method: "POST", url, payload, headers });
   /** The statuses of a read and of a write. */
   const statuses = async (headers = {}) => [
     (await get("/api/status", headers)).statusCode,
@@ -126,6 +127,10 @@ describe("the routes", () => {
   ])("refuse a bad control, case %#", async (body, status, cause) => {
     const { post, seen } = serve();
     const reply = await post("/api/controls", body, { "content-type": "application/json" });
-    expect([reply.statusCode, reply.json(), seen.controls]).toEqual([status, { error: expect.stringContaining(cause) }, []]);
+    expect([reply.statusCode, reply.json(), seen.controls]).toEqual([
+      status,
+      { error: expect.stringContaining(cause) },
+      [],
+    ]);
   });
 });

@@ -39,7 +39,7 @@ export async function startDrillServer(settings: Settings, spec: PoolSpec): Prom
   });
 
   // Never the daemon's own port, where its workers would be refused.
-  const port = await listen(app, { ...settings.server, port: 0 }, false);
+  const port = await listen(app, settings.server.host, [0]);
   const urls = advertisedUrls({ ...settings, server: { ...settings.server, advertiseUrls: [] } }, port);
   const close = async (): Promise<void> => {
     await app.close();

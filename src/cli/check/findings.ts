@@ -109,6 +109,11 @@ function checkFit({ nodes, pools }: Snapshot): Finding[] {
   });
 }
 
+async function checkCluster(settings: Settings, specs: readonly PoolSpec[]): Promise<Finding[]> {
+  const cluster = openCluster(settings, { readOnly: true });
+  return cluster.check(specs).finally(() => cluster.close());
+}
+
 async function checkQueues(settings: Settings, specs: readonly PoolSpec[]): Promise<Finding[]> {
   const queues = openQueues(settings);
   return queues.check(specs).finally(() => queues.close());
@@ -124,30 +129,22 @@ export async function findProblems({ settings, errors }: Inspection): Promise<Fi
   });
   const specs = pools.flatMap(({ spec }) => spec ?? []);
 
-  let snapshot: Snapshot | undefined;
-  async function checkCluster(): Promise<Finding[]> {
-    const cluster = openCluster(settings, { readOnly: true });
-    const queues = openQueues(settings);
-    try {
-      const parts = { pools: { read: async () => pools }, cluster, queues, settings: settings.scaler };
-      const problems = await cluster.check(specs);
-      if (!problems.some(({ severity }) => severity === "error")) ({ snapshot } = await look(parts));
-      return [...problems, ...(snapshot ? checkFit(snapshot) : [])];
-    } finally {
-      await Promise.all([cluster.close(), queues.close()]);
-    }
-  }
-
   // A setting that is wrong has its default, which would send a check to the wrong service.
   const isSound = (keys: RegExp): boolean => !errors.some((error) => keys.test(error));
   const checks = [
     checkServer,
     checkStateFolder,
-    ...(isSound(/cluster\./) ? [checkCluster] : []),
+    ...(isSound(/cluster\./) ? [() => checkCluster(settings, specs)] : []),
     ...(isSound(/queues\.|tasks\.store/) ? [() => checkQueues(settings, specs)] : []),
     ...(isSound(/cluster\.|tasks\.store/) ? [checkState] : []),
   ];
-  const inServices = await Promise.all(checks.map((check) => guarded(() => check(settings))));
+  const [inServices, seen] = await Promise.all([
+    Promise.all(checks.map((check) => guarded(() => check(settings)))),
+    // Where this fails, the check of the cluster says why.
+    isSound(/cluster\./) ? look(settings, { read: async () => pools }).catch(() => undefined) : undefined,
+  ]);
+  const snapshot = seen?.snapshot;
+  if (snapshot) inServices.push(checkFit(snapshot));
   const all = [...errors.map(badInput), ...settings.warnings.map(warning), ...inPools, ...inServices.flat()];
   return { findings: [...new Map(all.map((finding) => [finding.message, finding])).values()], pools, snapshot };
 }

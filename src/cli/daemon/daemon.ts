@@ -10,7 +10,7 @@ import { FixedDelayLoop } from "./loop.js";
 import { assemble, type Parts, type Surroundings } from "./parts.js";
 import { reloaded } from "./reload.js";
 import { ScheduledBatches } from "./scheduled-batches.js";
-import { listen } from "./server.js";
+import { listen, portsToTry } from "./server.js";
 import { whyNoStandby } from "./standby.js";
 import { submitScheduled } from "./submit-scheduled.js";
 
@@ -106,7 +106,7 @@ export class Daemon {
       this.#onIterated = resolve;
     });
     registerScalerRoutes(parts.app, { scaler: parts.scaler, ready, onControl: () => this.#iterations.wake() });
-    this.#port = await listen(parts.app, server, dryRun);
+    this.#port = await listen(parts.app, server.host, portsToTry(this.#settings, dryRun));
     const url = localUrl({ ...server, port: this.#port });
     if (!dryRun) this.#closers.push(await publishAddress(stateDir, url));
     log.info({ event: "listening", url }, `listening on ${url}`);

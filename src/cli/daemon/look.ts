@@ -1,18 +1,23 @@
+import type { Settings } from "../../config/settings.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import { plan } from "../../planner/planner.js";
-import type { ScalerParts, Status } from "../../scaler/api.js";
+import type { Status } from "../../scaler/api.js";
+import type { Pools } from "../../scaler/ports.js";
 import { createScaler } from "../../scaler/scaler.js";
-import { systemClock } from "./backends.js";
+import { openCluster, openQueues, systemClock } from "./backends.js";
 import { newWorkerId } from "./worker-launch.js";
 
 const refuse = (): Promise<never> => Promise.reject(new Error("a look at the system stores nothing"));
 
 /** One iteration of a dry run that has no memory. Without the cluster's state there is no snapshot. */
 export async function look(
-  parts: Pick<ScalerParts, "pools" | "cluster" | "queues" | "settings">,
+  settings: Settings,
+  pools: Pools,
 ): Promise<{ readonly snapshot: Snapshot | undefined; readonly status: Status }> {
+  const [cluster, queues] = [openCluster(settings, { readOnly: true }), openQueues(settings)];
   const scaler = createScaler({
-    ...parts,
+    ...{ pools, cluster, queues },
+    settings: settings.scaler,
     dryRun: true,
     clock: systemClock,
     planner: plan,
@@ -22,6 +27,10 @@ export async function look(
     workerEnv: () => ({}),
     onEvent: () => {},
   });
-  await scaler.iterate();
-  return { snapshot: scaler.snapshot(), status: scaler.status() };
+  try {
+    await scaler.iterate();
+    return { snapshot: scaler.snapshot(), status: scaler.status() };
+  } finally {
+    await Promise.all([cluster.close(), queues.close()]);
+  }
 }

@@ -37,7 +37,7 @@ export interface Moment {
 export class ScheduledBatches {
   readonly #parts: ScheduleParts;
   readonly #file: string;
-  /** By pool and name: no time up to this one is owed. It starts when the schedule is first seen. */
+  /** By schedule: no time up to this one is owed. It starts when the schedule is first seen, or has changed. */
   #settledUntil = new Map<string, number>();
   readonly #failures = new Map<string, { readonly atMs: number; readonly message: string }>();
 
@@ -69,7 +69,7 @@ export class ScheduledBatches {
     const next = new Map([...this.#settledUntil].filter(isKept));
     for (const { spec: pool, batches } of files) {
       for (const batch of batches) {
-        const key = `${pool.name}/${batch.name}`;
+        const key = `${pool.name}/${batch.name} at ${batch.at.cron}`;
         const settledMs = this.#settledUntil.get(key) ?? moment.nowMs;
         const due = { pool, batch, dueAtMs: batch.at.lastInstantMs(batch.zone, moment.nowMs) };
         const isSettled = due.dueAtMs > settledMs && moment.leads && (await this.#settle(key, due, moment));
@@ -82,13 +82,13 @@ export class ScheduledBatches {
   }
 
   async #settle(key: string, due: DueBatch, { nowMs, retentionMs }: Moment): Promise<boolean> {
-    const what = `the scheduled batch ${key} of ${new Date(due.dueAtMs).toISOString()}`;
+    const what = `the scheduled batch ${due.pool.name}/${due.batch.name} of ${new Date(due.dueAtMs).toISOString()}`;
     const failure = this.#failures.get(key);
     if (failure && Math.abs(nowMs - failure.atMs) < RETRY_MS) return false;
     try {
       // Past the retention, the store could no longer say whether another daemon has submitted it.
-      if (nowMs - due.dueAtMs > Math.min(DAY_MS, retentionMs)) this.#parts.warn(`${what} is too late to be made up`);
-      else await this.#parts.submit(due);
+      if (nowMs - due.dueAtMs <= Math.min(DAY_MS, retentionMs)) await this.#parts.submit(due);
+      else this.#parts.warn(`it is too late to make up ${what}, which only another daemon may have submitted`);
       this.#failures.delete(key);
       return true;
     } catch (error) {

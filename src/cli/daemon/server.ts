@@ -6,6 +6,7 @@ import { MEGABYTE, readTextFile, systemCause } from "../../config/text-file.js";
 import { InputError, messageOf } from "../../model/problems.js";
 import type { AppOptions } from "../../server/app.js";
 import { WorkerCredentials } from "../../server/credentials.js";
+import { publishedAddress } from "../../state/daemon-address.js";
 import { derivedSigningKey, storedSigningKey } from "../../state/signing-key.js";
 
 export function readTls({ tls }: Settings["server"]): AppOptions["tls"] {
@@ -26,15 +27,21 @@ export async function credentialsFor({ server, tasks, cluster, stateDir }: Setti
   return new WorkerCredentials(shared ? derivedSigningKey(shared, cluster.owner) : await storedSigningKey(stateDir));
 }
 
-/** Gives the port that it has taken. With `orAnyPort`, one that is in use is no obstacle. */
-export async function listen(app: FastifyInstance, server: Settings["server"], orAnyPort: boolean): Promise<number> {
-  const { host, port } = server;
+/** In order of preference; 0 is any free one. */
+export function portsToTry({ server, stateDir }: Settings, dryRun: boolean): number[] {
+  if (dryRun) return [server.port, 0];
+  // The workers of a daemon that was killed still call the port that it had taken.
+  const earlier = server.port === 0 ? publishedAddress(stateDir) : undefined;
+  return earlier ? [Number(new URL(earlier).port), 0] : [server.port];
+}
+
+/** Gives the port that it has taken. */
+export async function listen(app: FastifyInstance, host: string, [port, ...others]: number[]): Promise<number> {
   try {
     await app.listen({ host, port });
     return (app.server.address() as AddressInfo).port;
   } catch (error) {
-    const isTaken = (error as NodeJS.ErrnoException).code === "EADDRINUSE";
-    if (isTaken && orAnyPort) return listen(app, { ...server, port: 0 }, false);
+    if (others.length > 0) return listen(app, host, others);
     throw new Error(`cannot listen on ${host}:${port}: ${systemCause(error)}; see server.host and server.port`);
   }
 }
