@@ -1,0 +1,192 @@
+import { setImmediate as settled } from "node:timers/promises";
+import { plan } from "../../src/planner/planner.js";
+import type { Scaler, ScalerEvent, ScalerParts } from "../../src/scaler/api.js";
+import type { Cluster, Queues } from "../../src/scaler/ports.js";
+import { createScaler } from "../../src/scaler/scaler.js";
+import { type Judge, Told } from "./judge.js";
+import type { Readings } from "./readings.js";
+import type { Vault } from "./vault.js";
+import type { FaultWorld } from "./world.js";
+import type { Writes } from "./writes.js";
+
+export interface Surroundings {
+  readonly world: FaultWorld;
+  readonly readings: Readings;
+  readonly writes: Writes;
+  readonly vault: Vault;
+  readonly judge: Judge;
+  /** May replace some of a scaler's parts. */
+  readonly adapt: (parts: ScalerParts) => ScalerParts;
+}
+
+const unused = { check: async () => [], close: async () => {} };
+
+/** One process that runs the shipped scaler. It may die or freeze at any call to a port. */
+export class Daemon {
+  readonly scaler: Scaler;
+  isDead = false;
+  readonly #around: Surroundings;
+  readonly #name: string;
+  readonly #told = new Told();
+  #iteration: Promise<void> | undefined;
+  #dueAtMs = 0;
+  #freeze: { readonly untilMs: number; readonly waiting: (() => void)[] } | undefined;
+  #onFreeze = (): void => {};
+
+  constructor(name: string, around: Surroundings) {
+    this.#name = name;
+    this.#around = around;
+    this.scaler = createScaler(around.adapt(this.#parts()));
+  }
+
+  /** It leads, and would answer a request. */
+  get isInCharge(): boolean {
+    return !this.isDead && !this.#freeze && this.#around.vault.holds(this);
+  }
+
+  /** One tick. Gives a promise only if it has work to do. */
+  step(): Promise<void> | undefined {
+    const { world, vault } = this.#around;
+    if (this.isDead || world.nowMs < (this.#freeze?.untilMs ?? 0)) return undefined;
+    if (vault.holds(this)) vault.claim(this);
+    const thawed = this.#freeze;
+    this.#freeze = undefined;
+    for (const resume of thawed?.waiting ?? []) resume();
+    if (!thawed && world.nowMs < this.#dueAtMs) return undefined;
+    return this.untilFrozen(() => {
+      this.#iteration ??= this.scaler.iterate().then(() => {
+        this.#iteration = undefined;
+        this.#dueAtMs = world.nowMs + world.setup.settings.intervalMs;
+      });
+      return this.#iteration;
+    });
+  }
+
+  /** Lets it work until it is done, or has frozen on the way. */
+  async untilFrozen(work: () => Promise<void>): Promise<void> {
+    await new Promise<void>((resolve, reject) => {
+      this.#onFreeze = resolve;
+      work().then(resolve, reject);
+    });
+    if (this.#freeze) await settled();
+  }
+
+  freeze(forMs: number): void {
+    this.#freeze ??= { untilMs: this.#around.world.nowMs + forMs, waiting: [] };
+    this.#trace(`freezes for ${forMs / 1000}s`);
+    this.#onFreeze();
+  }
+
+  die(): void {
+    this.isDead = true;
+    this.#trace("dies");
+  }
+
+  /** Any call to a port. */
+  async #call<T>(effect: () => T): Promise<T> {
+    const { world } = this.#around;
+    if (!this.isDead && world.strikes("daemonDeaths")) this.die();
+    if (this.isDead) throw new Error("the daemon is dead");
+    try {
+      const result = effect();
+      if (!world.strikes("timeouts")) return result;
+      this.freeze(world.dice.between(3, 10) * 1000);
+      throw new Error("timed out");
+    } finally {
+      if (world.strikes("daemonFreezes")) this.freeze(world.dice.between(1, 90) * 1000);
+      const freeze = this.#freeze;
+      if (freeze) await new Promise<void>((resume) => freeze.waiting.push(resume));
+    }
+  }
+
+  #write(what: string, effect: () => void): Promise<void> {
+    const { world, vault, judge } = this.#around;
+    return this.#call(() => {
+      this.#trace(what);
+      judge.written(what, vault.holds(this));
+      if (world.strikes("writeErrors")) throw new Error("the cluster refused");
+      if (world.strikes("lateWrites")) {
+        world.at(world.nowMs + world.dice.between(1, 4) * 1000, () => ignoringErrors(effect));
+        throw new Error("timed out");
+      }
+      effect();
+      if (world.strikes("lostReplies")) throw new Error("the reply was lost");
+    });
+  }
+
+  #parts(): ScalerParts {
+    const { world, readings, vault } = this.#around;
+    const bornAtMs = world.nowMs;
+    let launched = 0;
+    return {
+      pools: { read: () => this.#call(() => readings.pools()) },
+      cluster: this.#cluster(),
+      queues: this.#queues(),
+      clock: { nowMs: () => world.wallMs, monotonicMs: () => world.nowMs - bornAtMs },
+      store: {
+        read: () => this.#call(() => vault.read()),
+        write: (value, revision) => this.#call(() => vault.write(value, revision)),
+        setAside: () => this.#call(() => vault.keepCopy()),
+      },
+      lease: {
+        acquire: () => this.#call(() => vault.claim(this)),
+        isHeld: () => !this.isDead && vault.holds(this),
+        release: async () => vault.release(this),
+      },
+      planner: plan,
+      settings: world.setup.settings,
+      newWorkerId: (pool) => `${pool}-${this.#name}-${++launched}`,
+      workerEnv: () => ({}),
+      onEvent: (event) => this.#hear(event),
+    };
+  }
+
+  #cluster(): Cluster {
+    const { readings, writes } = this.#around;
+    return {
+      ...unused,
+      read: async () => {
+        this.#told.cluster = await this.#call(() => readings.cluster());
+        return this.#told.cluster;
+      },
+      start: (launch) => this.#write(`start ${launch.id} on ${launch.node}`, () => writes.start(launch)),
+      pill: (id) => this.#write(`pill ${id}`, () => writes.pill(id)),
+      kill: (id) => this.#write(`kill ${id}`, () => writes.kill(id)),
+      remove: (id) => this.#write(`remove ${id}`, () => writes.remove(id)),
+    };
+  }
+
+  #queues(): Queues {
+    const { world, readings, writes } = this.#around;
+    return {
+      ...unused,
+      read: async (specs) => {
+        this.#told.queues = new Map();
+        this.#told.queues = await this.#call(() => readings.queues(specs));
+        return this.#told.queues;
+      },
+      redelivers: ({ name }) => world.pools.get(name)?.spec.redelivers ?? true,
+      workerEnded: (id, ending) => this.#call(() => writes.workerEnded(id, ending)),
+    };
+  }
+
+  #hear(event: ScalerEvent): void {
+    if (this.isDead) return;
+    if (event.type === "planned") this.#around.judge.planned(event.plan, this.#told);
+    if (!this.#around.world.trace || event.type === "iterated") return;
+    const { atMs: _, type, ...rest } = event;
+    if (event.type !== "planned") this.#trace(`${type} ${JSON.stringify(rest)}`);
+    else for (const stop of event.plan.stop) this.#trace(`plans to ${stop.how} ${stop.worker}: ${stop.reason}`);
+  }
+
+  #trace(line: string): void {
+    this.#around.world.trace?.(`${this.#name}: ${line}`);
+  }
+}
+
+/** Nobody waits for the answer to a write that has timed out. */
+function ignoringErrors(effect: () => void): void {
+  try {
+    effect();
+  } catch {}
+}

@@ -1,0 +1,70 @@
+import type { Resources } from "../../src/model/resources.js";
+import type { Node } from "../../src/model/snapshot.js";
+import type { Phase } from "../../src/scaler/ports.js";
+import type { FaultPool } from "./setup.js";
+import type { Work } from "./tasks.js";
+
+export interface WorldNode {
+  spec: Node;
+  /** Since when nobody can reach it. Its processes go on. */
+  cutOffAtMs?: number | undefined;
+  /** Every process on it crashes. */
+  broken?: boolean;
+  /** It seems to have room, and places nothing. */
+  refuses?: boolean;
+}
+
+export interface WorldPool {
+  spec: FaultPool;
+  /** Its new workers crash before they take a task. */
+  crashing?: boolean;
+  invalid?: boolean;
+  folderGone?: boolean;
+  queueGone?: boolean;
+  /** Its source gives no figures. */
+  unknown?: boolean;
+}
+
+/** A job, and the process that it runs. */
+export class Job {
+  phase: Phase = "waiting";
+  /** When it entered its phase. */
+  sinceMs = 0;
+  detail: string | undefined;
+  /** Its process exists. That of a lost job may, on a node that is cut off. */
+  alive = false;
+  /** It takes tasks from then on. */
+  upAtMs = Number.POSITIVE_INFINITY;
+  crashAtMs = Number.POSITIVE_INFINITY;
+  work: Work[] = [];
+
+  /** The cluster's record of a signal, in wall time. */
+  signalledAtMs: number | undefined;
+  pilled = false;
+  ignoresPills = false;
+  /** The task service has been told that it has ended, and gives it no more tasks. */
+  released = false;
+
+  constructor(
+    readonly id: string,
+    readonly pool: WorldPool,
+    readonly node: WorldNode,
+    readonly shape: Resources,
+    readonly revision: string,
+    /** It bears our owner mark. */
+    readonly ours: boolean,
+  ) {}
+
+  get holdsRoom(): boolean {
+    return this.phase === "starting" || this.phase === "running" || this.phase === "stopping";
+  }
+
+  /** It runs, or is meant to. */
+  get isLive(): boolean {
+    return this.phase === "waiting" || this.phase === "starting" || this.phase === "running";
+  }
+
+  get isReachable(): boolean {
+    return this.node.cutOffAtMs === undefined;
+  }
+}

@@ -1,0 +1,134 @@
+import { plus } from "../../src/model/resources.js";
+import type { Node } from "../../src/model/snapshot.js";
+import type { PoolEntry, PoolSpec } from "../../src/scaler/pool-spec.js";
+import type { ClusterState, ClusterWorker, QueueFigures, QueueReading } from "../../src/scaler/ports.js";
+import type { WorldPool } from "./job.js";
+import type { FaultWorld } from "./world.js";
+
+/** The limits of what the scaler claims to withstand. */
+const MOST_STALE_INTERVALS = 2;
+const MOST_OMISSIONS_IN_A_ROW = 2;
+
+/** The last few true values of something, from which a stale read is served. */
+class Past<T> {
+  #values: { atMs: number; value: T }[] = [];
+
+  constructor(private readonly world: FaultWorld) {}
+
+  add(value: T): void {
+    const { nowMs, setup } = this.world;
+    const oldestMs = nowMs - MOST_STALE_INTERVALS * setup.settings.intervalMs;
+    this.#values = [...this.#values.filter(({ atMs }) => atMs >= oldestMs), { atMs: nowMs, value }];
+  }
+
+  any(): T {
+    return this.world.dice.pick(this.#values).value;
+  }
+}
+
+/** The world as its back ends report it: truly, or stale, partial, contradictory, nonsensical or not at all. */
+export class Readings {
+  readonly #states: Past<ClusterState>;
+  readonly #figures = new WeakMap<WorldPool, { past: Past<QueueFigures>; resetAt: number }>();
+  /** By worker id, how many reads in a row have left it out. */
+  #omissions = new Map<string, number>();
+
+  constructor(private readonly world: FaultWorld) {
+    this.#states = new Past(world);
+  }
+
+  pools(): PoolEntry[] {
+    const { world } = this;
+    if (world.strikes("poolsUnreadable")) throw new Error("pools.dir is unreadable");
+    if (world.strikes("poolsVanish")) return [];
+    return [...world.pools.values()]
+      .filter(({ folderGone }) => !folderGone)
+      .map(({ spec, invalid }) => ({ name: spec.name, ...(invalid ? { excluded: "worker.yml is invalid" } : { spec }) }));
+  }
+
+  cluster(): ClusterState {
+    const { world } = this;
+    let state: ClusterState = { nodes: this.#trueNodes(), workers: this.#trueWorkers() };
+    this.#states.add(state);
+    if (world.strikes("clusterErrors")) throw new Error("the cluster is down");
+    if (world.strikes("staleReads")) state = this.#states.any();
+    if (world.strikes("contradictoryReads")) state = { ...state, nodes: this.#states.any().nodes };
+    if (world.chances.partialReads === 0) return state;
+    return { nodes: state.nodes.filter(() => !world.strikes("partialReads")), workers: this.#someOf(state.workers) };
+  }
+
+  queues(specs: readonly PoolSpec[]): Map<string, QueueReading> {
+    const { world } = this;
+    if (world.strikes("queueErrors")) throw new Error("the broker is down");
+    const allGone = world.strikes("queuesVanish");
+    const readings = new Map<string, QueueReading>();
+    for (const { name } of specs) {
+      const pool = world.pools.get(name);
+      if (!pool || pool.queueGone || allGone) readings.set(name, { kind: "missing", cause: `there is no queue ${name}` });
+      else if (pool.unknown) readings.set(name, { kind: "unknown", cause: "the source timed out" });
+      else if (!world.strikes("partialReads")) readings.set(name, this.#queue(pool));
+    }
+    return readings;
+  }
+
+  #queue(pool: WorldPool): QueueFigures {
+    const { world } = this;
+    const history = this.#figures.get(pool) ?? { past: new Past<QueueFigures>(world), resetAt: 0 };
+    this.#figures.set(pool, history);
+    const { ready, inFlight, published = 0, completed = 0, activity } = world.tasks.figures(pool.spec.queue, world.nowMs);
+    if (world.strikes("counterResets")) history.resetAt = completed;
+    const { view } = world.setup;
+    const counts = view === "activity" || view === "counts";
+    let figures: QueueFigures = {
+      kind: "known",
+      ready,
+      inFlight: view === "ready-only" ? null : inFlight,
+      published: counts ? published - history.resetAt : undefined,
+      completed: counts ? completed - history.resetAt : undefined,
+      activity: view === "activity" ? activity : undefined,
+    };
+    const { past } = history;
+    past.add(figures);
+    if (world.strikes("staleReads")) figures = past.any();
+    if (world.strikes("contradictoryReads")) {
+      figures = { ...figures, ready: past.any().ready, completed: past.any().completed, activity: past.any().activity };
+    }
+    if (!world.strikes("nonsenseFigures")) return figures;
+    const field = world.dice.pick(["ready", "inFlight", "published", "completed"]);
+    return { ...figures, [field]: world.dice.pick([-1, Number.NaN, Number.POSITIVE_INFINITY]) };
+  }
+
+  #trueNodes(): Node[] {
+    const { world } = this;
+    const strangers = [...world.jobs.values()].filter((job) => !job.ours && job.holdsRoom);
+    const nodes: Node[] = [];
+    for (const node of world.nodes.values()) {
+      if (world.isDown(node)) continue;
+      let { spec } = node;
+      for (const job of strangers) if (job.node === node) spec = { ...spec, foreign: plus(spec.foreign, job.shape) };
+      nodes.push(spec);
+    }
+    return nodes;
+  }
+
+  #trueWorkers(): ClusterWorker[] {
+    const workers: ClusterWorker[] = [];
+    for (const { id, ours, pool, node, phase, shape, revision, detail, signalledAtMs } of this.world.jobs.values()) {
+      if (!ours) continue;
+      const pilledAtMs = this.world.setup.pills === "recorded" ? signalledAtMs : undefined;
+      workers.push({ id, pool: pool.spec.name, node: node.spec.id, phase, shape, revision, detail, pilledAtMs });
+    }
+    return workers;
+  }
+
+  #someOf(workers: readonly ClusterWorker[]): ClusterWorker[] {
+    const before = this.#omissions;
+    this.#omissions = new Map();
+    return workers.filter(({ id }) => {
+      const omitted = before.get(id) ?? 0;
+      if (omitted === MOST_OMISSIONS_IN_A_ROW || !this.world.strikes("partialReads")) return true;
+      this.#omissions.set(id, omitted + 1);
+      return false;
+    });
+  }
+}

@@ -1,0 +1,63 @@
+import { formatDuration } from "../../src/model/format.js";
+import { messageOf } from "../../src/model/problems.js";
+import type { Control } from "../../src/scaler/api.js";
+import { drawLoad, drawSetup, STORM_MS } from "./draw.js";
+import { Violation } from "./judge.js";
+import { type Adapt, Simulation } from "./simulation.js";
+import { drawStorm } from "./storm.js";
+
+/** After the faults, all must be over within this time. */
+const RECOVERY_MS = 2 * 3_600_000;
+
+export interface SeedOptions {
+  readonly adapt?: Adapt | undefined;
+  readonly trace?: ((line: string) => void) | undefined;
+}
+
+/** Faults for a while, and then none. Gives the first violation, if there is one. */
+export async function runSeed(seed: number, { adapt, trace }: SeedOptions = {}): Promise<Violation | undefined> {
+  const simulation = new Simulation(drawSetup(seed), adapt);
+  const { world } = simulation;
+  world.trace = trace && ((line) => trace(`${String(world.nowMs / 1000).padStart(5)}s ${line}`));
+  drawLoad(world);
+  const controls = drawStorm(simulation);
+  try {
+    await weather(simulation, controls);
+    await simulation.run(RECOVERY_MS, () => world.tasks.unfinished.size === 0 && !unrest(simulation));
+  } catch (error) {
+    if (error instanceof Violation) return error;
+    return new Violation("crash", world.nowMs, (error instanceof Error && error.stack) || messageOf(error));
+  }
+  const [task] = world.tasks.unfinished.keys();
+  const trouble = task === undefined ? unrest(simulation) : `task ${task} has not finished`;
+  if (!trouble) return undefined;
+  world.trace?.(`status: ${JSON.stringify(simulation.leader?.scaler.status())}`);
+  const detail = `${formatDuration(RECOVERY_MS)} after the faults, ${trouble}`;
+  return new Violation(task === undefined ? "not-quiet" : "task-lost", world.nowMs, detail);
+}
+
+/** Runs to the end of the faults. An operator repeats a control until it is confirmed, unless that would do harm. */
+async function weather(simulation: Simulation, controls: Control[]): Promise<void> {
+  const { world } = simulation;
+  while (world.nowMs <= STORM_MS || (controls.length > 0 && world.nowMs < STORM_MS + RECOVERY_MS)) {
+    await simulation.run(10_000);
+    const [control] = controls;
+    if (!control) continue;
+    const confirmed = await simulation.control(control);
+    if (confirmed || control.type === "pin" || control.type === "roll") controls.shift();
+  }
+}
+
+/** What shows that the scaler has not gone quiet yet. */
+function unrest({ world, judge, leader }: Simulation): string | undefined {
+  if (world.nowMs - judge.lastWriteAtMs <= 2 * world.setup.settings.scaleAfterMs) return "it still writes to the cluster";
+  if (!leader) return "no daemon leads";
+  for (const { id, phase, pilled } of world.jobs.values()) {
+    if (phase !== "running" || pilled) return `job ${id} is ${pilled ? "pilled and " : ""}${phase}`;
+  }
+  for (const { spec, folderGone } of world.pools.values()) {
+    const workers = world.workersOf(spec.name).length;
+    if (workers > (folderGone ? 0 : spec.min)) return `pool ${spec.name} has ${workers} workers and no tasks`;
+  }
+  return leader.scaler.status().warnings[0];
+}

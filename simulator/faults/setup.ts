@@ -1,0 +1,63 @@
+import type { Resources } from "../../src/model/resources.js";
+import type { Node } from "../../src/model/snapshot.js";
+import type { PoolSpec } from "../../src/scaler/pool-spec.js";
+import type { ScalerSettings } from "../../src/scaler/settings.js";
+
+/** `startupMs` is the true start-up time. */
+export interface FaultPool extends PoolSpec {
+  readonly shape: Resources;
+  /** False where the queue does not hand a killed worker's task out again. */
+  readonly redelivers?: boolean | undefined;
+}
+
+/** How much a queue tells: everything, all but what each worker does, no counters either, or only ready tasks. */
+export const QUEUE_VIEWS = ["activity", "counts", "no-counters", "ready-only"] as const;
+
+/** Pills are signals that the cluster records, signals that it does not, or fetched from the daemon. */
+export const PILL_WAYS = ["recorded", "signal", "fetch"] as const;
+
+export interface Setup {
+  readonly seed: number;
+  readonly nodes: readonly Node[];
+  readonly pools: readonly FaultPool[];
+  readonly settings: ScalerSettings;
+  readonly view: (typeof QUEUE_VIEWS)[number];
+  readonly pills: (typeof PILL_WAYS)[number];
+  /** Slow tasks get rival attempts. */
+  readonly speculates: boolean;
+  readonly daemons: number;
+  /** The world moves in steps of this length. */
+  readonly tickMs: number;
+}
+
+/** Each fault that comes by chance, with its highest chance for one call, worker or tick. */
+export const WORST_CHANCES = {
+  staleReads: 1,
+  partialReads: 0.5,
+  contradictoryReads: 1,
+  nonsenseFigures: 0.5,
+  counterResets: 0.2,
+  clusterErrors: 1,
+  queueErrors: 1,
+  queuesVanish: 1,
+  poolsUnreadable: 1,
+  poolsVanish: 1,
+  writeErrors: 1,
+  lostReplies: 1,
+  lateWrites: 1,
+  timeouts: 0.3,
+  lostPills: 1,
+  ignoredPills: 0.5,
+  crashes: 0.005,
+  storeErrors: 1,
+  storeLostReplies: 1,
+  leaseErrors: 1,
+  daemonDeaths: 0.1,
+  daemonFreezes: 0.05,
+} as const;
+
+export type Chances = Record<keyof typeof WORST_CHANCES, number>;
+
+export function noFaults(): Chances {
+  return Object.fromEntries(Object.keys(WORST_CHANCES).map((fault) => [fault, 0])) as Chances;
+}

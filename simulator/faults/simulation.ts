@@ -1,0 +1,91 @@
+import { messageOf } from "../../src/model/problems.js";
+import type { Control, ScalerParts } from "../../src/scaler/api.js";
+import { Daemon, type Surroundings } from "./daemon.js";
+import { Judge } from "./judge.js";
+import { Readings } from "./readings.js";
+import type { Setup } from "./setup.js";
+import { Vault } from "./vault.js";
+import { FaultWorld } from "./world.js";
+import { Writes } from "./writes.js";
+
+export type Adapt = (parts: ScalerParts) => ScalerParts;
+
+/** A world, the daemons in it, and the judge that watches them. */
+export class Simulation {
+  readonly world: FaultWorld;
+  readonly judge: Judge;
+  readonly vault: Vault;
+  /** One for each host. A dead one is replaced after a while. */
+  readonly daemons: Daemon[] = [];
+  readonly #around: Surroundings;
+  readonly #mourned = new WeakSet<Daemon>();
+  #born = 0;
+
+  constructor(setup: Setup, adapt: Adapt = (parts) => parts) {
+    const world = new FaultWorld(setup);
+    const judge = new Judge(world);
+    const vault = new Vault(world, judge);
+    this.world = world;
+    this.judge = judge;
+    this.vault = vault;
+    this.#around = { world, judge, vault, adapt, readings: new Readings(world), writes: new Writes(world, judge) };
+    world.pillDesk = () => this.leader?.scaler;
+    for (let host = 0; host < setup.daemons; host++) this.#boot(host);
+  }
+
+  get leader(): Daemon | undefined {
+    return this.daemons.find((daemon) => daemon.isInCharge);
+  }
+
+  /** Lets time pass, or stops early once `isDone`. Rejects with the first `Violation`. */
+  async run(forMs: number, isDone?: () => boolean): Promise<void> {
+    const { world, judge } = this;
+    const untilMs = world.nowMs + forMs;
+    while (world.nowMs < untilMs && !isDone?.()) {
+      for (const [host, daemon] of this.daemons.entries()) {
+        const working = daemon.step();
+        if (working) await working;
+        if (daemon.isDead) this.#replaceSoon(host, daemon);
+      }
+      world.tick();
+      judge.tick();
+      if (judge.violation) throw judge.violation;
+    }
+  }
+
+  /** Kills a host's daemon, and starts another after `downForMs`. */
+  restart(host: number, downForMs: number): void {
+    const daemon = this.daemons[host];
+    if (!daemon || this.#mourned.has(daemon)) return;
+    if (!daemon.isDead) daemon.die();
+    this.#mourned.add(daemon);
+    this.world.at(this.world.nowMs + downForMs, () => {
+      this.vault.release(daemon);
+      this.#boot(host);
+    });
+  }
+
+  /** Says whether a leader has confirmed it. One that has not may take effect all the same. */
+  async control(control: Control): Promise<boolean> {
+    const { leader, world } = this;
+    let confirmed = false;
+    world.trace?.(`operator: ${JSON.stringify(control)}`);
+    await leader?.untilFrozen(async () => {
+      try {
+        await leader.scaler.control(control);
+        confirmed = true;
+      } catch (error) {
+        world.trace?.(`operator: refused: ${messageOf(error)}`);
+      }
+    });
+    return confirmed;
+  }
+
+  #replaceSoon(host: number, daemon: Daemon): void {
+    if (!this.#mourned.has(daemon)) this.restart(host, this.world.dice.pick([1000, 1000, 5000, 20_000, 60_000]));
+  }
+
+  #boot(host: number): void {
+    this.daemons[host] = new Daemon(`d${++this.#born}`, this.#around);
+  }
+}

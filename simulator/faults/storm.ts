@@ -1,0 +1,138 @@
+import type { Control } from "../../src/scaler/api.js";
+import { Dice } from "./dice.js";
+import { DOOMED_POOL, faultNode, STORM_MS } from "./draw.js";
+import type { WorldNode, WorldPool } from "./job.js";
+import { type Chances, WORST_CHANCES } from "./setup.js";
+import type { Simulation } from "./simulation.js";
+
+const HOUR_MS = 3_600_000;
+
+interface Target {
+  readonly simulation: Simulation;
+  readonly dice: Dice;
+  readonly pool: WorldPool;
+  readonly node: WorldNode;
+  /** Controls that an operator is about to send. */
+  readonly controls: Control[];
+}
+
+/** Begins a fault, and gives what ends it. */
+type Episode = (target: Target) => (() => void) | undefined;
+
+function during<K extends string>(flags: { [key in K]?: boolean | undefined }, flag: K): () => void {
+  flags[flag] = true;
+  return () => {
+    flags[flag] = false;
+  };
+}
+
+function markGone({ judge, world }: Simulation, pool: WorldPool): void {
+  if (!judge.goneSinceMs.has(pool)) judge.goneSinceMs.set(pool, world.nowMs);
+}
+
+const EPISODES: Readonly<Record<string, Episode>> = {
+  "crash loop": ({ pool }) => during(pool, "crashing"),
+  "invalid worker.yml": ({ pool }) => during(pool, "invalid"),
+  "unknown figures": ({ pool }) => during(pool, "unknown"),
+  "queue deleted": ({ simulation, pool }) => {
+    markGone(simulation, pool);
+    return during(pool, "queueGone");
+  },
+  "broken node": ({ node }) => during(node, "broken"),
+  "node places nothing": ({ node }) => during(node, "refuses"),
+  "node cut off": ({ simulation: { world }, node }) => {
+    node.cutOffAtMs ??= world.nowMs;
+    return () => world.reconnect(node);
+  },
+  "node drained": ({ node }) => {
+    node.spec = { ...node.spec, eligible: false, draining: true };
+    return () => {
+      node.spec = { ...node.spec, eligible: true, draining: false };
+    };
+  },
+  "node joins": ({ simulation: { world }, node }) =>
+    void world.addNode(faultNode(`n${world.nodes.size + 1}`, node.spec.capacity)),
+  // It takes room without warning, and tasks from our queue, so the scaler gets to hear its name.
+  "another owner's job": ({ simulation: { world }, pool, node, dice }) => {
+    const job = world.submit(`${pool.spec.name}-x-${dice.between(1, 1e9)}`, pool, node, pool.spec.shape, "v0", false);
+    return () => {
+      world.kill(job);
+      world.jobs.delete(job.id);
+    };
+  },
+  "clock jumps": ({ simulation: { world, judge }, dice }) => {
+    world.clockErrorMs += dice.pick([-1, 1]) * dice.pick([30_000, HOUR_MS, 13 * HOUR_MS]);
+    judge.clockJumped = true;
+    return undefined;
+  },
+  "daemon restarts": ({ simulation, dice }) =>
+    void simulation.restart(dice.between(0, simulation.daemons.length - 1), dice.pick([1000, 30_000])),
+  "state damaged": ({ simulation, dice }) => void (dice.chance(0.4) && simulation.vault.damage()),
+  "worker.yml edited": ({ pool, dice }) => {
+    const revision = `v${dice.between(1, 1e9)}`;
+    pool.spec = { ...pool.spec, launchRevision: revision, fileRevision: revision };
+    return undefined;
+  },
+  "operator rolls": ({ pool, controls }) => void controls.push({ type: "roll", pool: pool.spec.name }),
+  "operator pauses": ({ pool, controls }) => {
+    controls.push({ type: "pause", pool: pool.spec.name });
+    return () => controls.push({ type: "resume", pool: pool.spec.name });
+  },
+  "operator pins": ({ simulation: { world, judge }, pool, dice, controls }) => {
+    const { name, max } = pool.spec;
+    judge.pinned.add(pool);
+    controls.push({ type: "pin", pool: name, workers: Math.min(max, dice.between(0, 3)), untilMs: world.wallMs + HOUR_MS });
+    return () => controls.push({ type: "unpin", pool: name });
+  },
+};
+
+function byChance(fault: keyof Chances): Episode {
+  return ({ simulation: { world }, dice }) => {
+    // A worker that ignores its pill stays for as long as a pill waits.
+    if (fault === "ignoredPills" && world.setup.settings.maxDurationMs > HOUR_MS) return undefined;
+    world.chances[fault] = WORST_CHANCES[fault] * dice.pick([0.2, 0.5, 1]);
+    return () => {
+      world.chances[fault] = 0;
+    };
+  };
+}
+
+const CHANCE_FAULTS = Object.keys(WORST_CHANCES) as (keyof Chances)[];
+const ALL_EPISODES = [...Object.entries(EPISODES), ...CHANCE_FAULTS.map((fault) => [fault, byChance(fault)] as const)];
+
+/**
+ * Puts a seed's faults on the agenda, all of which end within `STORM_MS`. Each seed has only some kinds: with all of
+ * them at once, the scaler would hardly ever get as far as acting. Gives the list that fills with operators' controls.
+ */
+export function drawStorm(simulation: Simulation): Control[] {
+  const { world } = simulation;
+  const dice = new Dice(world.setup.seed, "storm");
+  const controls: Control[] = [];
+  const pools = [...world.pools.values()].filter(({ spec }) => spec.name !== DOOMED_POOL);
+  const share = dice.pick([0.1, 0.2, 0.35]);
+  for (const [name, episode] of ALL_EPISODES.filter(() => dice.chance(share))) {
+    for (let times = dice.between(1, 3); times > 0; times--) {
+      const target = { simulation, dice, controls, pool: dice.pick(pools), node: dice.pick([...world.nodes.values()]) };
+      const fromMs = dice.between(0, STORM_MS - 20_000);
+      const untilMs = Math.min(STORM_MS, fromMs + dice.pick([10_000, 45_000, 150_000, STORM_MS]));
+      const label = `${name} (${target.pool.spec.name}, ${target.node.spec.id})`;
+      world.at(fromMs, () => {
+        world.trace?.(`fault begins: ${label}`);
+        const end = episode(target);
+        if (!end) return;
+        world.at(untilMs, () => {
+          world.trace?.(`fault ends: ${label}`);
+          end();
+        });
+      });
+    }
+  }
+  const doomed = world.pools.get(DOOMED_POOL);
+  if (doomed) {
+    world.at(dice.between(0, STORM_MS), () => {
+      markGone(simulation, doomed);
+      doomed.folderGone = true;
+    });
+  }
+  return controls;
+}
