@@ -9,8 +9,9 @@ export async function withJournal<T>(flags: DaemonFlags, use: (read: JournalRead
   if (flags.url?.length) {
     return withDaemon(flags, (daemon) =>
       use(async (query) => {
-        const { body } = await daemon.request("GET", "/api/journal", { query, responseType: "arraybuffer" });
-        const { version, entries } = fromExactJson<{ version: number; entries: never[] }>(String(body));
+        const { body } = await daemon.request("GET", "/api/journal", { query });
+        const { version, entries } = fromExactJson<{ version: number; entries?: never[] }>(JSON.stringify(body));
+        if (!entries) throw new Error("what answered is not Poolwright");
         refuseNewer(version, "the daemon's journal");
         return entries;
       }),

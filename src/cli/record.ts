@@ -2,6 +2,7 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { record } from "../../simulator/record/recording.js";
 import { scenarioForm, scenarioYaml } from "../../simulator/record/scenario-form.js";
+import { MAX_TASKS, TOO_MANY_TASKS } from "../../simulator/scenario/limits.js";
 import { systemCause } from "../config/text-file.js";
 import { parseName, positive } from "../config/values.js";
 import { counted, formatDuration } from "../model/format.js";
@@ -59,6 +60,7 @@ export const command = defineCommand({
     tell(
       `Recorded ${counted(tasks, "task")} of ${counted(pools.length, "pool")} over ${formatDuration(untilMs - fromMs)}.`,
     );
+    if (tasks > MAX_TASKS) tell(`The scenario ${TOO_MANY_TASKS}, so simulate will refuse it. Try a shorter --since.`);
     for (const note of notes) tell(note);
   },
 });
