@@ -1,6 +1,7 @@
+# One task at a time. The prefork pool can repeat a task when SIGTERM comes just as that task starts.
 command: >-
   celery --workdir ../.. --app tasks worker --without-mingle --without-gossip
-  --queues "$POOLWRIGHT_QUEUE" --concurrency "$POOLWRIGHT_CONCURRENCY" --hostname "$POOLWRIGHT_WORKER_ID@%h"
+  --queues "$POOLWRIGHT_QUEUE" --pool solo --hostname "$POOLWRIGHT_WORKER_ID@%h"
 cpu: 2
 memory: 1GB
 startup: 2s
