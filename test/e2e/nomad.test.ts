@@ -12,6 +12,11 @@ import { waitFor } from "../support/wait.js";
 import { CONSUMER, openJournal } from "./journal.js";
 import { runMainJob, workerCount } from "./main-job.js";
 
+async function succeeds(run: ReturnType<typeof runCli>) {
+  const { code, stderr } = await run;
+  expect(code, stderr).toBe(0);
+}
+
 describe.skipIf(!NOMAD || !RABBITMQ)("on real Nomad and RabbitMQ", { timeout: 400_000 }, () => {
   let nomad: TestNomad;
   let rabbitmq: RabbitMq;
@@ -87,7 +92,7 @@ describe.skipIf(!NOMAD || !RABBITMQ)("on real Nomad and RabbitMQ", { timeout: 40
       code: 2,
       stderr: expect.stringContaining("--queue"),
     });
-    expect(await adopt()).toMatchObject({ code: 0 });
+    await succeeds(adopt());
     expect(readFileSync(join(installation.folder, "pools/mailer/worker.yml"), "utf8")).toContain(
       "interruptible: false",
     );
@@ -102,14 +107,14 @@ describe.skipIf(!NOMAD || !RABBITMQ)("on real Nomad and RabbitMQ", { timeout: 40
     await running("adopter.", 3);
     await journal.progresses("parcels");
     expect(await groupOf()).toMatchObject({ Count: 0, Scaling: { Enabled: false } });
-    expect(await installation.cli(["release", "mailer"])).toMatchObject({ code: 0 });
+    await succeeds(installation.cli(["release", "mailer"]));
     expect([await jobsOf("adopter"), existsSync(join(installation.folder, "pools/mailer"))]).toEqual([[], false]);
     await running("mailer", 3);
 
-    expect(await adopt()).toMatchObject({ code: 0 });
+    await succeeds(adopt());
     await waitFor("the hand-over to begin", async () => (await groupOf()).Count < 3);
     await daemon.stop("SIGKILL");
-    expect(await installation.cli(["release", "--all"])).toMatchObject({ code: 0 });
+    await succeeds(installation.cli(["release", "--all"]));
     await running("mailer", 3);
     expect(await groupOf()).toMatchObject({ Count: 3, Scaling: group.Scaling, Tasks: [{ ShutdownDelay: 0 }] });
     expect((await groupOf()).Scaling.Enabled).toBe(true);
@@ -141,14 +146,12 @@ describe.skipIf(!NOMAD || !RABBITMQ)("on real Nomad and RabbitMQ", { timeout: 40
     const { folder, poolwright, nomad: nomadCli } = await example("nomad");
     await rabbitmq.publish("reports");
     await rabbitmq.publish("thumbnails", ["a", "b"]);
-    expect(await poolwright("check")).toMatchObject({ code: 0 });
+    await succeeds(poolwright("check"));
     nomadCli(`var put nomad/jobs/poolwright NOMAD_ADDR=${nomad.url}`);
     nomadCli(`job run -detach -var config=${folder}/poolwright.properties poolwright.nomad.hcl`);
     await waitFor("the daemon to lead", async () => (await poolwright("pause reports")).code === 0);
     const input = "--input poolwright.properties --package-size 8";
-    expect(await poolwright(`batch submit --pool tariffs --name first ${input} --output out`)).toMatchObject({
-      code: 0,
-    });
+    await succeeds(poolwright(`batch submit --pool tariffs --name first ${input} --output out`));
     const read = (file: string) => readFileSync(join(folder, file), "utf8");
     expect(read("out")).toBe(read("poolwright.properties").toUpperCase());
     await waitFor(
@@ -238,7 +241,7 @@ describe.skipIf(!NOMAD || !RABBITMQ)("on real Nomad and RabbitMQ", { timeout: 40
       "three tasks to be held",
       () => journal.entries("begun").length - journal.entries("done").length === 3,
     );
-    expect(await first.cli(["pause", "broken"])).toMatchObject({ code: 0 });
+    await succeeds(first.cli(["pause", "broken"]));
     const leads = (daemon, draining: number, pinned: number) =>
       waitFor("the daemon to lead with the state intact", async () => {
         const { role, pools } = await daemon.status();
