@@ -31,9 +31,7 @@ export class PoolLookup {
     if (!entry) throw new InputError(names.length > 0 ? unknownName("pool", pool, names) : "there are no pools");
     if (!entry.spec) throw new InputError(`pool ${pool} is excluded: ${entry.excluded}`);
     if (entry.spec.source.type === "embedded") return entry.spec;
-    throw new InputError(
-      `pool ${pool} takes its tasks from ${entry.spec.source.type}: give it \`source: { type: embedded }\``,
-    );
+    throw new InputError(`pool ${pool} takes its tasks from ${entry.spec.source.type}: give it \`source: embedded\``);
   }
 
   async #read(): Promise<readonly PoolEntry[]> {

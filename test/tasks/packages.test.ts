@@ -1,0 +1,78 @@
+import fc from "fast-check";
+import { expect, it } from "vitest";
+import { InputError } from "../../src/model/problems.js";
+import { packagesOf } from "../../src/tasks/packages.js";
+import { parseRange } from "../../src/tasks/range.js";
+import { collected, streamOf } from "./support.js";
+
+async function split(text: string, packageSize: number, header = false, chunkBytes = 3) {
+  const bytes = Buffer.from(text, "latin1");
+  const chunks = Array.from({ length: Math.ceil(bytes.length / chunkBytes) }, (_, at) =>
+    bytes.subarray(at * chunkBytes, (at + 1) * chunkBytes),
+  );
+  return (await collected(packagesOf(streamOf(...chunks), { packageSize, header }))).map((it) => it.toString("latin1"));
+}
+
+it("cuts any bytes as a naive splitter does, however they arrive", async () => {
+  const text = fc.string({ unit: fc.constantFrom(...'\n\n\r\0\xff"a'), maxLength: 40, size: "max" });
+  const property = fc.asyncProperty(
+    text,
+    fc.integer({ min: 1, max: 5 }),
+    fc.integer({ min: 1, max: 9 }),
+    async (input, size, chunkBytes) => {
+      const expected = input.match(new RegExp(`(?:[^\n]*\n|[^\n]+$){1,${size}}`, "g")) ?? [];
+      expect(await split(input, size, false, chunkBytes)).toEqual([...expected]);
+    },
+  );
+  await fc.assert(property, { seed: 1, numRuns: 500 });
+});
+
+it("keeps every CSV record whole, behind the header", async () => {
+  const quoted = fc.string({ unit: fc.constantFrom(...'\n\r",;a') }).map((text) => `"${text.replaceAll('"', '""')}"`);
+  const field = fc.oneof(quoted, fc.constantFrom("", "a", '5" disk'));
+  const record = fc
+    .tuple(
+      fc.array(field, { minLength: 1, maxLength: 3 }),
+      fc.constantFrom(",", ";", "\t"),
+      fc.constantFrom("\n", "\r\n"),
+    )
+    .map(([fields, separator, ending]) => fields.join(separator) + ending);
+  const property = fc.asyncProperty(
+    fc.constantFrom("", "\xef\xbb\xbf"),
+    record,
+    fc.array(record),
+    async (bom, header, records) => {
+      expect(await split(bom + header + records.join(""), 1, true)).toEqual(records.map((it) => bom + header + it));
+    },
+  );
+  await fc.assert(property, { seed: 1, numRuns: 500 });
+});
+
+it("names the line of a quote that never closes", async () => {
+  await expect(split('id\n1\n"2\n3\n', 1, true)).rejects.toThrow("line 3");
+});
+
+it("refuses a package past the limit without reading on", async () => {
+  async function* endless() {
+    for (const chunk = Buffer.alloc(1 << 20); ; ) yield chunk;
+  }
+  await expect(collected(packagesOf(endless(), { packageSize: 1 }))).rejects.toThrow("package 1 is larger than 32 MB");
+});
+
+it("reads a range, or refuses it as bad input", () => {
+  expect(["1..5", " -3 .. -1 ", "0-9"].map(parseRange)).toEqual([
+    { first: 1, last: 5 },
+    { first: -3, last: -1 },
+    { first: 0, last: 9 },
+  ]);
+  const property = fc.property(fc.string({ unit: fc.constantFrom(..."019.-: e") }), (text) => {
+    let range: ReturnType<typeof parseRange>;
+    try {
+      range = parseRange(text);
+    } catch (error) {
+      return error instanceof InputError;
+    }
+    return Number.isSafeInteger(range.last - range.first) && range.first <= range.last;
+  });
+  fc.assert(property, { seed: 1, numRuns: 2000 });
+});

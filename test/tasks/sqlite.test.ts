@@ -1,0 +1,53 @@
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import Sqlite from "libsql";
+import { expect, it } from "vitest";
+import { EmbeddedQueues } from "../../src/queues/embedded/queues.js";
+import { publish } from "../../src/tasks/submit.js";
+import { poolSpec } from "../contracts/pool-spec.js";
+import { queuesContract } from "../contracts/queues.js";
+import { taskStoreContract } from "../contracts/task-store.js";
+import { done, sqliteLocation, startMaster } from "./support.js";
+
+taskStoreContract("SQLite", () => {
+  const location = sqliteLocation();
+  return { location, query: (sql) => new Sqlite(location.file).prepare(sql).all() };
+});
+
+const TRAITS = { inFlight: true, counters: true, activity: true, redelivers: true, missing: false, remote: false };
+
+queuesContract("the embedded task service", TRAITS, async () => {
+  const master = await startMaster();
+  return {
+    queues: new EmbeddedQueues(master.service),
+    pool: (name) => poolSpec(name),
+    publish: async (pool, count) => publish(await master.term(), pool, Array(count).fill(Buffer.alloc(0))),
+    async take({ queue }, id) {
+      const { tasks } = await master.call(id, { worker: { id, queue, node: "n" }, max: 1 });
+      return { finish: () => master.report(id, done(tasks[0])) };
+    },
+  };
+});
+
+it("creates and changes no file by reading", async () => {
+  const master = await startMaster();
+  const { file } = master.location;
+  const queues = EmbeddedQueues.readOnly(master.location);
+  expect(await queues.check()).toEqual([]);
+  expect(readdirSync(dirname(file))).toEqual([]);
+  await master.submit(["a"]);
+  await master.service.close();
+  const [bytes, names] = [readFileSync(file), readdirSync(dirname(file))];
+  await queues.read([poolSpec("pool")]);
+  expect(readFileSync(file).equals(bytes)).toBe(true);
+  expect(names).toEqual(expect.arrayContaining(readdirSync(dirname(file))));
+});
+
+it("reads a damaged file as unknown, never as empty", async () => {
+  const location = sqliteLocation();
+  writeFileSync(location.file, "not a database, but long enough to be read as one".repeat(20));
+  for (const queues of [EmbeddedQueues.readOnly(location), new EmbeddedQueues((await startMaster(location)).service)]) {
+    const reading = (await queues.read([poolSpec("pool")])).get("pool");
+    expect(reading).toEqual({ kind: "unknown", cause: expect.stringContaining(location.file) });
+  }
+});
