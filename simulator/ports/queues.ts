@@ -50,8 +50,11 @@ export class SimulatedQueues implements Queues {
     return true;
   }
 
-  async check(): Promise<Problem[]> {
-    return [];
+  async check(pools: readonly PoolSpec[]): Promise<Problem[]> {
+    const readings = [...(await this.read(pools)).values()];
+    return readings.flatMap((reading) =>
+      reading.kind === "known" ? [] : [{ severity: "error", message: reading.cause }],
+    );
   }
 
   async close(): Promise<void> {}

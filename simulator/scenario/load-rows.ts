@@ -79,6 +79,7 @@ function readTrace(
   { scenarioFile, pools, jobPools, where }: LoadContext,
 ): Trace {
   const file = isAbsolute(path) ? path : join(dirname(scenarioFile), path);
+  if (/\.(gz|bz2|xz|zip)$/i.test(path)) throw new InputError(`${where()}: unpack ${path} first`);
   let text: string;
   try {
     text = readTextFile(file, MAX_TRACE_BYTES);

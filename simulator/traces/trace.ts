@@ -22,7 +22,7 @@ export function firstDate(
 ): number | undefined {
   const firstMs = arrivalMs.reduce((a, b) => Math.min(a, b), Number.POSITIVE_INFINITY);
   const originMs = arrivalMs.length > 0 && (dated || firstMs >= EARLIEST_DATE_MS) ? firstMs : undefined;
-  const late = arrivalMs.findIndex((atMs) => atMs - (originMs ?? 0) > MAX_TIME_MS);
+  const late = arrivalMs.findIndex((atMs) => !Number.isFinite(atMs) || atMs - (originMs ?? 0) > MAX_TIME_MS);
   if (late >= 0) throw new InputError(`${placeOf(late)}: the arrival ${TOO_LATE} from the start`);
   return originMs;
 }
