@@ -43,7 +43,10 @@ export class Readings {
     if (world.strikes("poolsVanish")) return [];
     return [...world.pools.values()]
       .filter(({ folderGone }) => !folderGone)
-      .map(({ spec, invalid }) => ({ name: spec.name, ...(invalid ? { excluded: "worker.yml is invalid" } : { spec }) }));
+      .map(({ spec, invalid }) => ({
+        name: spec.name,
+        ...(invalid ? { excluded: "worker.yml is invalid" } : { spec }),
+      }));
   }
 
   cluster(): ClusterState {
@@ -64,7 +67,8 @@ export class Readings {
     const readings = new Map<string, QueueReading>();
     for (const { name } of specs) {
       const pool = world.pools.get(name);
-      if (!pool || pool.queueGone || allGone) readings.set(name, { kind: "missing", cause: `there is no queue ${name}` });
+      if (!pool || pool.queueGone || allGone)
+        readings.set(name, { kind: "missing", cause: `there is no queue ${name}` });
       else if (pool.unknown) readings.set(name, { kind: "unknown", cause: "the source timed out" });
       else if (!world.strikes("partialReads")) readings.set(name, this.#queue(pool));
     }
@@ -75,7 +79,13 @@ export class Readings {
     const { world } = this;
     const history = this.#figures.get(pool) ?? { past: new Past<QueueFigures>(world), resetAt: 0 };
     this.#figures.set(pool, history);
-    const { ready, inFlight, published = 0, completed = 0, activity } = world.tasks.figures(pool.spec.queue, world.nowMs);
+    const {
+      ready,
+      inFlight,
+      published = 0,
+      completed = 0,
+      activity,
+    } = world.tasks.figures(pool.spec.queue, world.nowMs);
     if (world.strikes("counterResets")) history.resetAt = completed;
     const { view } = world.setup;
     const counts = view === "activity" || view === "counts";

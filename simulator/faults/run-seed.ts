@@ -50,7 +50,8 @@ async function weather(simulation: Simulation, controls: Control[]): Promise<voi
 
 /** What shows that the scaler has not gone quiet yet. */
 function unrest({ world, judge, leader }: Simulation): string | undefined {
-  if (world.nowMs - judge.lastWriteAtMs <= 2 * world.setup.settings.scaleAfterMs) return "it still writes to the cluster";
+  if (world.nowMs - judge.lastWriteAtMs <= 2 * world.setup.settings.scaleAfterMs)
+    return "it still writes to the cluster";
   if (!leader) return "no daemon leads";
   for (const { id, phase, pilled } of world.jobs.values()) {
     if (phase !== "running" || pilled) return `job ${id} is ${pilled ? "pilled and " : ""}${phase}`;

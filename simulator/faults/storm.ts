@@ -81,7 +81,12 @@ const EPISODES: Readonly<Record<string, Episode>> = {
   "operator pins": ({ simulation: { world, judge }, pool, dice, controls }) => {
     const { name, max } = pool.spec;
     judge.pinned.add(pool);
-    controls.push({ type: "pin", pool: name, workers: Math.min(max, dice.between(0, 3)), untilMs: world.wallMs + HOUR_MS });
+    controls.push({
+      type: "pin",
+      pool: name,
+      workers: Math.min(max, dice.between(0, 3)),
+      untilMs: world.wallMs + HOUR_MS,
+    });
     return () => controls.push({ type: "unpin", pool: name });
   },
 };
