@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import { createWriteStream, fstatSync, type Stats } from "node:fs";
-import { type FileHandle, open, rm } from "node:fs/promises";
+import { constants, createWriteStream, fstatSync, type Stats } from "node:fs";
+import { access, type FileHandle, open, rm } from "node:fs/promises";
 import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { systemCause } from "../config/text-file.js";
@@ -14,14 +14,21 @@ export type Extent = readonly [start: number, end: number];
 
 const isStandardInput = (path: string): boolean => path === "-" || path === "/dev/stdin";
 
+const refusing = (path: string) => (error: unknown) => {
+  throw new InputError(`${path} cannot be read: ${systemCause(error)}`);
+};
+
 async function openForReading(path: string): Promise<{ handle: FileHandle; stats: Stats }> {
-  const handle = await open(path).catch((error) => {
-    throw new InputError(`${path} cannot be read: ${systemCause(error)}`);
-  });
+  const handle = await open(path).catch(refusing(path));
   const stats = await handle.stat();
   if (!stats.isDirectory()) return { handle, stats };
   await handle.close();
   throw new InputError(`${path} cannot be read: it is a folder`);
+}
+
+/** Refuses a misspelt name before anything is created. It opens nothing, which would disturb a pipe. */
+export async function checkInput(path: string): Promise<void> {
+  if (!isStandardInput(path)) await access(path, constants.R_OK).catch(refusing(path));
 }
 
 /** A file, a pipe, or `-` for standard input, to be read once. */

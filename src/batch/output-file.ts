@@ -8,7 +8,7 @@ import { InputError } from "../model/problems.js";
 const isStandardOutput = (path: string): boolean => path === "-" || path === "/dev/stdout";
 
 /** Makes a file's content, or a folder's names, durable. */
-export async function syncPath(path: string): Promise<void> {
+async function syncPath(path: string): Promise<void> {
   const handle = await open(path);
   await handle.sync().finally(() => handle.close());
 }

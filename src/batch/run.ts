@@ -11,7 +11,7 @@ import { TaskService } from "../tasks/service.js";
 import type { TaskSettings } from "../tasks/settings.js";
 import { openStore } from "../tasks/store/open.js";
 import type { BatchInput } from "../tasks/submit.js";
-import { InputFile } from "./input-file.js";
+import { checkInput, InputFile } from "./input-file.js";
 import { Launcher } from "./launcher.js";
 import { checkOutput, writeOutput } from "./output-file.js";
 import { lockState, type Origin, resumeOrSubmit, statePaths } from "./run-state.js";
@@ -51,7 +51,7 @@ export async function runBatch(options: RunOptions): Promise<BatchStatus> {
 
 export async function runWithSettings(options: RunOptions, settings: TaskSettings): Promise<BatchStatus> {
   checkOptions(options);
-  options.signal?.throwIfAborted();
+  if (options.input !== undefined) await checkInput(options.input);
   await checkOutput(options.output);
   const paths = statePaths(options.state);
   const lease = await lockState(options.state);
@@ -62,6 +62,7 @@ export async function runWithSettings(options: RunOptions, settings: TaskSetting
   let input: InputFile | undefined;
   let launcher: Launcher | undefined;
   try {
+    options.signal?.throwIfAborted();
     input = options.input === undefined ? undefined : await InputFile.open(options.input, paths.spool);
     const existing = statSync(options.output, { throwIfNoEntry: false });
     if (existing && input?.isSameFileAs(existing)) throw new InputError("the output must not be the input");

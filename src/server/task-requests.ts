@@ -4,7 +4,7 @@ import { BYTES_LIMIT } from "../tasks/payloads.js";
 import { LIMITS } from "../worker/protocol.js";
 
 const MOST_ATTEMPTS_HELD = 10_000;
-export const MOST_TASKS_PUBLISHED = 10_000;
+const MOST_TASKS_PUBLISHED = 10_000;
 
 /** Room for `LIMITS.bytes` in Base64, and for the rest of a request. */
 export const MOST_BODY_BYTES = Math.ceil(LIMITS.bytes * 1.5);

@@ -50,10 +50,8 @@ export type TaskOutcome =
 /** What has become of a published task. */
 export async function taskOutcome(term: Term, queue: string, number: number): Promise<TaskOutcome> {
   const missing = new NotFoundError(`there is no task ${number}; it may have expired`);
-  const batch = term.ledger
-    .batches()
-    .findLast(({ record }) => record.source.kind === "published" && record.queue === queue);
-  if (!batch || batch.state === "cancelled" || number > batch.record.total) throw missing;
+  const batch = term.ledger.published(queue);
+  if (!batch || number > batch.record.total) throw missing;
   const state = batch.isDone(number) ? "done" : batch.task(number)?.state;
   await term.durable();
   if (state !== "done" && state !== "failed") return { state: state === "assigned" ? "in-flight" : "ready" };
@@ -81,6 +79,8 @@ export async function retryBatch(term: Term, batch: Batch): Promise<number> {
 }
 
 export async function cancelBatch(term: Term, batch: Batch): Promise<void> {
+  const { source, pool } = batch.record;
+  if (source.kind === "published") throw new InputError(`${pool} is a pool, not a batch: name a batch's id`);
   term.ledger.cancel(batch, term.nowMs());
   await term.durable();
 }

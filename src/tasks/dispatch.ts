@@ -60,7 +60,7 @@ export async function heartbeat(
   serveWaiting(term);
   // A heartbeat may cross the report of an attempt that it lists.
   const over = attemptIds.filter((id) => !holding.has(id) && !term.reportedAttempts.has(id));
-  const waitMs = Math.min(term.settings().tasks.heartbeatIntervalMs, LIMITS.waitMs);
+  const waitMs = Math.min(term.heartbeatIntervalMs, LIMITS.waitMs);
   const answer =
     over.length > 0 || term.ending
       ? { abort: over.map((attemptId) => ({ attemptId, reason: "the attempt is over" })) }

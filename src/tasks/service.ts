@@ -80,7 +80,7 @@ export class TaskService {
     const term = this.#current();
     if (!term) return;
     const nowMs = term.nowMs();
-    const wasAway = nowMs - this.#tickedAtMs > silenceLimitMs(this.#settings.tasks.heartbeatIntervalMs) / 2;
+    const wasAway = nowMs - this.#tickedAtMs > silenceLimitMs(term.heartbeatIntervalMs) / 2;
     if (wasAway) term.ledger.excuse(nowMs);
     this.#tickedAtMs = nowMs;
     term.ledger.tick(nowMs);

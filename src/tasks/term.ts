@@ -58,6 +58,8 @@ export class Term {
   readonly cancelledRequests = new Recent(REMEMBERED_IDS);
   readonly endedWorkers = new Recent(REMEMBERED_IDS);
   readonly beganAtMs: number;
+  /** Fixed for the term: a longer one would make every attempt read as silent. */
+  readonly heartbeatIntervalMs: number;
   /** Wall time that does not jump, so that setting the clock misses no deadline. */
   readonly nowMs: () => number;
   #ending: UnavailableError | undefined;
@@ -78,7 +80,8 @@ export class Term {
     this.beganAtMs = this.nowMs();
     this.store = store;
     this.settings = settings;
-    this.ledger = new Ledger(settings().tasks.heartbeatIntervalMs, {
+    this.heartbeatIntervalMs = settings().tasks.heartbeatIntervalMs;
+    this.ledger = new Ledger(this.heartbeatIntervalMs, {
       changed: (batch, number) => this.commits.touch(batch, number),
       attemptEnded: ({ id, attempt }, reason) => {
         if (reason === undefined) return;

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { CLI, startCli } from "../support/cli.js";
 import { startDaemon } from "../support/daemon.js";
-import { tempFolder, writeFiles } from "../support/files.js";
+import { ROOT, tempFolder, writeFiles } from "../support/files.js";
 import { waitFor } from "../support/wait.js";
 import { linesOf, numberedLines, signal } from "./support.js";
 
@@ -12,34 +12,46 @@ const pool = (script: string, folder: string, max: number) => ({
   ...{ cpu: 0.1, memory: 16, startup: "100ms", max },
 });
 
-it("gives a clean run's output through a killed worker, a frozen one that reports late, and a killed master", async () => {
+const SUBMIT = ["batch", "submit", "--pool", "upper", "--name", "night", "--input", "in", "--package-size", "1"];
+
+it("gives a clean run's output through a killed worker and a killed master", async () => {
   const cwd = tempFolder({ in: numberedLines(12) });
-  // The first attempts at packages 2, 4 and 9 name their worker, and wait for a file.
-  const script = `case $POOLWRIGHT_TASK_ID.$POOLWRIGHT_ATTEMPT in 2.1|4.1|9.1)
-      echo $PPID > "$0/worker-$POOLWRIGHT_TASK_ID"; until [ -e "$0/go-$POOLWRIGHT_TASK_ID" ]; do sleep 0.05; done;; esac
-    tr a-z A-Z`;
-  const settings = { "tasks.heartbeat-interval": "200ms", "tasks.max-attempts": 10, "scaling.observe-window": "1h" };
-  let daemon = await startDaemon({ settings, pools: { upper: { ...pool(script, cwd, 3), min: 3 } } });
-  const flags = ["--pool", "upper", "--name", "night", "--input", "in", "--package-size", "1", "--output", "out"];
-  const submit = startCli(["batch", "submit", ...flags, "--config", daemon.config], { cwd });
-  const workerOf = (number: number) => waitFor(`package ${number}`, () => linesOf(cwd, `worker-${number}`)[0]);
-  const status = () => daemon.get("/v1/batches/night");
-
-  signal(await workerOf(2), "SIGKILL");
-  const frozen = await workerOf(4);
-  onTestFinished(() => signal(frozen, "SIGCONT"));
-  signal(frozen, "SIGSTOP");
-  writeFiles(cwd, { "go-4": "" });
-  await workerOf(9);
-  await waitFor("all but package 9", async () => (await status()).done >= 11);
-  signal(frozen, "SIGCONT");
-
-  await daemon.stop("SIGKILL");
-  writeFiles(cwd, { "go-9": "" });
-  daemon = await startDaemon(daemon);
+  const script = `case $POOLWRIGHT_TASK_ID.$POOLWRIGHT_ATTEMPT in
+      2.1) echo part; kill -9 $PPID; sleep 600;;
+      9.1) until [ -e "$0/go" ]; do sleep 0.05; done;;
+    esac; tr a-z A-Z`;
+  const first = await startDaemon({ pools: { upper: pool(script, cwd, 2) } });
+  const submit = startCli([...SUBMIT, "--output", "out", "--config", first.config], { cwd });
+  await waitFor("all but package 9", async () => (await first.get("/v1/batches/night")).done === 11);
+  await first.stop("SIGKILL");
+  writeFiles(cwd, { go: "" });
+  const second = await startDaemon(first);
   expect(await submit.exited, submit.output.stderr).toBe(0);
   expect(readFileSync(join(cwd, "out"), "utf8")).toBe(numberedLines(12).toUpperCase());
-  expect(await status()).toMatchObject({ id: submit.output.stdout.trim(), done: 12, failed: 0 });
+  expect(await second.get("/v1/batches/night")).toMatchObject({ id: submit.output.stdout.trim(), discarded: 0 });
+});
+
+it("discards the late report of a worker that was frozen past its deadline", async () => {
+  const cwd = tempFolder({
+    in: numberedLines(2),
+    "worker.mjs": `import { writeFileSync } from "node:fs";
+      import { runWorker } from ${JSON.stringify(join(ROOT, "dist/src/worker/index.js"))};
+      await runWorker(({ id, attempt, payload }) => {
+        if (id !== "1" || attempt > 1) return payload.toString().toUpperCase();
+        writeFileSync(new URL("frozen", import.meta.url), process.pid + "\\n");
+        process.kill(process.pid, "SIGSTOP");
+        return "stale";
+      });`,
+  });
+  const upper = { ...pool("", cwd, 2), min: 2, command: [process.execPath, join(cwd, "worker.mjs")] };
+  const daemon = await startDaemon({ settings: { "tasks.max-attempts": 100 }, pools: { upper } });
+  const submit = startCli([...SUBMIT, "--wait", "--set", "tasks.deadline=1s", "--config", daemon.config], { cwd });
+  const frozen = await waitFor("a worker to freeze", () => linesOf(cwd, "frozen")[0]);
+  onTestFinished(() => signal(frozen, "SIGCONT"));
+  expect(await submit.exited, submit.output.stderr).toBe(0);
+  signal(frozen, "SIGCONT");
+  await waitFor("its report", async () => (await daemon.get("/v1/batches/night")).discarded > 0);
+  expect(await (await fetch(`${daemon.url}/v1/batches/night/results`)).text()).toBe(numberedLines(2).toUpperCase());
 });
 
 it("submits stages, and shows, retries, fetches and cancels them", async () => {

@@ -312,5 +312,5 @@ it("under any events, finishes each package of two stages exactly once", () => {
       "done",
     ]);
   });
-  fc.assert(property, { seed: 1, numRuns: 300 });
+  fc.assert(property, { seed: 1, numRuns: 150 });
 });

@@ -77,9 +77,7 @@ export class Ledger {
 
   /** The endless batch that holds a queue's published tasks. */
   published(queue: string): Batch | undefined {
-    return this.#active
-      .get(queue)
-      ?.find(({ record }) => record.source.kind === "published" && record.phase === "accepted");
+    return this.#active.get(queue)?.find(({ record }) => record.source.kind === "published");
   }
 
   /** It hands out nothing until it is accepted. */
