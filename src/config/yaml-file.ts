@@ -1,4 +1,17 @@
-import { type Document, type ErrorCode, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
+import {
+  Composer,
+  type CST,
+  Document,
+  type ErrorCode,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  Lexer,
+  LineCounter,
+  Parser,
+  visit,
+} from "yaml";
 import type { z } from "zod";
 import { InputError, messageOf } from "../model/problems.js";
 import { MEGABYTE, readTextFile } from "./text-file.js";
@@ -8,10 +21,7 @@ const MAX_NESTING = 20;
 const MAX_ALIASES = 10_000;
 const MAX_PROBLEMS_SHOWN = 20;
 
-const TOO_DEEP = `is nested deeper than the limit of ${MAX_NESTING} levels`;
 const CAUSES: Partial<Record<ErrorCode, string>> = {
-  RESOURCE_EXHAUSTION: TOO_DEEP,
-  MULTIPLE_DOCS: "holds more than one YAML document",
   MULTILINE_IMPLICIT_KEY: 'is not "key: value" with a plain space after the colon, nor a comment that starts with #',
   BLOCK_AS_IMPLICIT_KEY: 'is not valid YAML: check the indentation, and quote a value that contains ": "',
 };
@@ -30,21 +40,45 @@ interface Parsed {
   lineAt(offset: number | undefined): number;
 }
 
-/** Scalars stay text, so that `1.10`, `007` and `no` reach a command or a variable as they were written. */
+const OPTIONS = {
+  // Scalars stay text, so that `1.10`, `007` and `no` reach a command or a variable as they were written.
+  schema: "failsafe",
+  customTags: ["null"],
+  merge: true,
+  logLevel: "error",
+  // The library's search for repeated keys is quadratic.
+  uniqueKeys: false,
+} satisfies ConstructorParameters<typeof Composer>[0];
+
+/** Feeds the parser by hand, to stop at the first stray token or level too many rather than after megabytes of them. */
+function* tokensOf(text: string, lines: LineCounter, file: string): Generator<CST.Token> {
+  const parser = new Parser(lines.addNewLine);
+  lines.addNewLine(0);
+  for (const lexeme of new Lexer().lex(text.replace(/\r\n?/g, "\n"))) {
+    for (const token of parser.next(lexeme)) {
+      yield token;
+      if (token.type === "error") return;
+    }
+    // Besides collections, the stack holds the document and a scalar.
+    if (parser.stack.length > MAX_NESTING + 2) {
+      const { line } = lines.linePos(parser.offset);
+      throw new InputError(`${file}:${line}: is nested deeper than the limit of ${MAX_NESTING} levels`);
+    }
+  }
+  yield* parser.end();
+}
+
 function parse(text: string, file: string): Parsed {
-  if (text.length > MAX_YAML_BYTES) throw new InputError(`${file} is larger than the limit of 4 MB for YAML`);
-  const lineCounter = new LineCounter();
-  const document = parseDocument(text.replace(/\r\n?/g, "\n"), {
-    schema: "failsafe",
-    customTags: ["null"],
-    merge: true,
-    lineCounter,
-    logLevel: "error",
-    // Pretty errors quote the file, secrets included, and the library's search for repeated keys is quadratic.
-    prettyErrors: false,
-    uniqueKeys: false,
-  });
-  return { document, lineAt: (offset = 0) => lineCounter.linePos(offset).line };
+  if (text.length > MAX_YAML_BYTES) {
+    throw new InputError(`${file} is not valid JSON, and is larger than the limit of 4 MB for YAML`);
+  }
+  const lines = new LineCounter();
+  const lineAt = (offset = 0): number => lines.linePos(offset).line;
+  const [document = new Document(), second] = new Composer(OPTIONS).compose(tokensOf(text, lines, file), true);
+  if (second && document.errors.length === 0) {
+    throw new InputError(`${file}:${lineAt(second.range[0])}: holds more than one YAML document`);
+  }
+  return { document, lineAt };
 }
 
 function contentOf({ document, lineAt }: Parsed, file: string): unknown {
@@ -60,10 +94,9 @@ function contentOf({ document, lineAt }: Parsed, file: string): unknown {
     Alias(_, node) {
       if (++aliases > MAX_ALIASES) refuse(node.range?.[0], `has more than the limit of ${MAX_ALIASES} aliases`);
     },
-    Collection(_, node, ancestors) {
-      if (ancestors.filter(isNode).length >= MAX_NESTING) refuse(node.range?.[0], TOO_DEEP);
+    Map(_, node) {
       const keys = new Set<unknown>();
-      for (const { key } of isMap(node) ? node.items : []) {
+      for (const { key } of node.items) {
         if (!isScalar(key)) return refuse(node.range?.[0], "has a key that is not plain text");
         if (keys.has(key.value)) refuse(key.range?.[0], `the key "${key.source}" appears twice`);
         keys.add(key.value);

@@ -5,7 +5,9 @@ import { newWorkerId } from "../../src/cli/daemon/worker-launch.js";
 import { runCli } from "../support/cli.js";
 import { configure } from "../support/daemon.js";
 import { tempFolder } from "../support/files.js";
+import { startFakeMarathon } from "../support/marathon/fake.js";
 import { freePorts } from "../support/ports.js";
+import { waitFor } from "../support/wait.js";
 
 const POOL = { command: ["poolwright", "worker", "--", "cat"], cpu: 1, memory: "1GB" };
 const NODE = { "cluster.local-nodes": "n1 cpu=4 memory=8GB" };
@@ -55,6 +57,16 @@ describe("check", () => {
       expect(stderr).toMatch(problem);
     }
     expect(stdout + stderr).not.toMatch(/hunter2|\n\s+at /);
+  });
+
+  it("drills a worker that fetches its pill, and leaves no app on Marathon", async () => {
+    const { url, mesosUrl, world } = await startFakeMarathon({ agents: [{ hostname: "a", cpus: 4, mem: 8192 }] });
+    const { cli } = await configure({
+      settings: { "cluster.type": "marathon", "cluster.url": url, "cluster.mesos-url": mesosUrl },
+      pools: { a: { ...POOL, startup: "1m" } },
+    });
+    expect(JSON.parse((await cli(["check", "--drill", "a", "--json"])).stdout).drill).toMatchObject({ drained: true });
+    await waitFor("the app to go", () => world.apps.size === 0);
   });
 
   it.each([

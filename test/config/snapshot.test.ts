@@ -59,7 +59,7 @@ it.each([
   [`${withPool("ready: 1")}settings: { scaling.gaol: x }`, 's.yml:3: settings: unknown key "scaling.gaol"'],
   [`${withPool("ready: 1")}version: 2`, "is newer than"],
   ['{"nodes": [],\n "pools": [{"name": "a", "cpu": "x"}]}', "s.yml:2: pools[0].cpu"],
-  [`{"nodes": ${"[".repeat(50_000)}${"]".repeat(50_000)}, "pools": []}`, "nodes[0]: must be a mapping"],
+  [`{"nodes": ${"[".repeat(50_000)}${"]".repeat(50_000)}, "pools": []}`, "limit of 20 levels"],
   [JSON.stringify({ nodes: Array(20_001).fill(0), pools: [] }), "limit of 20000 entries"],
 ])("refuses a bad snapshot with the cause, case %#", (text, cause) => {
   expect(() => read(text)).toThrow(cause);

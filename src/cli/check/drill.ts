@@ -69,13 +69,16 @@ class Drill {
   async run(): Promise<number> {
     const { spec, settings, onProgress } = this.#options;
     const { id, node } = this.#launch;
+    const nodeName = this.#options.snapshot.nodes.find((candidate) => candidate.id === node)?.name ?? node;
     const seen = this.#server.worker;
     await this.#cluster.read([spec]);
     await this.#cluster.start(this.#launch);
     const launched = await this.#until(LAUNCH_TIMEOUT_MS, ({ phase }) => phase === "running");
     if (launched?.phase !== "running") throw new Error(`it did not start: ${launched?.detail ?? "it is not running"}`);
 
-    onProgress(`Started ${id} on ${node}. It has up to ${formatDuration(spec.startupMs)}, its startup, to get ready.`);
+    onProgress(
+      `Started ${id} on ${nodeName}. It has up to ${formatDuration(spec.startupMs)}, its startup, to get ready.`,
+    );
     const ready = await this.#until(spec.startupMs, () => seen.hasAskedForTask);
     if (ready && hasEnded(ready)) throw new Error(`it ended before its pill: ${endingOf(ready)}`);
 

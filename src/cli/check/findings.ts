@@ -139,12 +139,12 @@ export async function findProblems({ settings, errors }: Inspection): Promise<Fi
     ...(isSound(/cluster\.|tasks\.store/) ? [checkState] : []),
   ];
   const [inServices, seen] = await Promise.all([
-    Promise.all(checks.map((check) => guarded(() => check(settings)))),
-    // Where this fails, the check of the cluster says why.
-    isSound(/cluster\./) ? look(settings, { read: async () => pools }).catch(() => undefined) : undefined,
+    Promise.all(checks.map((check) => guarded(() => check(settings)))).then((found) => found.flat()),
+    isSound(/cluster\.|queues\./) ? look(settings, { read: async () => pools }).catch(() => undefined) : undefined,
   ]);
   const snapshot = seen?.snapshot;
-  if (snapshot) inServices.push(checkFit(snapshot));
-  const all = [...errors.map(badInput), ...settings.warnings.map(warning), ...inPools, ...inServices.flat()];
+  const isExplained = inServices.some(({ severity }) => severity === "error");
+  const inLook = snapshot ? checkFit(snapshot) : (isExplained ? [] : (seen?.status.warnings ?? [])).map(failure);
+  const all = [...errors.map(badInput), ...settings.warnings.map(warning), ...inPools, ...inServices, ...inLook];
   return { findings: [...new Map(all.map((finding) => [finding.message, finding])).values()], pools, snapshot };
 }
