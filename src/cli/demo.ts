@@ -21,6 +21,17 @@ const SETTINGS_FILE = fileURLToPath(new URL("../../../config/demo/poolwright.pro
 /** While no worker changes, the figures are shown this often. */
 const REFRESH_MS = 5000;
 
+const introduction = (
+  url: string,
+): string => `Three pools share two nominal nodes, with real worker processes. Ctrl-C ends it.
+
+Dashboard: ${url}/
+In another terminal: ${process.env.npm_execpath ? "npx " : ""}poolwright explain reports --url ${url}
+
+${LEGEND}
+A pool shows its workers/ready tasks.
+`;
+
 /** Prints what happens, a line at a time, so that it reads the same in a terminal and in a file. */
 class Commentary {
   readonly #startedAtMs = performance.now();
@@ -51,6 +62,7 @@ class Commentary {
 
 async function runDemo(stateDir: string, port: number): Promise<void> {
   const settings = loadSettings({ file: SETTINGS_FILE, set: [`state.dir=${stateDir}`, `server.port=${port}`] });
+  const log = createLog({ level: "warn", format: "pretty" });
   const commentary = new Commentary();
   const ending = new AbortController();
   let snapshot: Snapshot | undefined;
@@ -59,7 +71,7 @@ async function runDemo(stateDir: string, port: number): Promise<void> {
   const daemon = new Daemon({
     settings,
     dryRun: false,
-    log: createLog({ level: "warn", format: "pretty" }),
+    log,
     onEvent(event) {
       commentary.explain(event);
       if (event.type !== "iterated") return;
@@ -68,8 +80,7 @@ async function runDemo(stateDir: string, port: number): Promise<void> {
     },
     onListening(url, started) {
       parts = started;
-      print(`Three pools share two nominal nodes, with real worker processes. Ctrl-C ends it.\n\nDashboard: ${url}/`);
-      print(`Try: poolwright explain reports --url ${url}\n\n${LEGEND}\nA pool shows workers/ready tasks.\n`);
+      print(introduction(url));
       const { service } = started.tasks ?? {};
       playStory({
         snapshot: () => snapshot,
@@ -83,8 +94,9 @@ async function runDemo(stateDir: string, port: number): Promise<void> {
     },
   });
 
-  // Its tasks are worth nothing, so they are not waited for.
+  // Its tasks are worth nothing, so they are neither waited for nor missed.
   const stop = (): void => {
+    log.level = "silent";
     ending.abort();
     daemon.stopAtOnce();
   };

@@ -30,8 +30,9 @@ export interface ScalerRouteParts {
 export function registerScalerRoutes(app: FastifyInstance, { scaler, ready, onControl }: ScalerRouteParts): void {
   async function requireLeader(): Promise<void> {
     await ready;
-    const { role } = scaler.status();
-    if (role !== "leader") throw new Refusal(503, `this daemon is a ${role.replace("-", " ")}, and does not lead`);
+    const { role, warnings } = scaler.status();
+    if (role === "dry-run") throw new Refusal(503, "this daemon is a dry run, and changes nothing");
+    if (role === "standby") throw new Refusal(503, ["this daemon is a standby", ...warnings].join("; "));
   }
 
   // A failing back end is no reason to restart the daemon, so it does not show here.
