@@ -146,6 +146,8 @@ export function mockNomad(nodes: ReturnType<typeof mockNode>[], allocations: Ret
 
 export async function listen(server: Server | RequestListener) {
   const listening = (typeof server === "function" ? createServer(server) : server).listen(0, "127.0.0.1");
+  // Like Nomad, it leaves idle connections open.
+  listening.keepAliveTimeout = 0;
   await once(listening, "listening");
   return { address: `127.0.0.1:${(listening.address() as AddressInfo).port}`, close: () => void listening.close() };
 }

@@ -8,6 +8,7 @@ import { isLive, readObstacles } from "./allocations.js";
 import { jobKey, NomadApi } from "./api.js";
 import { NomadCluster, type NomadOptions } from "./cluster.js";
 import { AdoptedJob, inStoppingOrder } from "./handover.js";
+import type { Allocation } from "./replies.js";
 import { Signals } from "./signals.js";
 import type { Source } from "./template.js";
 
@@ -23,19 +24,30 @@ export interface ReleaseOptions extends NomadOptions {
   onProgress(pool: string, text: string): void;
 }
 
+/** An adopted job whose count is back. */
+interface Restored {
+  readonly job: AdoptedJob;
+  readonly source: Source;
+  readonly count: number;
+  readonly signal: string;
+}
+
 /** How far a restored job has come. */
 interface Replacements {
   readonly missing: number;
   /** Nomad waits for room, which our workers may hold. */
   readonly lackRoom: boolean;
+  /** Allocations that a hand-over has stopped, perhaps without a pill if it was cut off. */
+  readonly detached: readonly Allocation[];
 }
 
 /** Hands pools back to Nomad. It keeps nothing, so running it again goes on where it was. No scaler may run them. */
 export class Release {
   readonly #options: ReleaseOptions;
   readonly #api: NomadApi;
+  readonly #signals: Signals;
   readonly #cluster: NomadCluster;
-  readonly #restored = new Map<string, { readonly job: AdoptedJob; readonly source: Source; readonly count: number }>();
+  readonly #restored = new Map<string, Restored>();
   /** The cluster's record of a pill lags. */
   readonly #pilledAtMs = new Map<string, number>();
   readonly #reported = new Map<string, string>();
@@ -43,6 +55,7 @@ export class Release {
   constructor(options: ReleaseOptions) {
     this.#options = options;
     this.#api = new NomadApi(options.connection);
+    this.#signals = new Signals(this.#api);
     this.#cluster = new NomadCluster(options);
   }
 
@@ -54,22 +67,20 @@ export class Release {
   /** Resolves once none of the pools' jobs is left, with how many there were. */
   async run(): Promise<number> {
     for (const pool of this.#options.pools.values()) if (pool) await this.#restore(pool);
-    let workers = await this.workers();
-    const known = new Set(workers.map(({ id }) => id));
-    while (workers.length > 0) {
-      for (const pool of new Set(workers.map((worker) => worker.pool))) {
-        await this.#step(
-          pool,
-          workers.filter((worker) => worker.pool === pool),
-        );
-      }
+    const known = new Map((await this.workers()).map(({ id, pool }) => [id, pool]));
+    const unfinished = new Set([...this.#restored.keys(), ...known.values()]);
+    while (unfinished.size > 0) {
       await sleep(this.#options.intervalMs);
-      workers = await this.workers();
+      const workers = await this.workers();
       const newcomer = workers.find(({ id }) => !known.has(id));
       if (newcomer) {
         throw new Error(
           `a daemon still starts workers of ${newcomer.pool}: stop it, or take the pool from its pools.dir`,
         );
+      }
+      for (const pool of unfinished) {
+        const own = workers.filter((worker) => worker.pool === pool);
+        if ((await this.#step(pool, own)) === 0) unfinished.delete(pool);
       }
     }
     return known.size;
@@ -85,58 +96,68 @@ export class Release {
     if (!template || count === undefined) return;
     const job = new AdoptedJob(this.#api, template);
     const source = await job.restore(count);
-    this.#restored.set(name, { job, source, count });
+    this.#restored.set(name, { job, source, count, signal: pillSignal });
     this.#options.onProgress(name, `the count of the job "${template.job}" is ${source.group.Count} again`);
-    // A hand-over that was cut off may have stopped an allocation and not yet pilled it.
-    const signals = new Signals(this.#api);
-    for (const allocation of await job.allocations()) {
-      const isDetached = allocation.TaskGroup === source.group.Name && allocation.DesiredStatus !== "run";
-      if (isDetached && isLive(allocation))
-        await signals.pill({ allocation, task: source.task.Name, signal: pillSignal });
-    }
   }
 
-  async #replacements(pool: string): Promise<Replacements> {
-    const restored = this.#restored.get(pool);
-    if (!restored) return { missing: 0, lackRoom: false };
+  async #replacements(restored: Restored | undefined): Promise<Replacements> {
+    if (!restored) return { missing: 0, lackRoom: false, detached: [] };
     const { job, source, count } = restored;
-    const placed = inStoppingOrder(await job.allocations(), source.group.Name);
+    const live = (await job.allocations()).filter((one) => one.TaskGroup === source.group.Name && isLive(one));
+    const placed = inStoppingOrder(live, source.group.Name);
     const obstacles = placed.length < count ? await readObstacles(this.#api) : undefined;
     return {
       missing: Math.max(0, count - placed.filter(({ ClientStatus }) => ClientStatus === "running").length),
       lackRoom: obstacles?.get(jobKey(source.job.Namespace, source.job.ID))?.lacksRoom ?? false,
+      detached: live.filter((allocation) => !placed.includes(allocation) && allocation.ClientStatus !== "unknown"),
     };
   }
 
-  async #step(pool: string, workers: readonly ClusterWorker[]): Promise<void> {
-    const { missing, lackRoom } = await this.#replacements(pool);
+  /** Gives the count of what is left. A write that fails is reported, and tried again in the next step. */
+  async #step(pool: string, workers: readonly ClusterWorker[]): Promise<number> {
+    const restored = this.#restored.get(pool);
+    const { missing, lackRoom, detached } = await this.#replacements(restored);
     const serving = workers.filter((worker) => worker.phase === "running" && this.#pillTimeMs(worker) === undefined);
-    const makesRoom = lackRoom && serving.length === workers.length;
+    const makesRoom = lackRoom && serving.length === workers.length + detached.length;
     const kept = new Set(serving.slice(0, Math.min(missing, serving.length - Number(makesRoom))));
-    const leaving = workers.filter((worker) => !kept.has(worker));
-    const failures = new Set<string>();
-    await pLimit(WRITES_AT_ONCE).map(leaving, (worker) =>
-      this.#end(worker).catch((error) => failures.add(messageOf(error))),
-    );
-    const waits =
-      kept.size > 0 ? `, ${kept.size} at work until ${counted(missing, "more allocation")} of the job run` : "";
-    const text = [`${counted(leaving.length, "worker")} leaving${waits}`, ...failures].join("; ");
-    if (this.#reported.get(pool) !== text) this.#options.onProgress(pool, text);
+    const leaving = [
+      ...workers.filter((worker) => !kept.has(worker)).map((worker) => () => this.#end(worker)),
+      ...detached.map((allocation) => async () => restored && this.#endDetached(restored, allocation)),
+    ];
+    const notes = new Set([`${counted(leaving.length, "worker")} leaving`]);
+    if (kept.size > 0) notes.add(`${kept.size} at work until the job has ${counted(missing, "more allocation")}`);
+    await pLimit(WRITES_AT_ONCE).map(leaving, (end) => end().catch((error) => notes.add(messageOf(error))));
+    const [left, text] = [leaving.length + kept.size, [...notes].join("; ")];
+    if (left > 0 && this.#reported.get(pool) !== text) this.#options.onProgress(pool, text);
     this.#reported.set(pool, text);
+    return left;
+  }
+
+  async #endDetached({ job, source, signal }: Restored, { ID }: Allocation): Promise<void> {
+    const allocation = await job.detach(ID);
+    if (!allocation) return;
+    const recipient = { allocation, task: source.task.Name, signal };
+    const isOverdue = this.#isOverdue(this.#signals.pilledAtMs(recipient));
+    await (isOverdue ? this.#signals.kill(recipient) : this.#signals.pill(recipient));
+  }
+
+  async #end(worker: ClusterWorker): Promise<void> {
+    const pilledAtMs = this.#pillTimeMs(worker);
+    if (["exited", "failed", "lost"].includes(worker.phase)) {
+      await this.#cluster.remove(worker.id);
+    } else if (this.#isOverdue(pilledAtMs)) {
+      await this.#cluster.kill(worker.id);
+    } else if (pilledAtMs === undefined && (worker.phase === "waiting" || worker.phase === "running")) {
+      await this.#cluster.pill(worker.id);
+      this.#pilledAtMs.set(worker.id, Date.now());
+    }
   }
 
   #pillTimeMs({ id, pilledAtMs }: ClusterWorker): number | undefined {
     return pilledAtMs ?? this.#pilledAtMs.get(id);
   }
 
-  async #end(worker: ClusterWorker): Promise<void> {
-    const pilledAtMs = this.#pillTimeMs(worker);
-    if (worker.phase === "running" && pilledAtMs === undefined) {
-      await this.#cluster.pill(worker.id);
-      this.#pilledAtMs.set(worker.id, Date.now());
-    } else if (worker.phase === "waiting" || Date.now() - (pilledAtMs ?? Date.now()) > this.#options.maxDurationMs) {
-      await this.#cluster.kill(worker.id);
-    }
-    if (["exited", "failed", "lost"].includes(worker.phase)) await this.#cluster.remove(worker.id);
+  #isOverdue(pilledAtMs: number | undefined): boolean {
+    return pilledAtMs !== undefined && Date.now() - pilledAtMs > this.#options.maxDurationMs;
   }
 }
