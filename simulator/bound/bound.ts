@@ -6,7 +6,7 @@ import { listFillings } from "./fillings.js";
 import { linearProgram, type NodeKind, type Period } from "./program.js";
 
 /** These keep the program small. Each only ever lowers the bound, so it stays true. */
-const MAX_PERIODS = 24;
+const MAX_STEPS = 24;
 const MAX_VARIABLES = 40_000;
 
 export interface Bound {
@@ -27,7 +27,10 @@ export async function makespanBound(scenario: Scenario): Promise<Bound> {
   solver ??= (createRequire(import.meta.url)("highs") as () => Promise<Highs>)();
   const highs = await solver;
   const { releaseMs, latestEndMs } = releases(scenario);
-  const startsMs = periodStarts(scenario, releaseMs);
+  const kindCount = new Set(allNodes(scenario).map(kindKey)).size;
+  const affordable = Math.floor(MAX_VARIABLES / (2 * kindCount * scenario.pools.length));
+  const steps = Math.max(2, Math.min(MAX_STEPS, affordable));
+  const startsMs = periodStarts(scenario, releaseMs, steps);
   const kinds = nodeKinds(scenario, startsMs.length);
   const solve = (untilMs: number): number => {
     const program = linearProgram(
@@ -41,13 +44,13 @@ export async function makespanBound(scenario: Scenario): Promise<Bound> {
   // A later change of the nodes counts only once the work is known to last until then.
   const changesMs = nodeChanges(scenario).filter((atMs) => atMs > (startsMs.at(-1) ?? 0));
   let endMs = 0;
-  for (const untilMs of [...changesMs.slice(0, MAX_PERIODS), Number.POSITIVE_INFINITY]) {
+  for (const untilMs of [...changesMs.slice(0, steps), Number.POSITIVE_INFINITY]) {
     endMs = solve(untilMs);
     if (endMs <= untilMs) break;
     startsMs.push(untilMs);
   }
   return {
-    makespan: Math.floor(Math.max(endMs, latestEndMs) + 1e-3) / 1000,
+    makespan: Math.floor(Math.max(Number.isFinite(endMs) ? endMs : 0, latestEndMs) + 1e-3) / 1000,
     fractional: [...kinds.values()].some((kind) => !kind.fillings),
   };
 }
@@ -81,7 +84,7 @@ function spread(sorted: ArrayLike<number>, count: number): number[] {
 }
 
 /** Where work is released or the nodes change, up to the last release. */
-function periodStarts(scenario: Scenario, releaseMs: Float64Array): number[] {
+function periodStarts(scenario: Scenario, releaseMs: Float64Array, steps: number): number[] {
   const ascending = (times: Iterable<number>): number[] => [...new Set(times)].sort((a, b) => a - b);
   const sorted = releaseMs.toSorted();
   const distinct = sorted.filter((atMs, index) => atMs !== sorted[index - 1]);
@@ -92,14 +95,16 @@ function periodStarts(scenario: Scenario, releaseMs: Float64Array): number[] {
     if (!firstOfPool.has(pool)) firstOfPool.set(pool, releaseMs[task] ?? 0);
   }
   const turningPoints = ascending([...firstOfPool.values(), ...nodeChanges(scenario).filter((atMs) => atMs <= lastMs)]);
-  return ascending([lastMs, ...spread(distinct, MAX_PERIODS), ...spread(turningPoints, MAX_PERIODS)]);
+  return ascending([lastMs, ...spread(distinct, steps), ...spread(turningPoints, steps)]);
+}
+
+function kindKey({ capacity, foreign, labels, slowdown }: ScenarioNode): string {
+  return JSON.stringify([capacity, foreign, labels, slowdown]);
 }
 
 function nodeKinds(scenario: Scenario, periodCount: number): Map<ScenarioNode, NodeKind> {
-  const keyOf = ({ capacity, foreign, labels, slowdown }: ScenarioNode): string =>
-    JSON.stringify([capacity, foreign, labels, slowdown]);
   const nodes = allNodes(scenario);
-  const examples = new Map(nodes.map((node) => [keyOf(node), node]));
+  const examples = new Map(nodes.map((node) => [kindKey(node), node]));
   const limit = Math.floor(MAX_VARIABLES / periodCount / examples.size);
   const kinds = new Map<string, NodeKind>();
   for (const [key, node] of examples) {
@@ -111,7 +116,7 @@ function nodeKinds(scenario: Scenario, periodCount: number): Map<ScenarioNode, N
     );
     kinds.set(key, { room: usable(node), slowdown: node.slowdown, pools, fillings });
   }
-  return new Map(nodes.map((node) => [node, kinds.get(keyOf(node)) as NodeKind]));
+  return new Map(nodes.map((node) => [node, kinds.get(kindKey(node)) as NodeKind]));
 }
 
 /** A task counts as released at the start of its period, and a node as there for all of a period that it sees any of. */

@@ -13,6 +13,9 @@ const STOPWATCH = /^(\d+):([0-5]\d):([0-5]\d(?:[.,]\d+)?)$/;
 /** As seconds since 1970 this would be past the year 5000. */
 const UNIX_MILLISECONDS = 1e11;
 
+/** Spreadsheets count days from 1900, and these are the years 2000 to 2060. */
+const isDayNumber = (value: number): boolean => value >= 36_526 && value < 58_441;
+
 export interface CsvOptions {
   readonly pools: readonly string[];
   /** Every task goes to this pool, and the file needs no pool column. */
@@ -79,7 +82,8 @@ class Rows {
 
   add(cells: readonly string[], line: number): void {
     const { arrival, duration, pool, width } = this.header;
-    const isComment = cells[0]?.startsWith("#") && (arrival.index === 0 || cells.length < width);
+    const [first = ""] = cells;
+    const isComment = first.startsWith("#") && (cells.length < width || /^#+\s/.test(first));
     if (isComment || cells[arrival.index] === arrival.heading) return;
     try {
       if (this.lines.length >= MAX_TASKS) throw new InputError(`the trace ${TOO_MANY_TASKS}`);
@@ -103,6 +107,11 @@ class Rows {
     const placeOf = (row: number): string => `${this.file}:${this.lines[row]}`;
     const dated = this.dates.count > 0;
     const arrivalMs = dated ? this.dates.resolve(placeOf) : this.arrivalMs;
+    const { heading, unitMs } = this.header.arrival;
+    if (unitMs === undefined && arrivalMs.length > 0 && arrivalMs.every((atMs) => isDayNumber(atMs / 1000))) {
+      const cause = "may be seconds or a spreadsheet's day numbers; call it arrival_s, or save it as dates";
+      throw new InputError(`${placeOf(0)}: ${heading} ${cause}`);
+    }
     const notes = [...this.unitless].map(
       (heading) => `${this.file}: "${heading}" names no unit, and was read as seconds`,
     );

@@ -100,6 +100,8 @@ describe("a CSV trace", () => {
     [`${HEADER}0,a,5\r\n\r\n1,bb,5`, 't.csv:4: unknown pool "bb"; did you mean "b"?'],
     [`${HEADER}0,a,soon`, 't.csv:2: duration_s is "soon"'],
     [`${HEADER}0,a,Infinity`, 't.csv:2: duration_s is "Infinity"'],
+    [`${HEADER}#DIV/0!,a,5`, 't.csv:2: arrival_s is "#DIV/0!"'],
+    ["arrival,pool,duration_s\n46095.375,a,5", "t.csv:2: arrival may be seconds or a spreadsheet's day numbers"],
     [`${HEADER}0,a,-5`, "t.csv:2: duration_s must not be negative"],
     [`${HEADER}-1,a,5`, "t.csv:2: arrival_s must not be negative"],
     [`${HEADER}0,a`, "t.csv:2: duration_s is empty"],
