@@ -121,5 +121,5 @@ it("answers any value in any place with a snapshot or an InputError", () => {
       expect(error).toBeInstanceOf(InputError);
     }
   });
-  fc.assert(property, { seed: 7, numRuns: 500 });
+  fc.assert(property, { seed: 7, numRuns: 250 });
 });

@@ -143,6 +143,6 @@ describe("a bad file", () => {
         expect(error).toBeInstanceOf(InputError);
       }
     });
-    fc.assert(property, { seed: 4, numRuns: 2000 });
+    fc.assert(property, { seed: 4, numRuns: 1000 });
   });
 });

@@ -1,33 +1,25 @@
 import { LocalCluster } from "../../clusters/local/cluster.js";
 import { MarathonCluster } from "../../clusters/marathon/cluster.js";
 import { NomadCluster } from "../../clusters/nomad/cluster.js";
-import { type NomadConnection, nomadConnection } from "../../clusters/nomad/connection.js";
 import type { Settings } from "../../config/settings.js";
 import { MEGABYTE, readTextFile } from "../../config/text-file.js";
 import { EmbeddedQueues } from "../../queues/embedded/queues.js";
 import { QueueRouter } from "../../queues/router.js";
 import type { Clock, Cluster, Queues } from "../../scaler/ports.js";
 import { advertisedUrls } from "../../server/address.js";
+import { nomadOptions } from "../nomad-options.js";
 
 export const systemClock: Clock = { nowMs: Date.now, monotonicMs: () => performance.now() };
 
-export function nomadConnectionOf({ cluster }: Settings): NomadConnection {
-  const { NOMAD_NAMESPACE, NOMAD_CACERT } = process.env;
-  const env = { NOMAD_NAMESPACE: cluster.namespace ?? NOMAD_NAMESPACE, NOMAD_CACERT: cluster.caFile ?? NOMAD_CACERT };
-  return nomadConnection({ ...process.env, ...env }, cluster);
-}
-
 /** Connects to nothing yet. A local cluster that is not `readOnly` ends its workers when it is closed. */
 export function openCluster(settings: Settings, { readOnly }: { readonly readOnly: boolean }): Cluster {
-  const { cluster, stateDir, tasks } = settings;
+  const { cluster, stateDir } = settings;
   const advertiseUrls = advertisedUrls(settings);
   switch (cluster.type) {
     case "local":
       return new LocalCluster({ stateDir, nodes: cluster.localNodes, readOnly });
-    case "nomad": {
-      const connection = nomadConnectionOf(settings);
-      return new NomadCluster({ ...cluster, connection, maxDurationMs: tasks.maxDurationMs, advertiseUrls });
-    }
+    case "nomad":
+      return new NomadCluster({ ...nomadOptions(settings), advertiseUrls });
     case "marathon": {
       const ca = cluster.caFile && readTextFile(cluster.caFile, MEGABYTE);
       return new MarathonCluster({ ...cluster, url: cluster.url ?? "", ca, advertiseUrls });

@@ -9,7 +9,7 @@ import { FileLease } from "../../state/file-lease.js";
 import { FileStore } from "../../state/file-store.js";
 import { PostgresLease } from "../../state/postgres-lease.js";
 import { PostgresStore } from "../../state/postgres-store.js";
-import { nomadConnectionOf } from "./backends.js";
+import { nomadOptions } from "../nomad-options.js";
 
 /** The lease, and the store that lives beside it. */
 export interface Leadership {
@@ -33,9 +33,9 @@ export async function lockStateFolder(lock: Lease, { stateDir }: Settings): Prom
 
 /** Touches nothing yet. */
 export function openLeadership(settings: Settings, folderLock = folderLockOf(settings)): Leadership {
-  const { election, stateDir, cluster, tasks } = settings;
+  const { election, stateDir, tasks } = settings;
   if (election === "nomad") {
-    const options = { connection: nomadConnectionOf(settings), owner: cluster.owner, stateDir };
+    const options = { ...nomadOptions(settings), stateDir };
     const [lease, store] = [new NomadLease(options), new NomadStore(options)];
     const close = async (): Promise<void> => {
       await lease.release();
