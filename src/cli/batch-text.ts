@@ -1,4 +1,4 @@
-import { SingleBar } from "cli-progress";
+import { MultiBar, type SingleBar } from "cli-progress";
 import { counted, formatDuration } from "../model/format.js";
 import type { BatchProgress, BatchStatus, Straggler } from "../tasks/rules/status.js";
 import { tell } from "./output.js";
@@ -54,17 +54,19 @@ export function statusText(status: BatchStatus): string {
 
 /** Shows a running batch on standard error: as a bar on a terminal, and otherwise as a line now and then. */
 export class ProgressDisplay {
-  readonly #bar = process.stderr.isTTY
-    ? new SingleBar({ format: "{bar} {counts}", barsize: 24, clearOnComplete: true, linewrap: true })
+  // A `SingleBar` would move the cursor back over what commands have written meanwhile.
+  readonly #bars = process.stderr.isTTY
+    ? new MultiBar({ format: "{bar} {counts}", barsize: 24, clearOnComplete: true, linewrap: true, forceRedraw: true })
     : undefined;
+  #bar: SingleBar | undefined;
   readonly #told = new Set<string>();
   #loggedAtMs = Number.NEGATIVE_INFINITY;
 
   readonly show = (progress: BatchProgress): void => {
     this.#tellNews(progress);
     const counts = countsText(progress);
-    if (this.#bar?.isActive) this.#bar.update(progress.done, { counts });
-    else if (this.#bar) this.#bar.start(progress.total, progress.done, { counts });
+    if (this.#bar) this.#bar.update(progress.done, { counts });
+    else if (this.#bars) this.#bar = this.#bars.create(progress.total, progress.done, { counts });
     else if (performance.now() - this.#loggedAtMs >= LOG_EVERY_MS) {
       this.#loggedAtMs = performance.now();
       tell(counts);
@@ -73,7 +75,10 @@ export class ProgressDisplay {
 
   /** Takes the bar away until the next `show`. */
   clear(): void {
-    this.#bar?.stop();
+    if (!this.#bar) return;
+    this.#bars?.remove(this.#bar);
+    this.#bars?.stop();
+    this.#bar = undefined;
   }
 
   /** Tells how the batch ended, and throws unless it is done. */

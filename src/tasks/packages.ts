@@ -5,6 +5,7 @@ import { BYTES_LIMIT } from "./payloads.js";
 const NEWLINE = 0x0a;
 const QUOTE = 0x22;
 const FIELD_SEPARATORS = new Set(Buffer.from(",;\t|\n"));
+const MOST_HEADER_BYTES = 1024 * 1024;
 const BOM = Buffer.from("\uFEFF");
 
 export const DEFAULT_PACKAGE_SIZE = 1000;
@@ -16,7 +17,7 @@ export interface Splitting {
   readonly header?: boolean | undefined;
 }
 
-/** A stretch of the input. The header, if there is one, is part 0; packages count from 1. */
+/** A stretch of the input. The header, if there is one, is part 0 and comes whole; packages count from 1. */
 export interface Piece {
   readonly part: number;
   readonly bytes: Buffer;
@@ -55,8 +56,33 @@ class Quoting {
   }
 }
 
+/** A wrong header would be repeated in every package, or swallow the whole file, without a word. */
+function checkHeader(bytes: Buffer): void {
+  const refuse = (cause: string): never => {
+    throw new InputError(`line 1 cannot be the header: ${cause}`);
+  };
+  if (bytes.length > MOST_HEADER_BYTES) refuse("it is longer than 1 MB. Lines must end with LF or CRLF");
+  const text = bytes.toString();
+  if (text.includes("\0")) refuse("it is UTF-16 or binary. Save the file as UTF-8");
+  if (/\r[^\r\n]/.test(text.replace(/"[^"]*"/g, ""))) refuse("its lines end with CR. Save the file with LF or CRLF");
+  if (/^[\s,;|]*$/.test(text)) refuse("it is empty. Remove the lines above the header");
+}
+
 /** Cuts bytes at line feeds and changes none, so any line ending and any encoding that extends ASCII passes through. */
-export async function* cut(chunks: AsyncIterable<Buffer>, { packageSize, header }: Splitting): AsyncGenerator<Piece> {
+export async function* cut(chunks: AsyncIterable<Buffer>, splitting: Splitting): AsyncGenerator<Piece> {
+  let header = Buffer.alloc(0);
+  for await (const piece of piecesOf(chunks, splitting)) {
+    if (piece.part > 0) yield piece;
+    else {
+      header = Buffer.concat([header, piece.bytes]);
+      if (!piece.endsPart && header.length <= MOST_HEADER_BYTES) continue;
+      checkHeader(header);
+      yield { ...piece, bytes: header };
+    }
+  }
+}
+
+async function* piecesOf(chunks: AsyncIterable<Buffer>, { packageSize, header }: Splitting): AsyncGenerator<Piece> {
   const quoting = header ? new Quoting() : undefined;
   let part = header ? 0 : 1;
   let linesLeft = header ? 1 : packageSize;
@@ -80,20 +106,21 @@ export async function* cut(chunks: AsyncIterable<Buffer>, { packageSize, header 
 
 /** Whole packages, each with the header before it. */
 export async function* packagesOf(chunks: AsyncIterable<Buffer>, splitting: Splitting): AsyncGenerator<Buffer> {
-  let header = Buffer.alloc(0);
+  let header: Buffer = Buffer.alloc(0);
   let pieces: Buffer[] = [];
   let size = 0;
   for await (const { part, bytes, endsPart } of cut(chunks, splitting)) {
+    if (part === 0) {
+      header = bytes;
+      continue;
+    }
     pieces.push(bytes);
     size += bytes.length;
     if (header.length + size > LIMITS.bytes) {
-      throw new InputError(
-        `${part === 0 ? "the header" : `package ${part}`} is larger than ${BYTES_LIMIT}: lower the package size`,
-      );
+      throw new InputError(`package ${part} is larger than ${BYTES_LIMIT}: lower the package size`);
     }
     if (!endsPart) continue;
-    if (part === 0) header = Buffer.concat(pieces);
-    else yield Buffer.concat([header, ...pieces]);
+    yield Buffer.concat([header, ...pieces]);
     [pieces, size] = [[], 0];
   }
 }

@@ -39,13 +39,22 @@ it("keeps every CSV record whole, behind the header", async () => {
     .map(([fields, separator, ending]) => fields.join(separator) + ending);
   const property = fc.asyncProperty(
     fc.constantFrom("", "\xef\xbb\xbf"),
-    record,
+    fc.constantFrom("id\n", '"i\nd";"a\rb"\r\n'),
     fc.array(record),
     async (bom, header, records) => {
       expect(await split(bom + header + records.join(""), 1, true)).toEqual(records.map((it) => bom + header + it));
     },
   );
   await fc.assert(property, { seed: 1, numRuns: 500 });
+});
+
+it.each([
+  ["\r\nid\n1\n", "it is empty"],
+  ["\xef\xbb\xbf;;\nid\n1\n", "it is empty"],
+  ["id\r1\r2\r", "end with CR"],
+  ["\xff\xfei\0d\0\n\0", "UTF-16"],
+])("refuses the header of %j", async (input, cause) => {
+  await expect(split(input, 1, true)).rejects.toThrow(cause);
 });
 
 it("names the line of a quote that never closes", async () => {

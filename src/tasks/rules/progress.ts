@@ -51,7 +51,8 @@ function timeLeftOf(batch: Batch, unfinished: number, nowMs: number): number | n
   if (agesMs.length === 0 || batch.record.done === 0) return null;
   const meanMs = batch.record.doneMs / batch.record.done;
   const spentMs = agesMs.reduce((sum, ageMs) => sum + Math.min(ageMs, meanMs), 0);
-  return Math.round(Math.max(0, unfinished * meanMs - spentMs) / agesMs.length);
+  // When all that is left has outrun the mean, nothing is known of its end.
+  return Math.round((unfinished * meanMs - spentMs) / agesMs.length) || null;
 }
 
 function stragglersOf({ record, held }: Batch, nowMs: number): Straggler[] {

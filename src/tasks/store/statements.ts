@@ -28,13 +28,14 @@ export function inChunks<T>(items: readonly T[]): T[][] {
   return Array.from({ length: count }, (_, at) => items.slice(at * ROWS_PER_STATEMENT, (at + 1) * ROWS_PER_STATEMENT));
 }
 
-export const placeholders = (values: readonly unknown[]): string => `(${values.map(() => "?").join(",")})`;
+export const placeholders = (values: readonly unknown[]): string => `(?${",?".repeat(values.length - 1)})`;
 
 function upserts(table: string, key: string, updated: readonly string[], rows: readonly Value[][]): Statement[] {
   const update = updated.map((column) => `${column} = excluded.${column}`).join(", ");
   return inChunks(rows).map((chunk) => ({
     sql: `INSERT INTO poolwright_${table} VALUES ${chunk.map(placeholders).join(",")} ON CONFLICT (${key}) DO UPDATE SET ${update}`,
-    values: chunk.flat(),
+    // Many times faster than `flat`.
+    values: ([] as Value[]).concat(...chunk),
   }));
 }
 
