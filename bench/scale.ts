@@ -11,7 +11,7 @@ function reportOf<T>(child: ChildProcess): Promise<T> {
   });
 }
 
-type Figures = Record<"workers" | "firstS" | "rebalanceS" | "pills" | "peakMb" | "baselineS", number> & {
+type Figures = Record<"workers" | "firstS" | "rebalanceS" | "pills" | "peakMb" | "cpuS" | "baselineS", number> & {
   steadyS: number[];
 };
 
@@ -20,7 +20,7 @@ export async function run(): Promise<void> {
   const mock = start("mock.ts");
   try {
     const figures = await reportOf<Figures>(start("measure.ts", await reportOf<string>(mock)));
-    const { workers, firstS, steadyS, rebalanceS, pills, peakMb, baselineS } = figures;
+    const { workers, firstS, steadyS, rebalanceS, pills, peakMb, cpuS, baselineS } = figures;
     if (workers !== NODES * WORKERS_PER_NODE) throw new Error(`the scaler saw ${workers} workers`);
     console.log(
       `${NODES} nodes, ${workers} workers. Fetching and parsing the lists alone takes ${seconds(baselineS)}.\n`,
@@ -29,6 +29,7 @@ export async function run(): Promise<void> {
       { figure: "the first iteration, which reads every node", value: firstS, atMost: 5, format: seconds },
       { figure: "an iteration with a full plan, median", value: median(steadyS), atMost: 5, format: seconds },
       { figure: `an iteration that sends ${pills} pills`, value: rebalanceS, atMost: 5, format: seconds },
+      { figure: "CPU time of an iteration, mean", value: cpuS, atMost: 5, format: seconds },
       { figure: "peak memory", value: peakMb, atMost: 500, format: (mb) => `${mb.toFixed(0)} MB` },
     ]);
   } finally {

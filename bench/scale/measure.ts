@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { keepHeapSmall } from "../../src/cli/daemon/heap.js";
 import { newWorkerId } from "../../src/cli/daemon/worker-launch.js";
 import { NomadCluster } from "../../src/clusters/nomad/cluster.js";
 import { plan } from "../../src/planner/planner.js";
@@ -11,6 +12,7 @@ import { BUSY_POOLS, NODES, POOLS, WORKERS_PER_NODE } from "./cluster.js";
 
 const STEADY_ITERATIONS = 10;
 
+keepHeapSmall();
 const connection = { url: process.argv[2], namespace: "default" };
 const cluster = new NomadCluster({ connection, owner: "poolwright", mhzPerCpu: 1000, maxDurationMs: 3_600_000 });
 const folder = mkdtempSync(join(tmpdir(), "poolwright-"));
@@ -58,10 +60,12 @@ for (let round = 0; round < STEADY_ITERATIONS; round++) steadyS.push(await timed
 newcomerTasks = 20_000;
 const rebalanceS = await timed(() => scaler.iterate());
 const peakMb = process.resourceUsage().maxRSS / 1024;
+const { user, system } = process.cpuUsage();
+const cpuS = (user + system) / 1e6 / (STEADY_ITERATIONS + 2);
 const lists = ["nodes", "jobs", "allocations?resources=true"];
 const baselineS = await timed(() =>
   Promise.all(lists.map(async (list) => (await fetch(`${connection.url}/v1/${list}`)).json())),
 );
 await cluster.close();
 rmSync(folder, { recursive: true });
-process.send({ workers, firstS, steadyS, rebalanceS, pills, peakMb, baselineS });
+process.send({ workers, firstS, steadyS, rebalanceS, pills, peakMb, cpuS, baselineS });

@@ -23,10 +23,9 @@ export async function readAllocations(api: NomadApi, prefixes: readonly string[]
   const watched = `JobID matches \`^(${prefixes.map(literal).join("|")})\``;
   const live = ENDED.map((status) => `ClientStatus != "${status}"`).join(" and ");
   const list = (query: object) => api.get(allocationList, "/v1/allocations", { namespace: "*", ...query });
-  const [all, detailed] = await Promise.all([
-    list({ resources: true, task_states: false, filter: `${live} or ${watched}` }),
-    list({ filter: `${watched} and (${NOT_PLAINLY_RUNNING})` }),
-  ]);
+  const all = await list({ resources: true, task_states: false, filter: `${live} or ${watched}` });
+  // Second, so that a failure is never seen without its cause.
+  const detailed = await list({ filter: `${watched} and (${NOT_PLAINLY_RUNNING})` });
   const details = new Map(detailed.map((allocation) => [allocation.ID, allocation]));
   const byJob = new Map<string, Allocation[]>();
   for (const allocation of all) {

@@ -101,6 +101,19 @@ describe.skipIf(!NOMAD)("on real Nomad", () => {
     );
   });
 
+  it("lists a worker as lost with its node, and starts none when the node returns", async () => {
+    const cluster = open();
+    const node = await launch(cluster, poolSpec("ocr"), "w1");
+    await workerIn(cluster, "w1", "running");
+    await nomad.clients[nomad.nodeIds.indexOf(node)].kill();
+    await nomad.api("POST", `/v1/node/${node}/purge`);
+    await workerIn(cluster, "w1", "lost");
+    expect((await cluster.read([])).nodes).toHaveLength(1);
+    await cluster.remove("w1");
+    await nomad.startAgents();
+    expect((await cluster.read([])).workers).toEqual([]);
+  });
+
   it("keeps installations of one owner in two namespaces apart", async () => {
     const cluster = open();
     await launch(cluster, poolSpec("ocr"), "w1");
