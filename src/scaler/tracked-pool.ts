@@ -27,7 +27,7 @@ export class TrackedPool {
   allowedNodes: readonly string[] | undefined;
   /** What its workers are launched with; those of another revision are rolled. */
   revision = "";
-  interruptible = false;
+  redelivers = false;
   /** Why it cannot have new workers, error mode aside. */
   problem: string | undefined;
 
@@ -38,8 +38,10 @@ export class TrackedPool {
   queueIsMissing = false;
   queueVanishedAtMs: number | undefined;
   dueInMs: number | undefined;
-  /** When it last had ready tasks, and when it last had none. */
-  backlogAtMs: number | undefined;
+  /** Its queue gives no count of tasks in flight, so its workers are taken to be busy until this time. */
+  hidesRunningTasks = false;
+  busyUntilMs: number | undefined;
+  /** When it last had no ready tasks. */
   emptyAtMs = Number.NEGATIVE_INFINITY;
 
   starvedSinceMs: number | undefined;
@@ -96,6 +98,11 @@ export class TrackedPool {
 
   get sizing(): Sizing {
     return this.spec ?? DEFAULT_SIZING;
+  }
+
+  /** A worker whose task is hidden seems spare, and would be killed each time that it took the task again. */
+  get interruptible(): boolean {
+    return this.spec !== undefined && (this.spec.interruptible ?? (this.redelivers && !this.hidesRunningTasks));
   }
 
   get taskTimeMs(): number {

@@ -65,8 +65,7 @@ function connect({ nowMs, settings }: Context, pool: TrackedPool, worker: Tracke
 /** A turn is over when a task has finished since the worker began, or there is none left for it. */
 function endTurnIfOver({ nowMs }: Context, pool: TrackedPool, worker: TrackedWorker, { ready }: QueueFigures): void {
   const { completed, counts } = pool.estimates;
-  const finished = counts
-    ? completed > worker.completedBefore
-    : nowMs - (worker.runningSinceMs ?? nowMs) > pool.startupMs + 2 * pool.taskTimeMs;
+  worker.turnEndsAtMs ??= nowMs + 2 * pool.taskTimeMs;
+  const finished = counts ? completed > worker.completedBefore : nowMs > worker.turnEndsAtMs;
   if (finished || (worker.activity === "idle" && ready === 0)) worker.onTurn = false;
 }

@@ -1,11 +1,12 @@
 import type { Context } from "../context.js";
 import type { Ended } from "../ledger.js";
+import type { ScalerSettings } from "../settings.js";
 import { provingTimeMs } from "../time.js";
 import type { TrackedPool } from "../tracked-pool.js";
 import type { TrackedWorker } from "../tracked-worker.js";
 
-/** In proving times: how long a node that failed to run a worker is avoided, and a lone failure is held against a pool. */
-const GRUDGE_FACTOR = 10;
+/** In proving times: how long a failure is held against a node or a pool, and how long a probe waits for room. */
+const PATIENCE_FACTOR = 10;
 /** A cause quotes the cluster, and is stored. */
 const MAX_CAUSE_LENGTH = 1000;
 
@@ -50,7 +51,11 @@ export function countFailure(context: Context, pool: TrackedPool, worker: Tracke
 }
 
 export function avoidNode({ nowMs, settings }: Context, pool: TrackedPool, node: string): void {
-  pool.avoid.set(node, nowMs + GRUDGE_FACTOR * provingTimeMs(settings));
+  pool.avoid.set(node, nowMs + patienceMs(settings));
+}
+
+function patienceMs(settings: ScalerSettings): number {
+  return PATIENCE_FACTOR * provingTimeMs(settings);
 }
 
 /** Marks the workers that have now been up for the proving time. */
@@ -85,9 +90,18 @@ function forgive(context: Context, pool: TrackedPool): void {
   const failing = on ?? lastFailure;
   if (failing && pool.problem === undefined && failing.definition !== pool.definition) {
     endErrorMode(context, pool, "its definition changed");
-  } else if (lastFailure && nowMs - lastFailure.atMs > pool.startupMs + GRUDGE_FACTOR * provingTimeMs(settings)) {
+  } else if (on && nowMs - on.nextProbeAtMs > patienceMs(settings) && lacksRoomForProbe(context, pool)) {
+    // An excluded pool gets no turn and keeps its workers, so this could last for ever.
+    endErrorMode(context, pool, "no room came free for a probe, so the pool competes for room again");
+  } else if (lastFailure && nowMs - lastFailure.atMs > pool.startupMs + patienceMs(settings)) {
     pool.errorMode.clear();
   }
+}
+
+function lacksRoomForProbe(context: Context, pool: TrackedPool): boolean {
+  const { memory } = context;
+  const isComing = memory.ledger.of(pool.name).some(({ phase }) => phase === "reserved");
+  return !isComing && !memory.isPaused(pool) && isDueAProbe(context, pool);
 }
 
 export function endErrorMode({ memory, emit }: Context, pool: TrackedPool, cause: string): void {

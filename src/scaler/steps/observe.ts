@@ -51,7 +51,7 @@ function define({ memory, parts, warnings }: Context, { name, spec, excluded }: 
   pool.shape = sound?.shape ?? spec?.shape;
   pool.allowedNodes = sound?.allowedNodes;
   pool.problem = excluded ?? facts?.problem ?? (pool.shape ? undefined : "its cluster cannot run a template");
-  pool.interruptible = spec !== undefined && (spec.interruptible ?? parts.queues.redelivers(spec));
+  if (spec) pool.redelivers = parts.queues.redelivers(spec);
   if (pool.problem !== undefined) warnings.raise(`Pool ${name} is excluded: ${pool.problem}`);
   else if (spec) pool.revise(spec.launchRevision, sound?.revision);
 }
@@ -72,11 +72,9 @@ function observePool(context: Context, pool: TrackedPool, reading: QueueReading 
     return;
   }
   const up = observeActivity(context, pool, reading);
-  if (reading.ready > 0) pool.backlogAtMs = nowMs;
-  else pool.emptyAtMs = nowMs;
-  pool.backlogAtMs ??= nowMs;
-  // Where running tasks are hidden, each worker is taken to hold its last one for a task time after the backlog ends.
-  const inFlight = reading.inFlight ?? (nowMs - pool.backlogAtMs <= pool.taskTimeMs ? up * pool.sizing.concurrency : 0);
+  const inFlight = reading.inFlight ?? guessInFlight(pool, reading.ready, up, nowMs);
+  if (reading.ready === 0) pool.emptyAtMs = nowMs;
+  pool.hidesRunningTasks = reading.inFlight === null;
   pool.ready = reading.ready;
   pool.inFlight = inFlight;
   pool.dueInMs = reading.dueInMs;
@@ -97,6 +95,13 @@ function observePool(context: Context, pool: TrackedPool, reading: QueueReading 
   if (progress && Number.isFinite(settings.forceKillBudget)) {
     memory.killBudgetMs += progress.busyMs * settings.forceKillBudget;
   }
+}
+
+/** Where running tasks are hidden, each worker is taken to hold its last one for a task time after the backlog ends. */
+function guessInFlight(pool: TrackedPool, ready: number, workersUp: number, nowMs: number): number {
+  // The end is fixed now. The guess feeds the estimate of the task time, so the two would keep each other growing.
+  if (ready > 0 || pool.busyUntilMs === undefined) pool.busyUntilMs = nowMs + pool.taskTimeMs;
+  return nowMs <= pool.busyUntilMs ? workersUp * pool.sizing.concurrency : 0;
 }
 
 /** One number that is not a count would spoil every later estimate. */
