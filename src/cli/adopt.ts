@@ -13,13 +13,11 @@ import { counted } from "../model/format.js";
 import { InputError } from "../model/problems.js";
 import { QueueRouter } from "../queues/router.js";
 import type { PoolSpec, Template } from "../scaler/pool-spec.js";
+import { valueFlag } from "./batch-flags.js";
 import { defineCommand } from "./command.js";
 import { nomadOptions } from "./nomad-options.js";
 import { print, tell } from "./output.js";
-import { flagValue, settingsFlags, settingsFrom } from "./settings-flags.js";
-
-const nameFlag = (flag: string, describe: string) =>
-  ({ type: "string", requiresArg: true, coerce: flagValue(flag, parseName), describe }) as const;
+import { settingsFlags, settingsFrom } from "./settings-flags.js";
 
 export const command = defineCommand({
   command: "adopt <job>",
@@ -29,11 +27,11 @@ export const command = defineCommand({
       .positional("job", { type: "string", demandOption: true, describe: "The job's ID" })
       .options(settingsFlags)
       .options({
-        queue: nameFlag("--queue", "The queue that the job consumes, if not named like the pool"),
-        pool: nameFlag("--pool", "The pool's name, if not the job's"),
-        namespace: nameFlag("--namespace", "The job's namespace"),
-        group: nameFlag("--group", "The group of workers, if the job has several"),
-        task: nameFlag("--task", "The task that gets the pill, if the group has several"),
+        queue: valueFlag("queue", parseName, "The queue that the job consumes, if not named like the pool"),
+        pool: valueFlag("pool", parseName, "The pool's name, if not the job's"),
+        namespace: valueFlag("namespace", parseName, "The job's namespace"),
+        group: valueFlag("group", parseName, "The group of workers, if the job has several"),
+        task: valueFlag("task", parseName, "The task that gets the pill, if the group has several"),
         "dry-run": { type: "boolean", describe: "Print the worker.yml, and write nothing" },
       }),
   async handler({ job, namespace, group, task, ...flags }) {

@@ -2,6 +2,7 @@ import { loadSettings, type Settings } from "../config/settings.js";
 import { messageOf } from "../model/problems.js";
 import { defineCommand } from "./command.js";
 import { Daemon } from "./daemon/daemon.js";
+import { keepHeapSmall } from "./daemon/heap.js";
 import { createLog, type Log } from "./daemon/log.js";
 import { stopOnSignals } from "./daemon/signals.js";
 import { settingSources, settingsFlags } from "./settings-flags.js";
@@ -18,6 +19,7 @@ export const command = defineCommand({
       .options(settingsFlags)
       .option("dry-run", { type: "boolean", default: false, describe: "Plan and log, but change nothing" }),
   async handler(flags) {
+    keepHeapSmall();
     const sources = settingSources(flags);
     const settings = loadSettings(sources);
     const log = createLog(settings.log);
