@@ -1,11 +1,11 @@
 import { InputError } from "../model/problems.js";
 import { LIMITS } from "../worker/protocol.js";
+import { checkHeader, checkNotTitle, MOST_HEADER_BYTES } from "./csv-header.js";
 import { BYTES_LIMIT } from "./payloads.js";
 
 const NEWLINE = 0x0a;
 const QUOTE = 0x22;
 const FIELD_SEPARATORS = new Set(Buffer.from(",;\t|\n"));
-const MOST_HEADER_BYTES = 1024 * 1024;
 const BOM = Buffer.from("\uFEFF");
 
 export const DEFAULT_PACKAGE_SIZE = 1000;
@@ -56,29 +56,22 @@ class Quoting {
   }
 }
 
-/** A wrong header would be repeated in every package, or swallow the whole file, without a word. */
-function checkHeader(bytes: Buffer): void {
-  const refuse = (cause: string): never => {
-    throw new InputError(`line 1 cannot be the header: ${cause}`);
-  };
-  if (bytes.length > MOST_HEADER_BYTES) refuse("it is longer than 1 MB. Lines must end with LF or CRLF");
-  const text = bytes.toString();
-  if (text.includes("\0")) refuse("it is UTF-16 or binary. Save the file as UTF-8");
-  if (/\r[^\r\n]/.test(text.replace(/"[^"]*"/g, ""))) refuse("its lines end with CR. Save the file with LF or CRLF");
-  if (/^[\s,;|]*$/.test(text)) refuse("it is empty. Remove the lines above the header");
-}
-
 /** Cuts bytes at line feeds and changes none, so any line ending and any encoding that extends ASCII passes through. */
 export async function* cut(chunks: AsyncIterable<Buffer>, splitting: Splitting): AsyncGenerator<Piece> {
   let header = Buffer.alloc(0);
+  let isBelowHeader = false;
   for await (const piece of piecesOf(chunks, splitting)) {
-    if (piece.part > 0) yield piece;
-    else {
-      header = Buffer.concat([header, piece.bytes]);
-      if (!piece.endsPart && header.length <= MOST_HEADER_BYTES) continue;
-      checkHeader(header);
-      yield { ...piece, bytes: header };
+    if (piece.part > 0) {
+      if (isBelowHeader) checkNotTitle(header, piece.bytes);
+      isBelowHeader = false;
+      yield piece;
+      continue;
     }
+    header = Buffer.concat([header, piece.bytes]);
+    if (!piece.endsPart && header.length <= MOST_HEADER_BYTES) continue;
+    checkHeader(header);
+    isBelowHeader = true;
+    yield { ...piece, bytes: header };
   }
 }
 

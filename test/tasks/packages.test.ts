@@ -39,7 +39,7 @@ it("keeps every CSV record whole, behind the header", async () => {
     .map(([fields, separator, ending]) => fields.join(separator) + ending);
   const property = fc.asyncProperty(
     fc.constantFrom("", "\xef\xbb\xbf"),
-    fc.constantFrom("id\n", '"i\nd";"a\rb"\r\n'),
+    fc.constantFrom("id,name\n", '"i\nd";"a\rb"\r\n'),
     fc.array(record),
     async (bom, header, records) => {
       expect(await split(bom + header + records.join(""), 1, true)).toEqual(records.map((it) => bom + header + it));
@@ -51,10 +51,15 @@ it("keeps every CSV record whole, behind the header", async () => {
 it.each([
   ["\r\nid\n1\n", "it is empty"],
   ["\xef\xbb\xbf;;\nid\n1\n", "it is empty"],
+  ["Contracts 2026;;\n\nid;name\n1;Ann\n", "looks like a title"],
   ["id\r1\r2\r", "end with CR"],
   ["\xff\xfei\0d\0\n\0", "UTF-16"],
 ])("refuses the header of %j", async (input, cause) => {
-  await expect(split(input, 1, true)).rejects.toThrow(cause);
+  await expect(split(input, 10, true, 100)).rejects.toThrow(cause);
+});
+
+it("takes one column with decimal commas for what it is", async () => {
+  expect(await split("amount\n2,5\n", 10, true, 100)).toEqual(["amount\n2,5\n"]);
 });
 
 it("names the line of a quote that never closes", async () => {
