@@ -9,7 +9,7 @@ import { BATCHES, hasReferenceData, referencePath } from "./reference.js";
 import { geometricMean } from "./targets.js";
 
 const FILE = "docs/images/makespan.svg";
-const [WIDTH, LEFT, RIGHT, TOP, ROW] = [760, 140, 150, 68, 30];
+const [WIDTH, LEFT, RIGHT, TOP, ROW] = [760, 156, 170, 68, 30];
 const STYLE = `
   text { font: 14px system-ui, sans-serif; fill: #1b212b }
   .page { fill: #fff } .muted { fill: #5d6675; font-size: 12.5px } .strong { font-weight: 600 }

@@ -39,6 +39,6 @@ export async function run(): Promise<void> {
     const source: Source = { scenario: (name) => redrawn(name, seed), peerWaits, show: () => {} };
     draws.push([...(hasReference ? await referenceTargets(source) : []), ...(await databaseTargets(seed))]);
   }
-  console.log(`Medians of ${SEEDS.length} draws\n`);
+  console.log(`Medians of ${SEEDS.length} draws. The peers here are our own models, stronger than the reference's.\n`);
   printTargets(draws[0].map((target, index) => ({ ...target, value: median(draws.map((draw) => draw[index].value)) })));
 }
