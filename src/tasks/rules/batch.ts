@@ -1,6 +1,7 @@
 import { formatDuration } from "../../model/format.js";
-import { isRunning, speculationThresholdMs, standingOf, stateOf, watchCount } from "./attempts.js";
-import type { Attempt, BatchPlan, BatchRecord, StoredBatch, Task, WorkerIdentity } from "./model.js";
+import { isRunning, speculationThresholdMs, standingOf, stateOf } from "./attempts.js";
+import type { Attempt, BatchRecord, StoredBatch, Task, WorkerIdentity } from "./model.js";
+import { countCompletion } from "./record.js";
 import type { BatchState } from "./status.js";
 
 /** An attempt, with all that it belongs to. */
@@ -17,12 +18,6 @@ export interface BatchListener {
   /** `abort` is set where the attempt's worker does not know yet, and says why. */
   attemptEnded(held: Held, abort?: string): void;
   taskFailed(batch: Batch, number: number, error: string): void;
-}
-
-export function newRecord(plan: BatchPlan, nowMs: number): BatchRecord {
-  const counts = { total: 0, next: 1, done: 0, doneMs: 0, discarded: 0, missedDeadlines: 0, speculated: 0 };
-  const sizes = { largestPayloadBytes: 0, largestResultBytes: 0, resultBytes: 0 };
-  return { ...plan, ...counts, ...sizes, expiredFailures: 0, createdAtMs: nowMs, phase: "receiving", paces: {} };
 }
 
 /** The package list of one batch: which tasks are open, assigned, done or failed. */
@@ -105,7 +100,9 @@ export class Batch {
   /** Takes an attempt's result as the task's only one. */
   complete(winner: Held, resultBytes: number, nowMs: number): void {
     const { task, attempt } = winner;
-    this.#count(attempt, resultBytes, nowMs);
+    // The first of a burst starts alone, and the last of a batch ends alone: neither ran alone.
+    const running = Math.max(attempt.running, this.held.size);
+    countCompletion(this.record, { tookMs: nowMs - attempt.startedAtMs, resultBytes, running });
     this.#letGo(winner);
     this.#abortAll(task, `attempt ${attempt.number} finished first`);
     this.tasks[task.state].delete(task.number);
@@ -226,22 +223,6 @@ export class Batch {
     task.sinceMs = nowMs;
     this.tasks[state].set(task.number, task);
     this.#listener.changed(this, task.number);
-  }
-
-  #count(attempt: Attempt, resultBytes: number, nowMs: number): void {
-    const { record } = this;
-    const tookMs = nowMs - attempt.startedAtMs;
-    record.done++;
-    record.doneMs += tookMs;
-    record.resultBytes += resultBytes;
-    record.largestResultBytes = Math.max(record.largestResultBytes, resultBytes);
-    if (record.done === watchCount(record)) record.watchedMeanMs = record.doneMs / record.done;
-
-    // The first of a burst starts alone, and the last of a batch ends alone: neither ran alone.
-    const running = Math.max(attempt.running, this.held.size);
-    const level = Math.round(Math.log2(running));
-    const { done, totalMs, totalRunning } = record.paces[level] ?? { done: 0, totalMs: 0, totalRunning: 0 };
-    record.paces[level] = { done: done + 1, totalMs: totalMs + tookMs, totalRunning: totalRunning + running };
   }
 
   #hold(task: Task, attempt: Attempt): Held {

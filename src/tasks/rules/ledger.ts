@@ -1,9 +1,10 @@
 import type { Ending, QueueFigures } from "../../scaler/ports.js";
 import { LIMITS } from "../../worker/protocol.js";
 import { patienceMs, silenceLimitMs } from "./attempts.js";
-import { Batch, type BatchListener, type Held, newRecord } from "./batch.js";
+import { Batch, type BatchListener, type Held } from "./batch.js";
 import { queueFigures } from "./figures.js";
 import type { BatchPlan, StoredBatch, Task, WorkerIdentity } from "./model.js";
+import { newRecord } from "./record.js";
 import { neededLateAttempts, preemptions, servingOrder } from "./room.js";
 import { Roster } from "./roster.js";
 

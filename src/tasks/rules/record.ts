@@ -1,0 +1,26 @@
+import { watchCount } from "./attempts.js";
+import type { BatchPlan, BatchRecord } from "./model.js";
+
+export function newRecord(plan: BatchPlan, nowMs: number): BatchRecord {
+  const counts = { total: 0, next: 1, done: 0, doneMs: 0, discarded: 0, missedDeadlines: 0, speculated: 0 };
+  const sizes = { largestPayloadBytes: 0, largestResultBytes: 0, resultBytes: 0 };
+  return { ...plan, ...counts, ...sizes, expiredFailures: 0, createdAtMs: nowMs, phase: "receiving", paces: {} };
+}
+
+interface Completion {
+  readonly tookMs: number;
+  readonly resultBytes: number;
+  /** The batch's attempts that ran at the time, itself included. */
+  readonly running: number;
+}
+
+export function countCompletion(record: BatchRecord, { tookMs, resultBytes, running }: Completion): void {
+  record.done++;
+  record.doneMs += tookMs;
+  record.resultBytes += resultBytes;
+  record.largestResultBytes = Math.max(record.largestResultBytes, resultBytes);
+  if (record.done === watchCount(record)) record.watchedMeanMs = record.doneMs / record.done;
+  const level = Math.round(Math.log2(running));
+  const { done, totalMs, totalRunning } = record.paces[level] ?? { done: 0, totalMs: 0, totalRunning: 0 };
+  record.paces[level] = { done: done + 1, totalMs: totalMs + tookMs, totalRunning: totalRunning + running };
+}
