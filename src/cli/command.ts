@@ -8,6 +8,7 @@ interface Command<Flags> {
 }
 
 /** Gives the handler the types of the flags that the builder declares. */
-export function defineCommand<Flags>(command: Command<Flags>): CommandModule<object, Flags> {
-  return command;
+export function defineCommand<Flags>(command: Command<Flags>): CommandModule {
+  // yargs calls the handler with what the builder declared, so nothing outside needs to know the flags.
+  return command as CommandModule;
 }

@@ -4,30 +4,44 @@ import { hideBin } from "yargs/helpers";
 import { printable } from "../model/format.js";
 import { InputError, messageOf } from "../model/problems.js";
 
-/** Each has a file of its name, loaded on demand: `once` and `worker` must not pay for the daemon's imports. */
-const COMMANDS = [
-  ...["demo", "init", "schema", "check", "run", "status", "explain", "snapshot", "plan", "replay"],
-  ...["pause", "resume", "pin", "unpin", "clear-error", "roll", "adopt", "release"],
-  ...["publish", "batch", "worker", "once", "supervise"],
-  ...["simulate", "record", "tune"],
-];
-
-async function load(name: string): Promise<CommandModule[]> {
-  try {
-    return [(await import(`./${name}.js`)).command];
-  } catch (error) {
-    if (messageOf(error).includes(`/cli/${name}.js'`)) return [];
-    throw error;
-  }
-}
+/** Loaded on demand: `once` and `worker` must not pay for the daemon's imports. */
+const COMMANDS: Readonly<Record<string, () => Promise<{ command: CommandModule }>>> = {
+  demo: () => import("./demo.js"),
+  init: () => import("./init.js"),
+  schema: () => import("./schema.js"),
+  check: () => import("./check.js"),
+  run: () => import("./run.js"),
+  status: () => import("./status.js"),
+  explain: () => import("./explain.js"),
+  snapshot: () => import("./snapshot.js"),
+  plan: () => import("./plan.js"),
+  replay: () => import("./replay.js"),
+  pause: () => import("./pause.js"),
+  resume: () => import("./resume.js"),
+  pin: () => import("./pin.js"),
+  unpin: () => import("./unpin.js"),
+  "clear-error": () => import("./clear-error.js"),
+  roll: () => import("./roll.js"),
+  adopt: () => import("./adopt.js"),
+  release: () => import("./release.js"),
+  publish: () => import("./publish.js"),
+  batch: () => import("./batch.js"),
+  worker: () => import("./worker.js"),
+  once: () => import("./once.js"),
+  supervise: () => import("./supervise.js"),
+  simulate: () => import("./simulate.js"),
+  record: () => import("./record.js"),
+  tune: () => import("./tune.js"),
+};
 
 async function main(args: readonly string[]): Promise<void> {
-  const named = COMMANDS.filter((name) => name === args[0]);
-  const commands = await Promise.all((named.length > 0 ? named : COMMANDS).map(load));
+  const all = Object.entries(COMMANDS);
+  const named = all.filter(([name]) => name === args[0]);
+  const modules = await Promise.all((named.length > 0 ? named : all).map(([, load]) => load()));
   await yargs(args)
     .scriptName("poolwright")
     .parserConfiguration({ "populate--": true, "parse-positional-numbers": false, "dot-notation": false })
-    .command(commands.flat())
+    .command(modules.map(({ command }) => command))
     .completion("completion", "Print a shell completion script")
     .demandCommand(1, "Name a command")
     .recommendCommands()
@@ -38,6 +52,11 @@ async function main(args: readonly string[]): Promise<void> {
     })
     .parseAsync();
 }
+
+// A reader that has had enough, like `head`, is no failure.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code !== "EPIPE") throw error;
+});
 
 try {
   await main(hideBin(process.argv));

@@ -1,7 +1,11 @@
 import { Agent as HttpAgent } from "node:http";
 import { Agent as HttpsAgent, type AgentOptions as TlsOptions } from "node:https";
-import axios, { type AxiosInstance, isAxiosError } from "axios";
+import { createRequire } from "node:module";
+import type { AxiosInstance, AxiosStatic } from "axios";
 import { messageOf } from "../model/problems.js";
+
+// Its CommonJS build is one file and loads much faster, which every worker's start and every `once` pays for.
+const axios = createRequire(import.meta.url)("axios") as AxiosStatic;
 
 const DEFAULT_TIMEOUT_MS = 10_000;
 const MAX_RESPONSE_BYTES = 256 * 1024 * 1024;
@@ -116,7 +120,7 @@ export class HttpClient {
     } catch (error) {
       if (options.signal?.aborted) throw new HttpError(`the request to ${this.label} was cancelled`);
       if (abort.signal.aborted) throw new HttpError(`${this.label} did not answer within ${timeoutMs} ms`);
-      const cause = messageOf(error) || (isAxiosError(error) && error.code);
+      const cause = messageOf(error) || (axios.isAxiosError(error) && error.code);
       throw new HttpError(`${this.label} cannot be reached: ${cause}`);
     } finally {
       clearTimeout(timer);

@@ -1,8 +1,9 @@
 import type { Pool, Worker } from "../model/snapshot.js";
-import { T } from "./tuning.js";
 
 /** A batch with a due time aims this much ahead of it, since its task time is only an estimate. */
 const DUE_MARGIN = 0.9;
+/** A stream's rate is only an estimate too. */
+const STREAM_MARGIN = 1.2;
 
 /** How many workers a pool may have, whatever room there is. */
 export interface Demand {
@@ -73,9 +74,14 @@ function workersToBeOnTime(pool: Pool): number {
   return Math.ceil(taskCount(pool) / pool.concurrency / Math.max(1, rounds));
 }
 
-/** With at least this many workers up, the backlog is gone before a new one could take a task. */
+/** With at least this many workers up, the backlog is gone long before a new one could take a task. */
 export function workersThatOutrunStartup(pool: Pool, taskTimeMs: number): number {
-  const backlogMs = ((pool.ready ?? 0) * taskTimeMs) / pool.concurrency;
-  const withinMs = pool.startupMs * T.help;
-  return taskTimeMs >= withinMs ? Number.POSITIVE_INFINITY : Math.max(1, streamLoad(pool) * 1.2 + backlogMs / withinMs);
+  const withinMs = pool.startupMs / 2;
+  if (taskTimeMs >= withinMs) return Number.POSITIVE_INFINITY;
+  return Math.max(1, streamLoad(pool) * STREAM_MARGIN + workersToClear(pool, taskTimeMs, withinMs));
+}
+
+/** The workers that take all the ready tasks within a given time. */
+export function workersToClear(pool: Pool, taskTimeMs: number, withinMs: number): number {
+  return ((pool.ready ?? 0) * taskTimeMs) / pool.concurrency / Math.max(1, withinMs);
 }

@@ -1,6 +1,6 @@
 import type { Stop } from "../model/plan.js";
 import { fits, minus, NO_RESOURCES, plus, type Resources, sum } from "../model/resources.js";
-import type { Node, Snapshot, Worker, WorkerState } from "../model/snapshot.js";
+import type { Node, Snapshot, Worker } from "../model/snapshot.js";
 import { Tenant } from "./tenant.js";
 
 /** A node while a plan is being made. */
@@ -15,7 +15,7 @@ export interface Site {
   /** The workers that it keeps or gets. */
   readonly seats: Seat[];
   /** Those of them that may be given up, in order. Unset since the seats last changed. */
-  stoppable?: Seat[] | undefined;
+  stoppable: Seat[] | undefined;
   /** Workers that this plan stops. */
   readonly stopped: Seat[];
   /** Workers that were draining already. */
@@ -27,27 +27,31 @@ export interface Seat {
   readonly tenant: Tenant;
   readonly site: Site;
   readonly shape: Resources;
-  readonly worker?: Worker | undefined;
+  readonly worker: Worker | undefined;
   /** Why it starts or stops, if not for its pool's share. */
-  why?: Why | undefined;
+  why: Why | undefined;
 }
 
 export type Why =
   | { readonly kind: "first-worker" | "turn" | "force-kill" | "floor" | "share"; readonly for: Tenant }
   | { readonly kind: "surplus" | "sooner" | "no-room" };
 
-const STOP_ORDER: Readonly<Record<WorkerState, number>> = {
-  waiting: 1,
-  idle: 2,
-  starting: 3,
-  running: 4,
-  busy: 5,
-  draining: 6,
-};
-
 /** Lower goes first: planned, waiting, idle, starting, then busy. */
 export function stopRank({ worker }: Seat): number {
-  return worker ? STOP_ORDER[worker.state] : 0;
+  switch (worker?.state) {
+    case undefined:
+      return 0;
+    case "waiting":
+      return 1;
+    case "idle":
+      return 2;
+    case "starting":
+      return 3;
+    case "running":
+      return 4;
+    default:
+      return 5;
+  }
 }
 
 /** It holds no room yet, so giving it up costs nothing. */
@@ -120,7 +124,7 @@ export class Draft {
     const stopped = site.stopped.findLast(
       (seat) => seat.tenant === tenant && seat.why?.kind !== "force-kill" && fits(seat.shape, site.free),
     );
-    const seat = stopped ?? { tenant, site, shape: tenant.pool.shape };
+    const seat = stopped ?? { tenant, site, shape: tenant.pool.shape, worker: undefined, why };
     this.seat(seat, why);
     return seat;
   }
@@ -160,7 +164,16 @@ export class Draft {
 
   #addSite(node: Node): Site {
     const free = minus(node.capacity, node.foreign);
-    const site = { node, free, late: NO_RESOURCES, overdue: NO_RESOURCES, seats: [], stopped: [], draining: [] };
+    const site = {
+      node,
+      free,
+      late: NO_RESOURCES,
+      overdue: NO_RESOURCES,
+      seats: [],
+      stoppable: undefined,
+      stopped: [],
+      draining: [],
+    };
     this.#siteByNode.set(node.id, site);
     return site;
   }

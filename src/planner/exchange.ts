@@ -3,9 +3,8 @@ import { type Draft, isPending, roomSoon, type Seat, type Site, stopRank } from 
 import { mostUrgent } from "./fill.js";
 import { Shortlist } from "./shortlist.js";
 import type { Tenant } from "./tenant.js";
-import { T } from "./tuning.js";
-import { workOffMs } from "./value.js";
-import { cheapestToClear, delayMs, ordinal, stoppable, totalPrice } from "./victims.js";
+import { VALUE_POWER, workOffMs } from "./value.js";
+import { cheapestToClear, delayMs, lacking, ordinal, stoppable, totalPrice } from "./victims.js";
 
 /** One step of the search: on one node, some workers give way to others that are worth more. */
 interface Exchange {
@@ -18,12 +17,16 @@ interface Exchange {
 type Price = (seat: Seat, chosen: readonly Seat[]) => number;
 
 const NEVER = Number.POSITIVE_INFINITY;
+/** A running worker gives way only to one that is worth this much more: about 7% in completion time. */
+const SWITCH_MARGIN = 0.3;
+/** A worker that holds no room yet costs nothing to replace; this only keeps near ties from changing the plan. */
+const REPLAN_MARGIN = 0.01;
 
 /** Rules 2 and 5: exchanges workers, one node at a time, while the gain exceeds the loss plus the cost of switching. */
 export function exchange(draft: Draft): void {
   const claimants = new Set(draft.tenants.filter(isClaimant));
   if (claimants.size === 0) return;
-  const cheapest = new Map(draft.sites.map((site) => [site, cheapestRoomOn(site)]));
+  const cheapest = draft.sites.map(cheapestRoomOn);
   const shortlists = new Map<Tenant, Shortlist>();
   for (let tenant = mostUrgent(claimants); tenant; tenant = mostUrgent(claimants)) {
     const claimant = tenant;
@@ -31,10 +34,14 @@ export function exchange(draft: Draft): void {
     shortlists.set(claimant, shortlist);
     const price = priceFor(draft, claimant);
     const best = isClaimant(claimant) ? shortlist.best((site) => exchangeOn(draft, site, claimant, price)) : undefined;
-    if (!best) claimants.delete(claimant);
-    for (const victim of best?.victims ?? []) draft.remove(victim, { kind: "share", for: claimant });
-    if (best) for (const newcomer of best.newcomers) draft.add(newcomer, best.site);
+    if (best) carryOut(draft, claimant, best);
+    else claimants.delete(claimant);
   }
+}
+
+function carryOut(draft: Draft, claimant: Tenant, { site, victims, newcomers }: Exchange): void {
+  for (const victim of victims) draft.remove(victim, { kind: "share", for: claimant });
+  for (const newcomer of newcomers) draft.add(newcomer, site);
 }
 
 function isClaimant(tenant: Tenant): boolean {
@@ -56,25 +63,24 @@ function cheapestRoomOn(site: Site): number {
 }
 
 /** Rule 6: the nodes where the least room is lacking, and is the cheapest, come first. */
-function shortlistFor(draft: Draft, claimant: Tenant, cheapest: ReadonlyMap<Site, number>): Shortlist {
-  const { cpu, memoryMb } = claimant.pool.shape;
+function shortlistFor(draft: Draft, claimant: Tenant, cheapest: readonly number[]): Shortlist {
   const slight = claimant.urgency / 1000;
-  return new Shortlist(draft.sites, (site) => {
+  return new Shortlist(draft.sites, (site, index) => {
     if (!claimant.mayUse(site.node)) return NEVER;
-    const lacking = Math.max(1 - site.free.cpu / cpu, 1 - site.free.memoryMb / memoryMb, 0.01);
-    return lacking * ((cheapest.get(site) ?? NEVER) + slight);
+    return lacking(claimant.pool.shape, site) * ((cheapest[index] ?? NEVER) + slight);
   });
 }
 
 /** What it costs to stop a worker for the claimant: its value to its own pool, and the cost of switching. */
 function priceFor({ snapshot: { gate } }: Draft, claimant: Tenant): Price {
   const { pool, count, isPatient } = claimant;
-  const switching = 1 + T.margin + (T.switchCost * pool.startupMs) / workOffMs(pool, count + 1);
+  // A start-up adds to the claimant's completion time, and value goes with a power of that.
+  const switching = 1 + SWITCH_MARGIN + (VALUE_POWER * pool.startupMs) / workOffMs(pool, count + 1);
   return (seat, chosen) => {
     const { tenant, worker } = seat;
     const k = ordinal(seat, chosen);
     if (tenant === claimant || !isNegotiable(tenant, k) || tenant.isOverdue(worker)) return NEVER;
-    if (isPending(seat)) return tenant.value(k) * (1 + T.pending);
+    if (isPending(seat)) return tenant.value(k) * (1 + REPLAN_MARGIN);
     if (gate === "open" && !isPatient) return tenant.value(k) * switching;
     // A stream's spare worker is needed again soon, so a pool that can wait leaves it alone.
     const unmissed = tenant.isSpare(k) && (tenant.pool.publishRate === 0 || !isPatient);
@@ -92,7 +98,7 @@ function exchangeOn(draft: Draft, site: Site, claimant: Tenant, price: Price): E
   if (gain <= loss) return undefined;
 
   const horizonMs = Math.max(workOffMs(claimant.pool, claimant.count + 1), startupMs);
-  const lateness = 1 + (T.delay * delayMs(draft, site, shape, victims)) / horizonMs;
+  const lateness = 1 + delayMs(draft, site, shape, victims) / horizonMs;
   const upheaval = victims.reduce((total, victim) => total + 0.01 * stopRank(victim), 1);
   return { site, victims, newcomers, score: (gain - loss) / lateness / upheaval };
 }

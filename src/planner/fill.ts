@@ -3,7 +3,7 @@ import { type Draft, fitsAtOnce, roomSoon, type Site } from "./draft.js";
 import type { Tenant } from "./tenant.js";
 
 /** How much a snug fit counts beside a similar shape. It keeps whole nodes free for large workers. */
-const SNUGNESS_WEIGHT = 0.5;
+const SNUGNESS_WEIGHT = 2;
 
 /** Rule 1: hands out free room, the most valuable worker first. Room that is free now goes before draining room. */
 export function fill(draft: Draft): void {
@@ -49,5 +49,5 @@ function similarity(shape: Resources, room: Resources): number {
   const memory = shape.memoryMb / room.memoryMb || 0;
   const larger = Math.max(cpu, memory);
   const strandsGpu = room.gpu > 0 && shape.gpu === 0;
-  return (Math.min(cpu, memory) / larger || 0) + SNUGNESS_WEIGHT * larger - (strandsGpu ? 2 : 0);
+  return (Math.min(cpu, memory) / larger || 0) + SNUGNESS_WEIGHT * larger - (strandsGpu ? 1 + SNUGNESS_WEIGHT : 0);
 }

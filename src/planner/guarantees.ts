@@ -2,7 +2,7 @@ import { type Draft, isPending, type Seat, type Site, stopRank, type Why } from 
 import { mostSimilar, sitesWithRoom } from "./fill.js";
 import { Shortlist } from "./shortlist.js";
 import type { Tenant } from "./tenant.js";
-import { cheapestToClear, delayMs, drainMs, ordinal, stoppable, totalPrice } from "./victims.js";
+import { cheapestToClear, delayMs, drainMs, lacking, ordinal, stoppable, totalPrice } from "./victims.js";
 
 /** Where a worker can go, and who has to make room for it. */
 interface Opening {
@@ -16,6 +16,7 @@ type Allowance = (seat: Seat, k: number) => boolean;
 
 /** How many nodes are tried for moving other pools' only workers out of the way. */
 const RELOCATION_TRIES = 8;
+const FAIR_CHOICE = 64;
 
 const anyButLast: Allowance = ({ tenant }, k) => k > 1 || !tenant.demand.active;
 const aboveFloor: Allowance = (seat, k) =>
@@ -110,9 +111,18 @@ function freeOpening(draft: Draft, tenant: Tenant): Opening | undefined {
   return site && { site, victims: [], score: 0 };
 }
 
-/** The best first. */
+/** The best first. A large cluster is searched from the nodes that lack the least, until there is a fair choice. */
 function openings(draft: Draft, tenant: Tenant, allowed: Allowance): Opening[] {
-  return draft.sites.flatMap((site) => openingOn(draft, site, tenant, allowed) ?? []).sort((a, b) => b.score - a.score);
+  const ranked = draft.sites.map((site) => {
+    const readiest = stoppable(site)[0];
+    return { site, cost: lacking(tenant.pool.shape, site) * (1 + (readiest ? stopRank(readiest) : 0)) };
+  });
+  const found: Opening[] = [];
+  for (const { site } of ranked.sort((a, b) => a.cost - b.cost)) {
+    const opening = openingOn(draft, site, tenant, allowed);
+    if (opening && found.push(opening) === FAIR_CHOICE) break;
+  }
+  return found.sort((a, b) => b.score - a.score);
 }
 
 /** Rule 6: an opening is better where less has to stop, and where its room comes sooner. */
@@ -125,7 +135,7 @@ function openingOn(draft: Draft, site: Site, tenant: Tenant, allowed: Allowance)
     const k = ordinal(seat, chosen);
     const unmissed = isPending(seat) || (seat.worker?.state === "idle" && seat.tenant.isSpare(k));
     if (seat.tenant === tenant || !allowed(seat, k) || !(unmissed || gate === "open")) return Number.POSITIVE_INFINITY;
-    return disturbance(seat, k) * (usualWaitMs + drainMs(draft, seat.worker));
+    return disturbance(seat, k) * (usualWaitMs + drainMs(seat.worker, seat.tenant));
   });
   if (!victims) return undefined;
   const disturbed = totalPrice(victims, (seat, chosen) => disturbance(seat, ordinal(seat, chosen)));

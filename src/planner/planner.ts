@@ -21,6 +21,7 @@ export function plan(snapshot: Snapshot): Plan {
   forceKill(draft);
   if (snapshot.gate !== "closed") {
     hasten(draft);
+    place(draft);
     settle(draft);
   }
   return { outcomes: outcomes(draft), start: starts(draft), stop: stops(draft) };
@@ -29,14 +30,17 @@ export function plan(snapshot: Snapshot): Plan {
 /** Rule 5: goes on until a whole round changes nothing, which is what the next plan would find too. */
 function settle(draft: Draft): void {
   for (let round = 0, before = -1; round < MAX_ROUNDS && before !== draft.changes; round++) {
-    placeFirstWorkers(draft);
-    placeFloors(draft);
-    fill(draft);
     before = draft.changes;
     exchange(draft);
-    placeFirstWorkers(draft);
-    placeFloors(draft);
+    place(draft);
   }
+}
+
+/** Guarantees first, and then free room. */
+function place(draft: Draft): void {
+  placeFirstWorkers(draft);
+  placeFloors(draft);
+  fill(draft);
 }
 
 function starts(draft: Draft): Start[] {

@@ -24,9 +24,9 @@ export function seatExisting(draft: Draft): void {
     } else if (!tenant) {
       site.free = minus(site.free, worker.shape);
     } else if (worker.state === "waiting") {
-      waiting.push({ tenant, site, shape: worker.shape, worker });
+      waiting.push({ tenant, site, shape: worker.shape, worker, why: undefined });
     } else {
-      draft.seat({ tenant, site, shape: worker.shape, worker });
+      draft.seat({ tenant, site, shape: worker.shape, worker, why: undefined });
     }
   }
   for (const seat of waiting) keepIfStillWanted(draft, seat);

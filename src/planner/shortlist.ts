@@ -5,22 +5,20 @@ const SMALL_CLUSTER = 24;
 /** In a larger one the best of this many finds is taken, and this many misses in a row end the search. */
 const FINDS = 2;
 const MISSES = 12;
+/** The cheapest of this many nodes sets the bar for those that are ranked next. */
+const SAMPLE = 16;
 
 /** The nodes that one pool has yet to try. It keeps the time of a plan proportional to the size of the cluster. */
 export class Shortlist {
-  /** The most promising last. */
-  readonly #sites: Site[];
+  /** The next to try, the most promising last. */
+  #sites: Site[] = [];
+  #unranked: { readonly site: Site; readonly cost: number }[];
   readonly #isSmall: boolean;
 
   /** A lower `cost` is more promising. Nodes where it is infinite are left out. */
-  constructor(sites: readonly Site[], cost: (site: Site) => number) {
+  constructor(sites: readonly Site[], cost: (site: Site, index: number) => number) {
     this.#isSmall = sites.length <= SMALL_CLUSTER;
-    const ranked: { site: Site; cost: number }[] = [];
-    for (const site of sites) {
-      const entry = { site, cost: cost(site) };
-      if (entry.cost < Number.POSITIVE_INFINITY) ranked.push(entry);
-    }
-    this.#sites = ranked.sort((a, b) => b.cost - a.cost).map(({ site }) => site);
+    this.#unranked = sites.map((site, index) => ({ site, cost: cost(site, index) }));
   }
 
   /** The find with the highest score. A node where `find` gives nothing leaves the list. */
@@ -29,7 +27,7 @@ export class Shortlist {
   ): Find | undefined {
     const finds: Find[] = [];
     for (let misses = 0; this.#isSmall || (finds.length < FINDS && misses < MISSES); ) {
-      const site = this.#sites.pop();
+      const site = this.#sites.pop() ?? this.#rankMore();
       if (!site) break;
       const found = find(site);
       if (found) finds.push(found);
@@ -38,5 +36,20 @@ export class Shortlist {
     finds.reverse().sort((a, b) => a.score - b.score);
     for (const { site } of finds) this.#sites.push(site);
     return finds.at(-1);
+  }
+
+  /** Most searches end after a few nodes, so only the cheapest part of the rest is sorted. Gives its best. */
+  #rankMore(): Site | undefined {
+    const rest = this.#unranked;
+    const stride = Math.ceil(rest.length / SAMPLE);
+    let cutoff = Number.MAX_VALUE;
+    if (rest.length > 4 * SAMPLE)
+      for (let at = 0; at < rest.length; at += stride) cutoff = Math.min(cutoff, rest[at]?.cost ?? cutoff);
+    this.#unranked = rest.filter(({ cost }) => cost > cutoff);
+    this.#sites = rest
+      .filter(({ cost }) => cost <= cutoff)
+      .sort((a, b) => b.cost - a.cost)
+      .map(({ site }) => site);
+    return this.#sites.pop();
   }
 }

@@ -1,8 +1,10 @@
 import { dominantShare, type Resources } from "../model/resources.js";
-import { hasLabels, type Node, type Policy, type Pool, type Worker } from "../model/snapshot.js";
-import { type Demand, demandOf, streamLoad, workersThatOutrunStartup } from "./demand.js";
-import { T } from "./tuning.js";
+import { mayRunOn, type Node, type Policy, type Pool, type Worker } from "../model/snapshot.js";
+import { type Demand, demandOf, streamLoad, workersThatOutrunStartup, workersToClear } from "./demand.js";
 import { workerValue } from "./value.js";
+
+/** A task is overdue when it has run this much longer than its pool's usual time. */
+const OVERDUE_AFTER_MS = 5 * 60_000;
 
 /** A pool while a plan is being made. */
 export class Tenant {
@@ -10,50 +12,41 @@ export class Tenant {
   readonly demand: Demand;
   /** A worker's share of the cluster. */
   readonly size: number;
+  /** It has a worker that holds room and will take tasks. */
+  readonly launched: boolean;
   /** Workers in the plan so far, and those of them that are taking tasks already. */
   count = 0;
   up = 0;
-  /** It has a worker that holds room: one that is starting, up, or finishing a task. */
-  readonly launched: boolean;
   /** A force kill on its behalf was withheld for lack of budget. */
   killWithheld = false;
 
   readonly #policy: Policy;
-  readonly #allowedNodes: ReadonlySet<string> | undefined;
+  readonly #mayRunOn: (node: Node) => boolean;
   readonly #values: number[] = [];
   readonly #outrunsStartupAt: number;
   readonly #patientAt: number;
-  readonly #stuck: number;
 
   constructor(pool: Pool, workers: readonly Worker[], policy: Policy, cluster: Resources) {
     this.pool = pool;
     this.demand = demandOf(pool, workers);
-    const mean = (pool.shape.cpu / cluster.cpu + pool.shape.memoryMb / cluster.memoryMb) / 2;
-    this.size = dominantShare(pool.shape, cluster) * (1 - T.sizeMix) + (mean || 0) * T.sizeMix || 1;
+    this.size = dominantShare(pool.shape, cluster) || 1;
     this.launched = workers.some(({ state }) => state !== "waiting" && state !== "draining");
     this.#policy = policy;
-    this.#allowedNodes = pool.allowedNodes && new Set(pool.allowedNodes);
+    this.#mayRunOn = mayRunOn(pool);
 
     // Workers that have been busy for longer than the usual task time are unlikely to be free in that time.
-    const busy = workers.filter(({ state }) => state === "busy");
-    const meanBusyMs = busy.reduce((total, worker) => total + (worker.busyForMs ?? 0), 0) / (busy.length || 1);
-    const nextTaskMs = Math.max(pool.taskTimeMs, meanBusyMs);
-    this.#stuck = busy.reduce(
-      (total, { busyForMs = 0 }) => total + Math.max(0, 1 - (T.stuck * pool.taskTimeMs) / busyForMs),
-      0,
-    );
-    const patienceMs = (pool.startupMs + policy.scaleAfterMs) * T.patience;
+    const nextTaskMs = Math.max(pool.taskTimeMs, meanBusyMs(workers));
     this.#outrunsStartupAt = workersThatOutrunStartup(pool, nextTaskMs);
-    this.#patientAt = Math.max(1, ((pool.ready ?? 0) * nextTaskMs) / pool.concurrency / patienceMs);
+    this.#patientAt = Math.max(1, workersToClear(pool, nextTaskMs, pool.startupMs + policy.scaleAfterMs));
   }
 
   mayUse(node: Node): boolean {
-    return node.eligible && !node.draining && hasLabels(node.labels, this.pool.nodeLabels) && this.#allows(node);
+    return this.#mayRunOn(node);
   }
 
   /** What its `k`-th worker is worth. */
   value(k: number): number {
-    this.#values[k] ??= this.isSpare(k) ? 0 : workerValue(this.#policy.goal, this.pool, this.size, k, this.#stuck);
+    this.#values[k] ??= this.isSpare(k) ? 0 : workerValue(this.#policy, this.pool, this.size, k);
     return this.#values[k];
   }
 
@@ -69,7 +62,7 @@ export class Tenant {
 
   /** Its task has run so far beyond the usual time that there is no telling when it will end. */
   isOverdue(worker: Worker | undefined): boolean {
-    return (worker?.busyForMs ?? 0) > T.late * this.pool.taskTimeMs + T.lateMin * 1000;
+    return (worker?.busyForMs ?? 0) > this.pool.taskTimeMs + OVERDUE_AFTER_MS;
   }
 
   get lacksFirstWorker(): boolean {
@@ -89,8 +82,9 @@ export class Tenant {
   get isPatient(): boolean {
     return this.count >= this.#patientAt;
   }
+}
 
-  #allows(node: Node): boolean {
-    return this.#allowedNodes?.has(node.id) ?? true;
-  }
+function meanBusyMs(workers: readonly Worker[]): number {
+  const busy = workers.filter(({ state }) => state === "busy");
+  return busy.reduce((total, { busyForMs = 0 }) => total + busyForMs, 0) / Math.max(1, busy.length);
 }

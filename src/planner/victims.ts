@@ -1,6 +1,7 @@
 import { fits, minus, plus, type Resources } from "../model/resources.js";
 import type { Worker } from "../model/snapshot.js";
 import { type Draft, isOnTurn, mayBeBusy, type Seat, type Site, stopRank } from "./draft.js";
+import type { Tenant } from "./tenant.js";
 
 /** Something on a node whose room can be had. */
 interface Holder {
@@ -82,27 +83,33 @@ function compareNames({ tenant: a }: Seat, { tenant: b }: Seat): number {
 }
 
 /** How long a worker is expected to hold its room after a pill. Long tasks tend to go on, so age counts against it. */
-export function drainMs(draft: Draft, worker: Worker | undefined): number {
+export function drainMs(worker: Worker | undefined, tenant: Tenant | undefined): number {
   if (!worker || (!mayBeBusy(worker) && worker.state !== "draining")) return 0;
-  const taskTimeMs = draft.tenantOf(worker)?.pool.taskTimeMs ?? 0;
+  const taskTimeMs = tenant?.pool.taskTimeMs ?? 0;
   const ageMs = worker.busyForMs ?? worker.drainingForMs ?? taskTimeMs / 2;
   return Math.max(taskTimeMs - ageMs / 2, ageMs / 2);
 }
 
 /** How long until `shape` could start on the site, once `victims` have had their pills too. */
 export function delayMs(draft: Draft, site: Site, shape: Resources, victims: readonly Seat[]): number {
+  const leaving = site.draining.map((worker) => ({
+    shape: worker.shape,
+    inMs: drainMs(worker, draft.tenantOf(worker)),
+  }));
+  for (const { worker, tenant, shape } of site.stopped)
+    if (mayBeBusy(worker)) leaving.push({ shape, inMs: drainMs(worker, tenant) });
+  for (const { worker, tenant, shape } of victims) leaving.push({ shape, inMs: drainMs(worker, tenant) });
   let free = minus(site.free, site.late);
-  const leaving = [...site.draining];
-  for (const { worker } of site.stopped) if (mayBeBusy(worker)) leaving.push(worker);
-  for (const victim of victims) {
-    if (mayBeBusy(victim.worker)) leaving.push(victim.worker);
-    else free = plus(free, victim.shape);
-  }
   let waitMs = 0;
-  for (const worker of leaving.sort((a, b) => drainMs(draft, a) - drainMs(draft, b))) {
+  for (const next of leaving.sort((a, b) => a.inMs - b.inMs)) {
     if (fits(shape, free)) break;
-    free = plus(free, worker.shape);
-    waitMs = drainMs(draft, worker);
+    free = plus(free, next.shape);
+    waitMs = next.inMs;
   }
   return waitMs;
+}
+
+/** The part of `shape` that the site lacks, in whichever resource it lacks the most. */
+export function lacking({ cpu, memoryMb }: Resources, { free }: Site): number {
+  return Math.max(1 - free.cpu / cpu, 1 - free.memoryMb / memoryMb, 0.01);
 }

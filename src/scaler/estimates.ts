@@ -1,4 +1,3 @@
-import { T } from "../planner/tuning.js";
 import type { QueueFigures } from "./ports.js";
 import type { ScalerSettings } from "./settings.js";
 import type { StoredEstimates } from "./state.js";
@@ -6,7 +5,7 @@ import { PeakWindow, StreamRate } from "./windows.js";
 
 /** The task time covers at least this long and this many tasks, so it settles for quick and for slow pools alike. */
 const MEMORY_MS = 10 * 60_000;
-const MEMORY_TASKS = 100;
+const MEMORY_TASKS = 50;
 /** The guess in `worker.yml` counts as this many finished tasks. */
 const GUESS_WEIGHT = 0.5;
 const STARTUP_LEARNING_RATE = 0.3;
@@ -99,7 +98,7 @@ export class Estimates {
     const flow = flowBetween(last.figures, figures, tasks - last.tasks);
     if (!flow) return undefined;
     const busyMs = ((last.inFlight + inFlight) / 2) * elapsedMs;
-    const kept = Math.exp(-Math.min(elapsedMs / MEMORY_MS, flow.completed / T.memTasks));
+    const kept = Math.exp(-Math.min(elapsedMs / MEMORY_MS, flow.completed / MEMORY_TASKS));
     this.#busyMs = this.#busyMs * kept + busyMs;
     this.#completions = this.#completions * kept + flow.completed;
     this.#begun = Math.max(0, this.#begun * kept + inFlight - last.inFlight);

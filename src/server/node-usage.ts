@@ -1,5 +1,5 @@
 import { fits, minus, NO_RESOURCES, plus, type Resources, sum } from "../model/resources.js";
-import { hasLabels, type Node, type Pool, type Snapshot, type Worker } from "../model/snapshot.js";
+import { mayRunOn, type Node, type Pool, type Snapshot, type Worker } from "../model/snapshot.js";
 
 export interface Tenant {
   readonly pool: string;
@@ -34,16 +34,13 @@ export function nodeUsage(
     const before = tenants?.get(pool);
     tenants?.set(pool, { pool, workers: (before?.workers ?? 0) + 1, held: plus(before?.held ?? NO_RESOURCES, shape) });
   }
+  const candidates = pools.map((pool) => ({ shape: pool.shape, accepts: mayRunOn(pool) }));
   return nodes.map((node) => {
     const tenants = [...(byNode.get(node.id)?.values() ?? [])].sort((a, b) => (a.pool < b.pool ? -1 : 1));
     const left = minus(node.capacity, sum([node.foreign, ...tenants.map(({ held }) => held)]));
     const free = { cpu: Math.max(0, left.cpu), memoryMb: Math.max(0, left.memoryMb), gpu: Math.max(0, left.gpu) };
     const state = node.draining ? "draining" : node.eligible ? "ready" : "ineligible";
-    const canUse = (pool: Candidate): boolean =>
-      fits(pool.shape, free) &&
-      hasLabels(node.labels, pool.nodeLabels) &&
-      (pool.allowedNodes?.includes(node.id) ?? true);
-    const stranded = state !== "ready" || !pools.some(canUse);
+    const stranded = !candidates.some(({ shape, accepts }) => fits(shape, free) && accepts(node));
     return {
       name: node.name ?? node.id,
       state,

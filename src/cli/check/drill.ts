@@ -5,12 +5,12 @@ import { formatDuration, formatResources } from "../../model/format.js";
 import { messageOf } from "../../model/problems.js";
 import { fits, minus, sum } from "../../model/resources.js";
 import type { Pool, Snapshot } from "../../model/snapshot.js";
+import { mayRunOn } from "../../model/snapshot.js";
 import type { PoolSpec } from "../../scaler/pool-spec.js";
 import type { Cluster, ClusterWorker, Launch } from "../../scaler/ports.js";
 import { openCluster } from "../daemon/backends.js";
 import { newWorkerId, workerEnv } from "../daemon/worker-launch.js";
 import { type DrillServer, startDrillServer } from "./drill-server.js";
-import { mayRunOn } from "./findings.js";
 
 const POLL_MS = 200;
 const LAUNCH_TIMEOUT_MS = 5 * 60_000;
@@ -40,7 +40,7 @@ const endingOf = ({ phase, detail }: ClusterWorker): string =>
 function nodeWithRoom(pool: Pool, { nodes, workers }: Snapshot): string | undefined {
   return nodes.find((node) => {
     const used = sum([node.foreign, ...workers.filter((worker) => worker.node === node.id).map(({ shape }) => shape)]);
-    return mayRunOn(pool, node) && fits(pool.shape, minus(node.capacity, used));
+    return mayRunOn(pool)(node) && fits(pool.shape, minus(node.capacity, used));
   })?.id;
 }
 

@@ -7,7 +7,7 @@ import { systemCause } from "../../config/text-file.js";
 import { formatResources } from "../../model/format.js";
 import { InputError, messageOf, type Problem } from "../../model/problems.js";
 import { fits, minus } from "../../model/resources.js";
-import { hasLabels, type Node, type Pool, type Snapshot } from "../../model/snapshot.js";
+import { mayRunOn, type Snapshot } from "../../model/snapshot.js";
 import type { PoolEntry, PoolSpec } from "../../scaler/pool-spec.js";
 import { parseState } from "../../scaler/state.js";
 import { openCluster, openQueues } from "../daemon/backends.js";
@@ -93,14 +93,10 @@ function checkPools(entries: readonly PoolEntry[], folder: PoolsFolder): Finding
   return [...folder.problems().map(badInput), ...findings];
 }
 
-export function mayRunOn({ nodeLabels, allowedNodes }: Pool, { id, labels, eligible }: Node): boolean {
-  return eligible && hasLabels(labels, nodeLabels) && (allowedNodes?.includes(id) ?? true);
-}
-
 function checkFit({ nodes, pools }: Snapshot): Finding[] {
   if (!nodes.some(({ eligible }) => eligible)) return [warning("no node takes workers; see cluster.nodes")];
   return pools.flatMap((pool) => {
-    const candidates = nodes.filter((node) => mayRunOn(pool, node));
+    const candidates = nodes.filter(mayRunOn(pool));
     if (pool.excluded || candidates.some(({ capacity, foreign }) => fits(pool.shape, minus(capacity, foreign))))
       return [];
     const cause =

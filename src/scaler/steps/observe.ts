@@ -110,7 +110,7 @@ function isCrowdingOthers({ memory: { pools, ledger } }: Context, pool: TrackedP
   const others = [...pools.values()].filter((other) => other !== pool);
   const sizeOf = ({ name }: TrackedPool): number => ledger.of(name).length;
   const isShort = (other: TrackedPool): boolean =>
-    (other.ready ?? 0) > sizeOf(other) && sizeOf(other) < other.sizing.max;
+    (other.ready ?? 0) > sizeOf(other) && sizeOf(other) < other.sizing.max && !other.saturation.limit;
   return others.some(isShort) && sizeOf(pool) > 1.5 * others.reduce((total, other) => total + sizeOf(other), 0);
 }
 
