@@ -10,5 +10,5 @@ interface Command<Flags> {
 /** Gives the handler the types of the flags that the builder declares. */
 export function defineCommand<Flags>(command: Command<Flags>): CommandModule {
   // yargs calls the handler with what the builder declared, so nothing outside needs to know the flags.
-  return command as CommandModule;
+  return command as unknown as CommandModule;
 }
