@@ -8,9 +8,8 @@ export interface Failure {
   readonly cause: string;
   /** The pool's `definition` at the time. */
   readonly definition: string;
+  readonly node: string;
   readonly atMs: number;
-  /** The pool's other workers that are too young to have proved themselves, and have not failed. */
-  readonly peers: number;
 }
 
 /** Turns on when a pool's workers keep failing, and off when a probe worker stays up. */
@@ -19,6 +18,8 @@ export class ErrorMode {
   on: StoredErrorMode | undefined;
   /** The latest of the failures that sound workers have not made up for yet. */
   lastFailure: Failure | undefined;
+  /** All of those failures were on its node. */
+  isOnOneNode = false;
   #failures = 0;
 
   constructor(stored?: StoredErrorMode) {
@@ -29,19 +30,22 @@ export class ErrorMode {
     return this.on !== undefined || this.lastFailure !== undefined;
   }
 
-  /** Says whether this failure turned it on. A few crashes among many new workers do not. */
-  fail(failure: Failure, firstWaitMs: number): boolean {
-    const { cause, definition, atMs, peers } = failure;
-    if (this.on) {
-      this.on.cause = cause;
-      this.on.nextProbeAtMs = atMs + firstWaitMs * Math.min(2 ** this.on.probes, MAX_BACKOFF_FACTOR);
-      return false;
-    }
+  /**
+   * Counts a failure, and says whether there have been too many. A few among many new workers are not:
+   * `peers` are the pool's other workers that are too young to have proved themselves, and have not failed.
+   */
+  count(failure: Failure, peers: number): boolean {
+    this.isOnOneNode = !this.lastFailure || (this.isOnOneNode && this.lastFailure.node === failure.node);
     this.lastFailure = failure;
-    if (++this.#failures < Math.max(FEWEST_FAILURES, peers / 2)) return false;
+    return ++this.#failures >= Math.max(FEWEST_FAILURES, peers / 2);
+  }
+
+  /** Turns it on, or puts the next probe off. */
+  trip({ cause, definition, atMs }: Failure, firstWaitMs: number): void {
+    const { sinceMs, probes } = this.on ?? { sinceMs: atMs, probes: 0 };
+    const nextProbeAtMs = atMs + firstWaitMs * Math.min(2 ** probes, MAX_BACKOFF_FACTOR);
     this.clear();
-    this.on = { cause, definition, sinceMs: atMs, probes: 0, nextProbeAtMs: atMs + firstWaitMs };
-    return true;
+    this.on = { cause, definition, sinceMs, probes, nextProbeAtMs };
   }
 
   /** A worker that has stayed up makes up for one failure, or for all that were over before it began. */

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { fits, minus, NO_RESOURCES, plus } from "../model/resources.js";
 import { hasLabels, type Node } from "../model/snapshot.js";
 import type { Ledger } from "./ledger.js";
@@ -13,7 +14,8 @@ export class Nodes {
 
   follow(listed: readonly Node[], settings: ScalerSettings, ledger: Ledger): void {
     const last = this.#madeFrom;
-    if (last?.listed === listed && last.settings === settings && last.changes === ledger.changes) return;
+    if (last?.settings === settings && last.changes === ledger.changes && isDeepStrictEqual(last.listed, listed))
+      return;
     this.#madeFrom = { listed, settings, changes: ledger.changes };
     const selected = select(listed, settings);
     this.list = [...selected, ...othersWithWorkers(selected, listed, ledger)];

@@ -27,6 +27,8 @@ export class TrackedPool {
   allowedNodes: readonly string[] | undefined;
   /** What its workers are launched with; those of another revision are rolled. */
   revision = "";
+  /** From its last `worker.yml` and its source, so that they still hold for its orphans. */
+  declaredInterruptible: boolean | undefined;
   redelivers = false;
   /** Why it cannot have new workers, error mode aside. */
   problem: string | undefined;
@@ -102,7 +104,7 @@ export class TrackedPool {
 
   /** A worker whose task is hidden seems spare, and would be killed each time that it took the task again. */
   get interruptible(): boolean {
-    return this.spec !== undefined && (this.spec.interruptible ?? (this.redelivers && !this.hidesRunningTasks));
+    return this.declaredInterruptible ?? (this.redelivers && !this.hidesRunningTasks);
   }
 
   get taskTimeMs(): number {

@@ -21,7 +21,8 @@ export function excludeFailingPools(context: Context, ended: readonly Ended[]): 
   }
   for (const pool of memory.pools.values()) {
     proveWorkers(context, pool);
-    if (pool.errorMode.isSuspect || pool.avoid.size > 0) forgive(context, pool);
+    if (pool.errorMode.isSuspect) forgive(context, pool);
+    if (pool.avoid.size > 0 && !pool.errorMode.on) reviewAvoidedNodes(context, pool);
   }
 }
 
@@ -35,23 +36,38 @@ function isFailure(pool: TrackedPool, worker: TrackedWorker, ending: Ended["endi
   return ending === "exited" && !worker.proved && finishedNothing;
 }
 
-export function countFailure(context: Context, pool: TrackedPool, worker: TrackedWorker, why: string): void {
+export function countFailure(context: Context, pool: TrackedPool, { node }: TrackedWorker, why: string): void {
   const { memory, nowMs, settings, emit } = context;
-  const cause = why.slice(0, MAX_CAUSE_LENGTH);
-  let peers = 0;
-  for (const other of memory.ledger.of(pool.name)) {
-    if (!other.proved && other.state !== "waiting" && other.state !== "draining") peers++;
+  const { errorMode } = pool;
+  const failure = { cause: why.slice(0, MAX_CAUSE_LENGTH), definition: pool.definition, node, atMs: nowMs };
+  if (!errorMode.on) {
+    const live = memory.ledger.of(pool.name).filter(({ state }) => state !== "waiting" && state !== "draining");
+    if (!errorMode.count(failure, live.filter(({ proved }) => !proved).length)) return;
+    const runsElsewhere = live.some(
+      (other) => other.node !== node && other.connectedAtMs !== undefined && !pool.isOutdated(other),
+    );
+    if (errorMode.isOnOneNode && runsElsewhere) {
+      avoidNode(context, pool, node);
+      return;
+    }
+    emit({ type: "error-mode-began", pool: pool.name, cause: failure.cause });
   }
-  const failure = { cause, definition: pool.definition, atMs: nowMs, peers };
-  if (pool.errorMode.fail(failure, provingTimeMs(settings))) emit({ type: "error-mode-began", pool: pool.name, cause });
-  if (!pool.errorMode.on) return;
-  // The fault may be the node's, so the probe goes elsewhere.
-  avoidNode(context, pool, worker.node);
+  errorMode.trip(failure, provingTimeMs(settings));
+  // The fault may still be the node's, so the probe goes elsewhere.
+  avoidNode(context, pool, node);
   memory.dirty = true;
 }
 
 export function avoidNode({ nowMs, settings }: Context, pool: TrackedPool, node: string): void {
   pool.avoid.set(node, nowMs + patienceMs(settings));
+}
+
+function reviewAvoidedNodes({ nowMs, warnings }: Context, { name, avoid }: TrackedPool): void {
+  for (const [node, untilMs] of avoid) {
+    if (untilMs <= nowMs) avoid.delete(node);
+    else
+      warnings.raise(`Pool ${name} keeps off node ${node} for a while: its workers failed there, or were not placed`);
+  }
 }
 
 function patienceMs(settings: ScalerSettings): number {
@@ -69,24 +85,14 @@ function proveWorkers(context: Context, pool: TrackedPool): void {
     )
       continue;
     worker.proved = true;
-    if (worker.isProbe) recover(context, pool);
+    if (worker.isProbe) endErrorMode(context, pool, "a probe worker stayed up");
     else if (worker.askedAtMs !== undefined) pool.errorMode.vouch(worker.askedAtMs);
   }
-}
-
-/** If one node lost all of the pool's workers while others kept theirs, the pool goes on avoiding it. */
-function recover(context: Context, pool: TrackedPool): void {
-  const [suspect, ...others] = pool.avoid.keys();
-  const workers = context.memory.ledger.of(pool.name);
-  endErrorMode(context, pool, "a probe worker stayed up");
-  const toBlame = others.length === 0 && workers.length > 1 && workers.every(({ node }) => node !== suspect);
-  if (suspect !== undefined && toBlame) avoidNode(context, pool, suspect);
 }
 
 function forgive(context: Context, pool: TrackedPool): void {
   const { nowMs, settings } = context;
   const { on, lastFailure } = pool.errorMode;
-  for (const [node, untilMs] of pool.avoid) if (untilMs <= nowMs) pool.avoid.delete(node);
   const failing = on ?? lastFailure;
   if (failing && pool.problem === undefined && failing.definition !== pool.definition) {
     endErrorMode(context, pool, "its definition changed");

@@ -51,7 +51,8 @@ function define({ memory, parts, warnings }: Context, { name, spec, excluded }: 
   pool.shape = sound?.shape ?? spec?.shape;
   pool.allowedNodes = sound?.allowedNodes;
   pool.problem = excluded ?? facts?.problem ?? (pool.shape ? undefined : "its cluster cannot run a template");
-  if (spec) pool.redelivers = parts.queues.redelivers(spec);
+  pool.declaredInterruptible = spec?.interruptible;
+  pool.redelivers = spec !== undefined && parts.queues.redelivers(spec);
   if (pool.problem !== undefined) warnings.raise(`Pool ${name} is excluded: ${pool.problem}`);
   else if (spec) pool.revise(spec.launchRevision, sound?.revision);
 }

@@ -1,7 +1,8 @@
-import type { Gate } from "../../model/snapshot.js";
+import type { Gate, WorkerState } from "../../model/snapshot.js";
 import type { Context } from "../context.js";
 import { canBePlaced } from "../nodes.js";
 import type { TrackedPool } from "../tracked-pool.js";
+import type { TrackedWorker } from "../tracked-worker.js";
 
 /** The part of a pool that is replaced at a time, once a worker of the new revision has proved itself. */
 const STEP_FRACTION = 0.25;
@@ -24,13 +25,16 @@ function roll({ memory }: Context, pool: TrackedPool): number {
   const workers = memory.ledger.of(pool.name);
   const current = workers.filter((worker) => worker.revision === pool.revision && !worker.isLeaving);
   const proved = current.some((worker) => worker.proved);
-  const step = proved ? Math.ceil(workers.length * STEP_FRACTION) : 1;
-  const leaving = workers.filter((worker) => worker.isLeaving).length;
-  const coming = current.filter(({ state }) => !proved || state === "starting" || state === "waiting").length;
+  const count = (among: readonly TrackedWorker[], state: WorkerState): number =>
+    among.filter((worker) => worker.state === state).length;
+  const step = proved ? Math.ceil((workers.length - count(workers, "waiting")) * STEP_FRACTION) : 1;
+  // A worker that waits is most likely waiting for the room of one that drains, so the two are one replacement.
+  const launched = proved ? count(current, "starting") : current.length - count(current, "waiting");
+  const underWay = launched + Math.max(count(workers, "draining"), count(current, "waiting"));
   const next = workers
     .filter((worker) => pool.isOutdated(worker) && !worker.fixed)
     .sort((a, b) => Number(b.state === "idle") - Number(a.state === "idle"))
-    .slice(0, Math.max(0, step - Math.max(leaving, coming)));
+    .slice(0, Math.max(0, step - underWay));
   for (const worker of next)
     worker.retire ??= `${pool.name} is being rolled, and this worker is of an earlier revision`;
   return next.length;

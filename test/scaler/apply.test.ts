@@ -1,0 +1,151 @@
+import { describe, expect, test } from "vitest";
+import { cores, filled, HOUR, INTERVAL, MINUTE, NEVER, present, Rig, SECOND } from "./rig.js";
+
+const stopAll = (rig: Rig) =>
+  rig.control({ type: "pin", pool: "a", workers: 0, untilMs: rig.world.wallMs + 99 * HOUR });
+
+describe("making room", () => {
+  test.each(["signal", "recorded", "fetch"] as const)("smart lets tasks finish, with pills by %s", async (pills) => {
+    const rig = await filled({ pills, pools: { big: { shape: cores(3) } } }, MINUTE);
+    rig.publish("big", 1, MINUTE);
+    await rig.run(INTERVAL);
+    expect(rig.status("big")).toMatchObject({ workers: { waiting: 1 }, limit: "draining-room" });
+    expect(rig.count("big")).toBe(0);
+
+    await rig.until(() => rig.count("big") === 1, MINUTE);
+    expect(rig.workers("big")[0]?.phase).not.toBe("waiting");
+    expect(rig.events("worker-pilled")).toHaveLength(3);
+    expect(rig.world.tasks.finished).toBeGreaterThanOrEqual(3);
+    expect(rig.sent("kill")).toEqual([]);
+  });
+
+  test("direct kills, and the tasks are handed out again", async () => {
+    const rig = await filled({ settings: { supervisor: "direct" }, pools: { big: { shape: cores(3) } } });
+    rig.publish("big", 1, MINUTE);
+    await rig.until(() => rig.count("big") === 1, 3 * INTERVAL);
+    expect(rig.events("worker-killed")).toMatchObject(Array(3).fill({ cause: "direct", lostMs: 25 * SECOND }));
+    expect(rig.status("a")).toMatchObject({ ready: 499, inFlight: 1 });
+    expect(rig.sent("pill")).toEqual([]);
+  });
+
+  test.each([{ interruptible: false }, { redelivers: false }])("a pool with %j is never killed for room", async (a) => {
+    const rig = await filled({ settings: { supervisor: "direct" }, pools: { a, b: {} } });
+    rig.publish("b", 1, MINUTE);
+    expect(await rig.until(() => rig.count("b") === 1)).toBeGreaterThan(9 * MINUTE);
+    expect(rig.sent("kill")).toEqual([]);
+  });
+
+  test("no more are started than the cluster accepts at once", async () => {
+    const rig = await filled({
+      adapt: (parts) => ({
+        ...parts,
+        cluster: { ...parts.cluster, read: async (pools) => ({ ...(await parts.cluster.read(pools)), startLimit: 3 }) },
+      }),
+    });
+    expect(rig.events("worker-started").map(({ t }) => t)).toEqual([0, 0, 0, INTERVAL]);
+  });
+});
+
+describe("writes that go wrong", () => {
+  test.each(["lostReplies", "lateWrites"] as const)(
+    "with %s each worker is started, and told of, once",
+    async (fault) => {
+      const rig = new Rig({ nodes: [8], pools: { a: { max: 3 } } });
+      rig.faults[fault] = 1;
+      rig.publish("a", 50, HOUR);
+      await rig.run(5 * MINUTE);
+      expect(rig.world.jobs.size).toBe(3);
+      expect(rig.events("worker-started")).toHaveLength(3);
+    },
+  );
+
+  test("a kill whose reply is lost is still told", async () => {
+    const rig = await filled({ settings: { supervisor: "direct" } });
+    rig.faults.lostReplies = 1;
+    await stopAll(rig);
+    await rig.run(MINUTE);
+    expect(rig.events("worker-killed")).toHaveLength(4);
+  });
+
+  test.each(["writeErrors", "lostPills"] as const)(
+    "after %s a pill is sent again, whatever the gate says",
+    async (fault) => {
+      const rig = await filled({ settings: { growEarly: false } }, 20 * SECOND);
+      rig.faults[fault] = 1;
+      await stopAll(rig);
+      await rig.run(2 * INTERVAL);
+      rig.faults[fault] = 0;
+      await rig.until(() => rig.count("a") === 0, 2 * MINUTE);
+      expect(rig.events("worker-pilled")).toHaveLength(4);
+    },
+  );
+
+  test.each([
+    ["recorded", 1],
+    ["signal", 10],
+  ] as const)("a pill by %s is sent %d times in five hours", async (pills, times) => {
+    const rig = await filled({ pills, nodes: [1] }, 6 * HOUR);
+    await stopAll(rig);
+    await rig.run(5 * HOUR);
+    expect(rig.sent("pill")).toHaveLength(times);
+  });
+
+  test("nothing is begun that cannot be stored", async () => {
+    const rig = await filled({ pills: "fetch", nodes: [8], pools: { a: { max: 4 }, b: {} } });
+    rig.writes.length = 0;
+    rig.faults.storeErrors = 1;
+    rig.edit("a", "v1");
+    rig.publish("b", 2, HOUR);
+    await rig.run(MINUTE);
+    expect(rig.writes).toEqual([]);
+    expect(rig.ids("a").filter((id) => rig.scaler.hasPill(id))).toEqual([]);
+    expect(rig.warnings).toContain("the store is down");
+
+    rig.faults.storeErrors = 0;
+    await rig.run(INTERVAL);
+    expect(rig.count("b")).toBe(2);
+    expect(rig.ids("a").filter((id) => rig.scaler.hasPill(id))).toHaveLength(1);
+  });
+});
+
+describe("the 12-hour limit", () => {
+  const endless = () => filled({ nodes: [1], tickMs: 5 * SECOND }, 99 * HOUR);
+
+  test("kills a worker that long after its pill, through a restart", async () => {
+    const rig = await endless();
+    await stopAll(rig);
+    await rig.run(6 * HOUR);
+    await rig.restart(30 * SECOND);
+    await rig.until(() => rig.count("a") === 0, 7 * HOUR);
+    const [killed] = rig.events("worker-killed");
+    expect(killed).toMatchObject({ cause: "max-duration", reason: expect.stringContaining("12h") });
+    expect(present(killed).t - present(rig.events("worker-pilled")[0]).t).toBe(12 * HOUR);
+  });
+
+  test("does not touch a worker without a pill", async () => {
+    const rig = await endless();
+    await rig.run(13 * HOUR);
+    expect(rig.writes).toHaveLength(1);
+  });
+
+  test("is not brought on by a jump of the clock, with or without a restart", async () => {
+    const rig = await endless();
+    await stopAll(rig);
+    await rig.run(MINUTE);
+    rig.world.clockErrorMs += 13 * HOUR;
+    await rig.run(MINUTE);
+    rig.world.clockErrorMs += 13 * HOUR;
+    await rig.restart();
+    await rig.run(HOUR);
+    expect(rig.sent("kill")).toEqual([]);
+  });
+
+  test("counts from the pill's delivery", async () => {
+    const rig = await filled({ nodes: [1], settings: { maxDurationMs: 10 * MINUTE, forceKillAfterMs: NEVER } }, HOUR);
+    rig.faults.writeErrors = 1;
+    await stopAll(rig);
+    await rig.run(9 * MINUTE);
+    rig.faults.writeErrors = 0;
+    expect(await rig.until(() => rig.count("a") === 0)).toBeGreaterThanOrEqual(10 * MINUTE);
+  });
+});

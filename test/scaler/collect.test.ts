@@ -1,0 +1,103 @@
+import { describe, expect, test } from "vitest";
+import { plan } from "../../src/planner/planner.js";
+import { filled, HOUR, INTERVAL, MINUTE, present, Rig, SECOND } from "./rig.js";
+
+describe("collecting", () => {
+  test("a lone pool takes the cluster in one iteration", async () => {
+    const rig = new Rig({ nodes: [4, 4], pools: { a: {} } });
+    rig.publish("a", 100, MINUTE);
+    await rig.run(SECOND);
+    expect(rig.count("a")).toBe(8);
+    expect(rig.events("worker-started").map(({ reason }) => reason)).not.toContain("");
+  });
+
+  test("without the cluster nothing is done, and that is told once", async () => {
+    const rig = new Rig({ pools: { a: {} } });
+    rig.faults.clusterErrors = 1;
+    rig.publish("a", 9, MINUTE);
+    await rig.run(MINUTE);
+    expect(rig.writes).toEqual([]);
+    expect(rig.scaler.snapshot()).toBeUndefined();
+    expect(rig.events("warning")).toMatchObject([{ message: expect.stringContaining("cluster cannot be read") }]);
+
+    rig.faults.clusterErrors = 0;
+    await rig.run(INTERVAL);
+    expect(rig.count("a")).toBe(4);
+    expect(rig.events("warning-cleared")).toHaveLength(1);
+  });
+
+  test.each(["queueErrors", "nonsenseFigures", "poolsUnreadable"] as const)(
+    "%s hold a pool as it is",
+    async (fault) => {
+      const rig = new Rig({ pools: { a: {} } });
+      rig.publish("a", 3, 20 * SECOND);
+      await rig.run(10 * SECOND);
+      rig.faults[fault] = 1;
+      await rig.run(10 * MINUTE);
+      expect(rig.count("a")).toBe(3);
+      expect(rig.status("a")).toMatchObject({ ready: null, inFlight: null });
+      expect(rig.stored.pools[0].estimates).not.toMatchObject({ busyMs: null });
+
+      rig.faults[fault] = 0;
+      await rig.until(() => rig.count("a") === 0, 3 * MINUTE);
+    },
+  );
+
+  test("a worker that one or two reads leave out keeps its place and its task", async () => {
+    const rig = await filled({ nodes: [8], pools: { a: { max: 3 } } });
+    rig.faults.partialReads = 1;
+    await rig.run(5 * MINUTE);
+    expect(rig.sent("start")).toHaveLength(3);
+    expect(rig.events("worker-ended")).toEqual([]);
+  });
+
+  test("a job that someone else deletes is replaced", async () => {
+    const rig = await filled();
+    const job = present(rig.workers("a")[0]);
+    rig.world.kill(job);
+    rig.world.jobs.delete(job.id);
+    await rig.until(() => rig.count("a") === 4, MINUTE);
+    expect(rig.events("worker-ended")).toMatchObject([{ worker: job.id, ending: "lost" }]);
+  });
+
+  test("task time and start-up are learned", async () => {
+    const rig = await filled({ pools: { a: { startupMs: 20 * SECOND, taskTimeMs: SECOND } } }, 40 * SECOND);
+    await rig.run(20 * MINUTE);
+    expect(rig.status("a").taskTimeMs / (40 * SECOND)).toBeCloseTo(1, 0);
+    expect(Math.abs(rig.status("a").startupMs - 20 * SECOND)).toBeLessThanOrEqual(INTERVAL);
+  });
+
+  test("every plan can be made again from its snapshot", async () => {
+    const rig = await filled({ pools: { b: {} } }, 20 * SECOND);
+    rig.publish("b", 300, 20 * SECOND);
+    await rig.run(5 * MINUTE);
+    expect(rig.events("planned").length).toBeGreaterThan(5);
+    for (const event of rig.events("planned")) expect(plan(event.snapshot)).toEqual(event.plan);
+  });
+});
+
+describe.each(["counts", "no-counters", "ready-only"] as const)("a queue that tells only %s", (view) => {
+  test.each(["smart", "direct"] as const)("is shared, worked off and left empty under %s", async (supervisor) => {
+    const rig = new Rig({ view, settings: { supervisor }, pools: { a: {}, b: {} } });
+    rig.publish("a", 60, 20 * SECOND);
+    await rig.run(30 * SECOND);
+    expect(rig.count("a")).toBe(4);
+    rig.publish("b", 20, 20 * SECOND);
+    await rig.until(() => rig.count("b") > 0, MINUTE);
+    await rig.untilDone();
+    await rig.until(() => rig.world.jobs.size === 0, 10 * MINUTE);
+  });
+
+  test("does not have a long last task killed over and over", async () => {
+    const rig = new Rig({ view, settings: { supervisor: "direct" }, pools: { a: {} } });
+    rig.publish("a", 1, 30 * MINUTE);
+    expect(await rig.untilDone(HOUR)).toBeLessThan(31 * MINUTE);
+  });
+});
+
+test("guessed running tasks do not keep a pool alive for ever", async () => {
+  const rig = new Rig({ view: "ready-only", pools: { a: { concurrency: 3 } } });
+  rig.publish("a", 1, MINUTE);
+  await rig.run(10 * MINUTE);
+  expect(rig.count("a")).toBe(0);
+});
