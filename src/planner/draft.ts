@@ -36,6 +36,8 @@ export type Why =
   | { readonly kind: "first-worker" | "turn" | "force-kill" | "floor" | "share"; readonly for: Tenant }
   | { readonly kind: "surplus" | "sooner" | "no-room" };
 
+export const BUSY_RANK = 5;
+
 /** Lower goes first: planned, waiting, idle, starting, then busy. */
 export function stopRank({ worker }: Seat): number {
   switch (worker?.state) {
@@ -50,7 +52,7 @@ export function stopRank({ worker }: Seat): number {
     case "running":
       return 4;
     default:
-      return 5;
+      return BUSY_RANK;
   }
 }
 
@@ -96,8 +98,11 @@ export class Draft {
     const workersByPool = new Map<string, Worker[]>(snapshot.pools.map(({ name }) => [name, []]));
     for (const worker of snapshot.workers) workersByPool.get(worker.pool)?.push(worker);
     const cluster = sum(snapshot.nodes.map(({ capacity }) => capacity));
-    for (const pool of snapshot.pools) {
-      this.#tenantByPool.set(pool.name, new Tenant(pool, workersByPool.get(pool.name) ?? [], snapshot.policy, cluster));
+    for (const [index, pool] of snapshot.pools.entries()) {
+      this.#tenantByPool.set(
+        pool.name,
+        new Tenant(pool, index, workersByPool.get(pool.name) ?? [], snapshot.policy, cluster),
+      );
     }
     this.tenants = [...this.#tenantByPool.values()];
     const least = (key: keyof Resources): number => Math.min(...snapshot.pools.map(({ shape }) => shape[key]));

@@ -1,5 +1,5 @@
 import { fits, minus, plus, type Resources } from "../model/resources.js";
-import { type Draft, isPending, roomSoon, type Seat, type Site, stopRank } from "./draft.js";
+import { type Draft, isOnTurn, isPending, roomSoon, type Seat, type Site, stopRank } from "./draft.js";
 import { mostUrgent } from "./fill.js";
 import { Shortlist } from "./shortlist.js";
 import type { Tenant } from "./tenant.js";
@@ -22,8 +22,11 @@ const SWITCH_MARGIN = 0.3;
 /** A worker that holds no room yet costs nothing to replace; this only keeps near ties from changing the plan. */
 const REPLAN_MARGIN = 0.01;
 
-/** Rules 2 and 5: exchanges workers, one node at a time, while the gain exceeds the loss plus the cost of switching. */
-export function exchange(draft: Draft): void {
+/**
+ * Rules 2 and 5: exchanges workers, one node at a time, while the gain exceeds the loss plus the cost of switching.
+ * `asIfLaunched` prices the workers that hold no room yet as the next plan will, once they run.
+ */
+export function exchange(draft: Draft, asIfLaunched: boolean): void {
   const claimants = new Set(draft.tenants.filter(isClaimant));
   if (claimants.size === 0) return;
   const cheapest = draft.sites.map(cheapestRoomOn);
@@ -32,7 +35,7 @@ export function exchange(draft: Draft): void {
     const claimant = tenant;
     const shortlist = shortlists.get(claimant) ?? shortlistFor(draft, claimant, cheapest);
     shortlists.set(claimant, shortlist);
-    const price = priceFor(draft, claimant);
+    const price = priceFor(draft, claimant, asIfLaunched);
     const best = isClaimant(claimant) ? shortlist.best((site) => exchangeOn(draft, site, claimant, price)) : undefined;
     if (best) carryOut(draft, claimant, best);
     else claimants.delete(claimant);
@@ -72,19 +75,20 @@ function shortlistFor(draft: Draft, claimant: Tenant, cheapest: readonly number[
 }
 
 /** What it costs to stop a worker for the claimant: its value to its own pool, and the cost of switching. */
-function priceFor({ snapshot: { gate } }: Draft, claimant: Tenant): Price {
+function priceFor({ snapshot: { gate } }: Draft, claimant: Tenant, asIfLaunched: boolean): Price {
   const { pool, count, isPatient } = claimant;
   // A start-up adds to the claimant's completion time, and value goes with a power of that.
   const switching = 1 + SWITCH_MARGIN + (VALUE_POWER * pool.startupMs) / workOffMs(pool, count + 1);
+  const trifle = claimant.value(count + 1) * 1e-9;
   return (seat, chosen) => {
     const { tenant, worker } = seat;
     const k = ordinal(seat, chosen);
-    if (tenant === claimant || !isNegotiable(tenant, k) || tenant.isOverdue(worker)) return NEVER;
-    if (isPending(seat)) return tenant.value(k) * (1 + REPLAN_MARGIN);
-    if (gate === "open" && !isPatient) return tenant.value(k) * switching;
+    if (tenant === claimant || !isNegotiable(tenant, k) || isOnTurn(seat) || tenant.isOverdue(worker)) return NEVER;
+    if (isPending(seat) && !asIfLaunched) return tenant.value(k) * (1 + REPLAN_MARGIN);
+    if (gate === "open" && !isPatient && !tenant.isSpare(k)) return tenant.value(k) * switching;
     // A stream's spare worker is needed again soon, so a pool that can wait leaves it alone.
     const unmissed = tenant.isSpare(k) && (tenant.pool.publishRate === 0 || !isPatient);
-    return unmissed && (gate === "open" || worker?.state === "idle") ? 0 : NEVER;
+    return unmissed && (gate === "open" || worker?.state === "idle") ? trifle * stopRank(seat) : NEVER;
   };
 }
 

@@ -81,7 +81,8 @@ function cheapestClearance(draft: Draft, tenant: Tenant, roomNow: ReadonlyMap<Si
         seat,
         chosen.flatMap((other) => other.seat ?? []),
       ) === 1;
-    return lost(target) + COST_OF_A_KILL_MS + (isLast ? COST_OF_A_LAST_WORKER_MS : 0);
+    // Of equal losses, a worker that is leaving anyway is the lesser.
+    return lost(target) + COST_OF_A_KILL_MS * (seat ? 1 : 0.9) + (isLast ? COST_OF_A_LAST_WORKER_MS : 0);
   };
   let best: Clearance | undefined;
   for (const site of draft.sites) {

@@ -1,4 +1,4 @@
-import { type Draft, isPending, type Seat, type Site, stopRank, type Why } from "./draft.js";
+import { BUSY_RANK, type Draft, isPending, type Seat, type Site, stopRank, type Why } from "./draft.js";
 import { mostSimilar, sitesWithRoom } from "./fill.js";
 import { Shortlist } from "./shortlist.js";
 import type { Tenant } from "./tenant.js";
@@ -114,8 +114,8 @@ function freeOpening(draft: Draft, tenant: Tenant): Opening | undefined {
 /** The best first. A large cluster is searched from the nodes that lack the least, until there is a fair choice. */
 function openings(draft: Draft, tenant: Tenant, allowed: Allowance): Opening[] {
   const ranked = draft.sites.map((site) => {
-    const readiest = stoppable(site)[0];
-    return { site, cost: lacking(tenant.pool.shape, site) * (1 + (readiest ? stopRank(readiest) : 0)) };
+    const readiest = site.seats.reduce((least, seat) => Math.min(least, stopRank(seat)), BUSY_RANK);
+    return { site, cost: lacking(tenant.pool.shape, site) * (1 + readiest) };
   });
   const found: Opening[] = [];
   for (const { site } of ranked.sort((a, b) => a.cost - b.cost)) {

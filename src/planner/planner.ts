@@ -1,6 +1,6 @@
 import type { Plan, Start, Stop } from "../model/plan.js";
 import type { Snapshot } from "../model/snapshot.js";
-import { Draft, isOnTurn } from "./draft.js";
+import { Draft, isOnTurn, isPending } from "./draft.js";
 import { exchange } from "./exchange.js";
 import { fill } from "./fill.js";
 import { forceKill } from "./force-kill.js";
@@ -27,12 +27,17 @@ export function plan(snapshot: Snapshot): Plan {
   return { outcomes: outcomes(draft), start: starts(draft), stop: stops(draft) };
 }
 
-/** Rule 5: goes on until a whole round changes nothing, which is what the next plan would find too. */
+/** Rule 5: goes on until a round changes nothing, first as this plan sees it and then as the next one would. */
 function settle(draft: Draft): void {
-  for (let round = 0, before = -1; round < MAX_ROUNDS && before !== draft.changes; round++) {
-    before = draft.changes;
-    exchange(draft);
+  const changesSomething = (asIfLaunched: boolean): boolean => {
+    const before = draft.changes;
+    exchange(draft, asIfLaunched);
     place(draft);
+    return draft.changes !== before;
+  };
+  const launchesSomething = (): boolean => draft.sites.some(({ seats }) => seats.some(isPending));
+  for (let round = 0; round < MAX_ROUNDS; round++) {
+    if (!changesSomething(false) && !(launchesSomething() && changesSomething(true))) return;
   }
 }
 

@@ -9,6 +9,8 @@ const OVERDUE_AFTER_MS = 5 * 60_000;
 /** A pool while a plan is being made. */
 export class Tenant {
   readonly pool: Pool;
+  /** Its place in the snapshot, which breaks ties. */
+  readonly index: number;
   readonly demand: Demand;
   /** A worker's share of the cluster. */
   readonly size: number;
@@ -26,8 +28,9 @@ export class Tenant {
   readonly #outrunsStartupAt: number;
   readonly #patientAt: number;
 
-  constructor(pool: Pool, workers: readonly Worker[], policy: Policy, cluster: Resources) {
+  constructor(pool: Pool, index: number, workers: readonly Worker[], policy: Policy, cluster: Resources) {
     this.pool = pool;
+    this.index = index;
     this.demand = demandOf(pool, workers);
     this.size = dominantShare(pool.shape, cluster) || 1;
     this.launched = workers.some(({ state }) => state !== "waiting" && state !== "draining");

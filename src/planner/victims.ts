@@ -65,7 +65,7 @@ export function ordinal(seat: Seat, chosen: readonly Seat[]): number {
   return k;
 }
 
-/** The seats that may be given up at all, in the order in which they should be. */
+/** The seats that may be given up at all, by pool, and within a pool in the order in which they should be. */
 export function stoppable(site: Site): readonly Seat[] {
   site.stoppable ??= site.seats
     .filter((seat) => {
@@ -74,12 +74,8 @@ export function stoppable(site: Site): readonly Seat[] {
       // A pill lets a busy worker finish the task that its turn is for.
       return !isOnTurn(seat) || worker?.state === "busy";
     })
-    .sort((a, b) => stopRank(a) - stopRank(b) || a.tenant.size - b.tenant.size || compareNames(a, b));
+    .sort((a, b) => a.tenant.index - b.tenant.index || stopRank(a) - stopRank(b));
   return site.stoppable;
-}
-
-function compareNames({ tenant: a }: Seat, { tenant: b }: Seat): number {
-  return a === b ? 0 : a.pool.name < b.pool.name ? -1 : 1;
 }
 
 /** How long a worker is expected to hold its room after a pill. Long tasks tend to go on, so age counts against it. */
