@@ -39,6 +39,15 @@ export class Ledger {
   readonly #unaccounted = new Map<string, number>();
   #read = 0;
 
+  constructor(ended: readonly string[] = []) {
+    for (const id of ended) this.#ended.set(id, 0);
+  }
+
+  /** Ids of the workers that have ended lately. */
+  get ended(): string[] {
+    return [...this.#ended.keys()];
+  }
+
   get(id: string): TrackedWorker | undefined {
     return this.#byId.get(id);
   }

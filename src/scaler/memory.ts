@@ -12,7 +12,7 @@ const BUDGET_MEMORY_MS = 7 * 24 * 3_600_000;
 
 /** What the scaler carries from one iteration to the next. It is made anew when another daemon has led in between. */
 export class Memory {
-  readonly ledger = new Ledger();
+  readonly ledger: Ledger;
   readonly pools = new Map<string, TrackedPool>();
   readonly nodes = new Nodes();
   readonly gatekeeper: Gatekeeper;
@@ -35,6 +35,7 @@ export class Memory {
     const nowMs = stored ? stored.savedAt.steadyMs + unwitnessedMs(stored.savedAt.wallMs, wallMs) : wallMs;
     this.clockOffsetMs = nowMs - monotonicMs;
     this.dirty = !stored;
+    this.ledger = new Ledger(stored?.ended);
     this.paused = stored?.paused ?? false;
     this.killBudgetMs = stored?.killBudgetMs ?? 0;
     this.#budgetAtMs = nowMs;
@@ -64,7 +65,8 @@ export class Memory {
       pools.push(pool.toStored(otherWorkers));
     }
     const { paused, killBudgetMs } = this;
-    return { version: STATE_VERSION, savedAt: { steadyMs: nowMs, wallMs }, paused, killBudgetMs, pools, workers };
+    const savedAt = { steadyMs: nowMs, wallMs };
+    return { version: STATE_VERSION, savedAt, paused, killBudgetMs, pools, workers, ended: this.ledger.ended };
   }
 
   pool(name: string): TrackedPool {

@@ -69,6 +69,8 @@ const stateSchema = z.object({
   pools: z.array(poolSchema),
   /** Only those with something that the cluster does not know. */
   workers: z.array(workerSchema),
+  /** Ids of workers that have ended, and that a stale list may still show. */
+  ended: z.array(z.string()).default([]),
 });
 
 export type StoredState = z.infer<typeof stateSchema>;

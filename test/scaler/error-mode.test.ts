@@ -5,7 +5,7 @@ async function failing(options: Partial<RigOptions> = {}) {
   const rig = new Rig({ ...options, pools: { a: {}, ...options.pools } });
   rig.pool("a").crashing = true;
   rig.publish("a", 500, MINUTE);
-  await rig.until(() => rig.status("a")?.errorMode && rig.count("a") === 0, 2 * MINUTE);
+  await rig.until(() => rig.events("error-mode-began").length > 0 && rig.count("a") === 0, 2 * MINUTE);
   return rig;
 }
 
@@ -91,7 +91,7 @@ describe("error mode", () => {
     const rig = new Rig({ pools: { a: {} } });
     rig.faults.writeErrors = 1;
     rig.publish("a", 9, MINUTE);
-    await rig.until(() => rig.status("a")?.errorMode, 2 * MINUTE);
+    await rig.until(() => rig.events("error-mode-began").length > 0, 2 * MINUTE);
     expect(rig.status("a").reason).toContain("the cluster refused");
     rig.faults.writeErrors = 0;
     await rig.untilDone();

@@ -77,6 +77,26 @@ test("a broker that loses all its queues is no evidence, however many pools use 
   expect(rig.sent("pill")).toEqual([]);
 });
 
+test.each(["invalid", "unknown", "queueGone"] as const)(
+  "a missing queue is no evidence while its source's other pools are %s",
+  async (trouble) => {
+    const rig = await three();
+    rig.pool("b")[trouble] = true;
+    rig.pool("c")[trouble] = true;
+    await rig.run(5 * MINUTE);
+    rig.deleteQueue("a");
+    await rig.run(10 * MINUTE);
+    expect(rig.sent("pill")).toEqual([]);
+  },
+);
+
+test("the missing queue of a lone pool is evidence", async () => {
+  const rig = new Rig({ pools: { a: { min: 1 } } });
+  await rig.run(MINUTE);
+  rig.deleteQueue("a");
+  await rig.until(() => rig.count("a") === 0, 2 * MINUTE);
+});
+
 test("a job that is not ours is left alone, and its room counts as used", async () => {
   const rig = new Rig({ pools: { a: {} } });
   const pool = rig.pool("a");

@@ -38,6 +38,19 @@ describe("a restarted daemon", () => {
     expect(rig.count("a")).toBe(3);
   });
 
+  test("does not take the jobs of workers that had ended for those that it misses", async () => {
+    const rig = await filled({ nodes: [8], pools: { a: { max: 2 } } });
+    const job = present(rig.workers("a")[0]);
+    rig.world.crash(job);
+    await rig.run(3 * INTERVAL);
+    // The next daemon's first list is stale: it shows the job that was deleted, and not the one that replaced it.
+    const replacement = present(rig.workers("a")[1]);
+    rig.world.jobs.set(job.id, job);
+    rig.world.jobs.delete(replacement.id);
+    await rig.restart();
+    expect(rig.sent("start")).toHaveLength(3);
+  });
+
   test("opens a state of format 1", async () => {
     const rig = new Rig({ pools: { a: {}, b: {} } });
     const text = readFileSync(new URL("state-format-1.json", import.meta.url), "utf8").trim();

@@ -36,19 +36,21 @@ function hasLostFolder(context: Context, pool: TrackedPool): boolean {
   return false;
 }
 
-/** Each source is judged by itself: a broker that has lost its queues says nothing of another's. */
+/** The source's other queues must vouch for it, if it has any. Those of another source say nothing. */
 function hasLostQueue(context: Context, pool: TrackedPool): boolean {
   if (!pool.queueIsMissing) return false;
-  const neighbours = [...context.memory.pools.values()].filter((other) => shareSource(pool, other));
+  const neighbours = [...context.memory.pools.values()].filter((other) => mayShareSource(pool, other));
   const remaining = neighbours.filter(({ ready }) => ready !== null).length;
   const together = countTogether(context, pool, neighbours, (other) => other.queueVanishedAtMs);
-  if (together <= Math.max(1, remaining)) return true;
-  context.warnings.raise("Most queues have vanished together. That may be a fault, so their workers are held");
+  if (neighbours.length === 1 || together <= remaining) return true;
+  context.warnings.raise("Most queues have vanished or cannot be read. That may be a fault, so their workers are held");
   return false;
 }
 
-function shareSource({ spec: a }: TrackedPool, { spec: b }: TrackedPool): boolean {
-  return a?.source.type === b?.source.type && a?.source.url === b?.source.url && a?.source.vhost === b?.source.vhost;
+/** The source of a pool whose `worker.yml` is invalid could be any. */
+function mayShareSource({ spec: a }: TrackedPool, { spec: b, defined }: TrackedPool): boolean {
+  if (!a || !b) return defined;
+  return a.source.type === b.source.type && a.source.url === b.source.url && a.source.vhost === b.source.vhost;
 }
 
 /** How many of `pools` vanished at about the same time as `pool`, itself included. */
