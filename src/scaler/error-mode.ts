@@ -41,8 +41,9 @@ export class ErrorMode {
   }
 
   /** Turns it on, or puts the next probe off. */
-  trip({ cause, definition, atMs }: Failure, firstWaitMs: number): void {
-    const { sinceMs, probes } = this.on ?? { sinceMs: atMs, probes: 0 };
+  trip(failure: Failure, firstWaitMs: number): void {
+    const { cause, atMs } = failure;
+    const { definition, sinceMs, probes } = this.on ?? { definition: failure.definition, sinceMs: atMs, probes: 0 };
     const nextProbeAtMs = atMs + firstWaitMs * Math.min(2 ** probes, MAX_BACKOFF_FACTOR);
     this.clear();
     this.on = { cause, definition, sinceMs, probes, nextProbeAtMs };
