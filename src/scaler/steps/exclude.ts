@@ -43,10 +43,9 @@ export function countFailure(context: Context, pool: TrackedPool, { node }: Trac
   if (!errorMode.on) {
     const live = memory.ledger.of(pool.name).filter(({ state }) => state !== "waiting" && state !== "draining");
     if (!errorMode.count(failure, live.filter(({ proved }) => !proved).length)) return;
-    const runsElsewhere = live.some(
-      (other) => other.node !== node && other.connectedAtMs !== undefined && !pool.isOutdated(other),
-    );
-    if (errorMode.isOnOneNode && runsElsewhere) {
+    const working = live.filter((other) => other.proved || other.connectedAtMs !== undefined);
+    // One broken node must not stop the pool from scaling on the others.
+    if (errorMode.isOnOneNode && working.some((other) => other.node !== node && !pool.isOutdated(other))) {
       avoidNode(context, pool, node);
       return;
     }
@@ -65,8 +64,7 @@ export function avoidNode({ nowMs, settings }: Context, pool: TrackedPool, node:
 function reviewAvoidedNodes({ nowMs, warnings }: Context, { name, avoid }: TrackedPool): void {
   for (const [node, untilMs] of avoid) {
     if (untilMs <= nowMs) avoid.delete(node);
-    else
-      warnings.raise(`Pool ${name} keeps off node ${node} for a while: its workers failed there, or were not placed`);
+    else warnings.raise(`Pool ${name} keeps off node ${node} for a while: its workers failed or waited there`);
   }
 }
 
@@ -79,17 +77,15 @@ function proveWorkers(context: Context, pool: TrackedPool): void {
   const provedIfUpAtMs = context.nowMs - provingTimeMs(context.settings);
   for (const worker of context.memory.ledger.of(pool.name)) {
     if (worker.proved || worker.runningSinceMs === undefined || worker.missedReads > 0) continue;
-    if (
-      Math.min(worker.connectedAtMs ?? Number.POSITIVE_INFINITY, worker.runningSinceMs + pool.startupMs) >
-      provedIfUpAtMs
-    )
-      continue;
+    const dueUpAtMs = worker.runningSinceMs + pool.startupMs;
+    if (Math.min(worker.connectedAtMs ?? dueUpAtMs, dueUpAtMs) > provedIfUpAtMs) continue;
     worker.proved = true;
     if (worker.isProbe) endErrorMode(context, pool, "a probe worker stayed up");
     else if (worker.askedAtMs !== undefined) pool.errorMode.vouch(worker.askedAtMs);
   }
 }
 
+/** The ways out of error mode that need no probe. */
 function forgive(context: Context, pool: TrackedPool): void {
   const { nowMs, settings } = context;
   const { on, lastFailure } = pool.errorMode;

@@ -32,7 +32,9 @@ function hasLostFolder(context: Context, pool: TrackedPool): boolean {
   const together = countTogether(context, pool, pools, (other) => other.folderVanishedAtMs);
   if (together <= remaining) return true;
   const what = remaining === 0 ? "pools.dir is empty" : "Most pools have vanished from pools.dir together";
-  context.warnings.raise(`${what}. That may be a fault, so the workers are held. A pool with \`max: 0\` stops its own`);
+  context.warnings.raise(
+    `${what}. That may be a fault, so the workers are held. To stop them, put their pools back with max: 0`,
+  );
   return false;
 }
 
@@ -61,7 +63,6 @@ function countTogether(
   vanishedAtMs: (pool: TrackedPool) => number | undefined,
 ): number {
   const atMs = vanishedAtMs(pool) ?? 0;
-  return pools.filter(
-    (other) => Math.abs((vanishedAtMs(other) ?? Number.POSITIVE_INFINITY) - atMs) <= settings.scaleAfterMs,
-  ).length;
+  const times = pools.flatMap((other) => vanishedAtMs(other) ?? []);
+  return times.filter((otherMs) => Math.abs(otherMs - atMs) <= settings.scaleAfterMs).length;
 }
