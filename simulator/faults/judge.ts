@@ -1,5 +1,5 @@
 import type { Plan } from "../../src/model/plan.js";
-import type { ClusterState, QueueFigures, QueueReading } from "../../src/scaler/ports.js";
+import type { ClusterState, ClusterWorker, QueueFigures, QueueReading } from "../../src/scaler/ports.js";
 import type { StoredState } from "../../src/scaler/state.js";
 import type { Job, WorldPool } from "./job.js";
 import type { FaultWorld } from "./world.js";
@@ -177,13 +177,16 @@ export class Judge {
     const isPlaced = told.cluster.workers.some((worker) => worker.id === id && worker.phase !== "waiting");
     const isOrphan = nowMs - (this.goneSinceMs.get(pool) ?? nowMs) >= setup.settings.scaleAfterMs;
     if (isDraining(node.spec.id) || !isPlaced || isOrphan || this.pinned.has(pool)) return true;
-    return [...pools.keys()].some((name) => {
-      const figures = told.figures(name);
-      const staying = told.cluster.workers.filter((worker) => {
-        const job = this.world.jobs.get(worker.id);
-        return worker.pool === name && worker.phase === "running" && job?.isLive && !this.#sentences.has(job);
-      });
-      return figures !== undefined && figures.ready + (figures.inFlight ?? 1) > 0 && staying.length === 0;
-    });
+    return [...pools.values()].some((other) => this.#lacksFirstWorker(other, told));
+  }
+
+  #lacksFirstWorker(pool: WorldPool, told: Told): boolean {
+    const figures = told.figures(pool.spec.name);
+    const hasTasks = figures !== undefined && figures.ready + (figures.inFlight ?? 1) > 0;
+    const isStaying = ({ id, phase }: ClusterWorker): boolean => {
+      const job = this.world.jobs.get(id);
+      return phase === "running" && job?.pool === pool && job.isLive && !this.#sentences.has(job);
+    };
+    return (hasTasks || this.pinned.has(pool)) && !told.cluster.workers.some(isStaying);
   }
 }

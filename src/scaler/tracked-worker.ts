@@ -48,8 +48,8 @@ export class TrackedWorker {
   askedAtMs: number | undefined;
   acceptedAtMs: number | undefined;
   onTurn = false;
-  /** When its turn is taken to be over, where the queue does not count completions. */
-  turnEndsAtMs: number | undefined;
+  /** On a turn: from when it is taken to hold a task, where the queue does not say. */
+  holdsTaskFromMs: number | undefined;
   isProbe = false;
   /** It has stayed up for the proving time. */
   proved = false;

@@ -82,3 +82,11 @@ test("a worker that came by a turn finishes a task, however long others starve",
   await rig.until(() => rig.count("b") === 0);
   expect(rig.world.tasks.figures("b", rig.now).completed).toBe(1);
 });
+
+test("turns under direct do not kill the same long tasks for ever, where the queue counts nothing", async () => {
+  const whole = { shape: cores(4), taskTimeMs: 10 * SECOND };
+  const rig = new Rig({ view: "no-counters", settings: { supervisor: "direct" }, pools: { a: whole, b: whole } });
+  rig.publish("a", 2, 10 * MINUTE);
+  rig.publish("b", 2, 10 * MINUTE);
+  await rig.untilDone(HOUR);
+});

@@ -18,7 +18,7 @@ export function observeActivity(context: Context, pool: TrackedPool, figures: Qu
     if (worker.connectedAtMs === undefined) connect(context, pool, worker, figures);
     worker.activity = activity.tasks > 0 ? "busy" : "idle";
     worker.busyForMs = activity.tasks > 0 ? activity.busyForMs && Math.max(0, activity.busyForMs) : undefined;
-    if (worker.onTurn) endTurnIfOver(context, pool, worker, figures);
+    if (worker.onTurn) followTurn(context, pool, worker, figures);
     unexplained -= activity.tasks;
     up++;
   }
@@ -45,7 +45,7 @@ function inferActivity(
     if (worker.connectedAtMs === undefined && young) continue;
     worker.activity = inFlight === 0 && ready === 0 ? "idle" : "running";
     worker.busyForMs = undefined;
-    if (worker.onTurn) endTurnIfOver(context, pool, worker, figures);
+    if (worker.onTurn) followTurn(context, pool, worker, figures);
     up++;
   }
   return up;
@@ -62,10 +62,13 @@ function connect({ nowMs, settings }: Context, pool: TrackedPool, worker: Tracke
   pool.estimates.learnStartup(Math.max(0, nowMs - acceptedAtMs - settings.intervalMs / 2 - (figures.lagMs ?? 0)));
 }
 
-/** A turn is over when a task has finished since the worker began, or there is none left for it. */
-function endTurnIfOver({ nowMs }: Context, pool: TrackedPool, worker: TrackedWorker, { ready }: QueueFigures): void {
-  const { completed, counts } = pool.estimates;
-  worker.turnEndsAtMs ??= nowMs + 2 * pool.taskTimeMs;
-  const finished = counts ? completed > worker.completedBefore : nowMs > worker.turnEndsAtMs;
-  if (finished || (worker.activity === "idle" && ready === 0)) worker.onTurn = false;
+/**
+ * A turn is over when a task has finished since the worker began, or there is none left for it. Some queues never show
+ * that, and a guess could have its task killed on every turn. So in time it counts as busy, which allows only a pill.
+ */
+function followTurn({ nowMs }: Context, pool: TrackedPool, worker: TrackedWorker, { ready }: QueueFigures): void {
+  const hasFinished = pool.estimates.completed > worker.completedBefore;
+  if (hasFinished || (worker.activity === "idle" && ready === 0)) worker.onTurn = false;
+  worker.holdsTaskFromMs ??= nowMs + 2 * pool.taskTimeMs;
+  if (worker.onTurn && worker.activity === "running" && nowMs > worker.holdsTaskFromMs) worker.activity = "busy";
 }
