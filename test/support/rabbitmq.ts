@@ -15,7 +15,13 @@ export const RABBITMQ = findProgram("rabbitmq-server");
 
 export type RabbitMq = Awaited<ReturnType<typeof startRabbitMq>>;
 
-/** One node on loopback that refreshes its statistics every `statisticsMs` (RabbitMQ's default is 5000). */
+const DEFAULT_STATISTICS_MS = 5000;
+/** The management API takes new figures in as often as it samples them. */
+const SAMPLE_EACH_SECOND = ["global.minute", "basic.minute", "detailed.10"].map(
+  (policy) => `management.sample_retention_policies.${policy} = 1`,
+);
+
+/** One node on loopback that refreshes its statistics every `statisticsMs`. At 5000 it is as RabbitMQ ships. */
 export async function startRabbitMq({ statisticsMs = 500 } = {}) {
   const folder = mkdtempSync(join(tmpdir(), "poolwright-rabbitmq-"));
   const port = await freePorts(4);
@@ -26,10 +32,7 @@ export async function startRabbitMq({ statisticsMs = 500 } = {}) {
       `listeners.tcp.1 = 127.0.0.1:${port}`,
       "management.tcp.ip = 127.0.0.1",
       `management.tcp.port = ${httpPort}`,
-      // The management API takes new figures in as often as it samples them.
-      "management.sample_retention_policies.global.minute = 1",
-      "management.sample_retention_policies.basic.minute = 1",
-      "management.sample_retention_policies.detailed.10 = 1",
+      ...(statisticsMs < DEFAULT_STATISTICS_MS ? SAMPLE_EACH_SECOND : []),
       `collect_statistics_interval = ${statisticsMs}\n`,
     ].join("\n"),
   });
