@@ -1,4 +1,5 @@
 import type { CommandModule } from "yargs";
+import { drainSignals } from "../worker/environment.js";
 import { supervise } from "../worker/supervise.js";
 import { trailingCommand } from "./trailing-command.js";
 
@@ -18,8 +19,9 @@ export const command: CommandModule = {
     const worker = trailingCommand(argv, EXAMPLE);
     const termination = new AbortController();
     const terminate = (): void => termination.abort();
+    for (const signal of drainSignals(process.env)) process.on(signal, terminate);
     // A second Ctrl-C ends this process, and the worker with it.
-    process.on("SIGTERM", terminate).once("SIGINT", terminate);
+    process.once("SIGINT", terminate);
     process.exitCode = await supervise({ command: worker, env: process.env, terminated: termination.signal });
   },
 };

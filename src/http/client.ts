@@ -54,6 +54,10 @@ export class HttpError extends Error {
   }
 }
 
+export function hasStatus(error: unknown, status: number): error is HttpError {
+  return error instanceof HttpError && error.status === status;
+}
+
 /** A URL as it may be shown: without user, password or query. */
 export function withoutSecrets(url: string): string {
   const parsed = URL.parse(url);

@@ -1,6 +1,6 @@
 import type { Problem } from "../model/problems.js";
 import type { Resources } from "../model/resources.js";
-import type { Node } from "../model/snapshot.js";
+import type { Labels, Node } from "../model/snapshot.js";
 import type { PoolEntry, PoolSpec } from "./pool-spec.js";
 
 // Every call on a port is bounded in time by its adapter, and rejects with a message that holds no secret.
@@ -71,8 +71,11 @@ export interface Launch {
 
 /** Runs workers. Every write may be repeated safely, and none touches a job without our owner mark. */
 export interface Cluster {
-  /** May lag our own writes. Rejects rather than return part of the state. */
-  read(pools: readonly PoolSpec[]): Promise<ClusterState>;
+  /**
+   * May lag our own writes. Rejects rather than return part of the state, but may leave out node labels that neither
+   * a pool nor `nodeLabels`, those of `cluster.nodes`, asks for.
+   */
+  read(pools: readonly PoolSpec[], nodeLabels?: Labels): Promise<ClusterState>;
   /** Asks for one worker on one node. It is never restarted or moved. */
   start(launch: Launch): Promise<void>;
   /**

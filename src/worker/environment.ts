@@ -1,3 +1,4 @@
+import { constants } from "node:os";
 import { InputError } from "../model/problems.js";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
@@ -9,6 +10,17 @@ export function required(env: Environment, name: string): string {
   const value = env[name];
   if (value) return value;
   throw new InputError(`${name} is not set. Name this program as the command of a pool, so that Poolwright starts it.`);
+}
+
+/** The pool's `pillSignal`. */
+export function pillSignal({ POOLWRIGHT_PILL_SIGNAL: name = "SIGTERM" }: Environment): NodeJS.Signals {
+  if (Object.hasOwn(constants.signals, name)) return name as NodeJS.Signals;
+  throw new InputError(`POOLWRIGHT_PILL_SIGNAL must be a signal's name, such as SIGTERM, not ${name}`);
+}
+
+/** The signals that tell a worker to finish and exit. SIGTERM always does: it is how a cluster ends a process. */
+export function drainSignals(env: Environment): Set<NodeJS.Signals> {
+  return new Set(["SIGTERM", pillSignal(env)]);
 }
 
 export function smallCount(name: string, value: number | string): number {

@@ -1,27 +1,30 @@
-// Importing this module makes SIGTERM a pill, so that one which comes while a worker starts is not lost.
+// Importing this module listens for the pill, so that one which comes while a worker starts is not lost.
 import type { AttemptHandler } from "./attempt.js";
+import { drainSignals } from "./environment.js";
 import { warn } from "./log.js";
 import type { WorkerOptions } from "./task.js";
 import { work } from "./work.js";
 
 const CLEAN_UP_MS = 30_000;
 
+const signals = drainSignals(process.env);
 const termination = new AbortController();
 let isWorking = false;
 
-function terminate(): void {
+function terminate(signal: NodeJS.Signals): void {
   termination.abort();
   // Still starting, it holds no task. A program that listens for the signal itself decides when to exit.
-  if (!isWorking && process.listenerCount("SIGTERM") === 1) process.exit(0);
+  if (!isWorking && process.listenerCount(signal) === 1) process.exit(0);
 }
 
-if (process.env.POOLWRIGHT_WORKER_ID) process.on("SIGTERM", terminate);
+if (process.env.POOLWRIGHT_WORKER_ID) for (const signal of signals) process.on(signal, terminate);
 
 /** Makes this process a worker. The pill may come any number of times; a second Ctrl-C ends the process at once. */
 export async function workAsProcess(handler: AttemptHandler, options: WorkerOptions): Promise<void> {
   if (isWorking) throw new Error("a process runs one worker; use concurrency to run several tasks at once");
   isWorking = true;
-  process.off("SIGTERM", terminate).on("SIGTERM", terminate).once("SIGINT", terminate);
+  for (const signal of signals) if (!process.listeners(signal).includes(terminate)) process.on(signal, terminate);
+  if (!signals.has("SIGINT")) process.once("SIGINT", terminate);
   try {
     await work(handler, { ...options, env: process.env, terminated: termination.signal });
   } catch (error) {

@@ -1,8 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { constants } from "node:os";
-import { InputError, messageOf } from "../model/problems.js";
-import type { Environment } from "./environment.js";
+import { messageOf } from "../model/problems.js";
+import { type Environment, pillSignal } from "./environment.js";
 import { PillClient } from "./pill-client.js";
 import { guardGroup, startReaper } from "./reaper.js";
 
@@ -43,11 +43,6 @@ export async function supervise({ command, env, terminated, pollIntervalMs }: Su
   } finally {
     pills?.close();
   }
-}
-
-function pillSignal({ POOLWRIGHT_PILL_SIGNAL: name = "SIGTERM" }: Environment): NodeJS.Signals {
-  if (Object.hasOwn(constants.signals, name)) return name as NodeJS.Signals;
-  throw new InputError(`POOLWRIGHT_PILL_SIGNAL must be a signal's name, such as SIGTERM, not ${name}`);
 }
 
 async function startWorker(

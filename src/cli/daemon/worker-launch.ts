@@ -36,5 +36,6 @@ export function workerEnv(pool: PoolSpec, id: string, node: string, daemon: Daem
     POOLWRIGHT_QUEUE: pool.queue,
     POOLWRIGHT_QUEUE_TYPE: pool.source.type,
     POOLWRIGHT_CONCURRENCY: String(pool.concurrency),
+    POOLWRIGHT_PILL_SIGNAL: pool.pillSignal,
   };
 }

@@ -2,7 +2,7 @@ import { accessSync, constants, statSync } from "node:fs";
 import { delimiter, resolve } from "node:path";
 import type { Problem } from "../../model/problems.js";
 import type { PoolSpec } from "../../scaler/pool-spec.js";
-import { SHELL_WARNING, shellHidesWorker } from "../shell-command.js";
+import { shellWarnings } from "../shell-command.js";
 import { OWN_PROGRAMS } from "./environment.js";
 
 /** Why the local cluster cannot run a pool at all. */
@@ -24,7 +24,7 @@ export function checkPool(pool: PoolSpec): Problem[] {
     const place = program.includes("/") ? `at ${resolve(pool.folder, program)}` : `called ${program} on PATH`;
     return problem("error", `there is no executable file ${place}`);
   }
-  return shellHidesWorker(command) ? problem("warning", SHELL_WARNING) : [];
+  return shellWarnings(command).flatMap((text) => problem("warning", text));
 }
 
 function canRun(program: string, { folder, env }: PoolSpec): boolean {

@@ -1,7 +1,7 @@
 import { isLoopback } from "../../config/loopback.js";
 import type { Problem } from "../../model/problems.js";
 import type { PoolSpec } from "../../scaler/pool-spec.js";
-import { SHELL_WARNING, shellHidesWorker } from "../shell-command.js";
+import { shellWarnings } from "../shell-command.js";
 import { unsupported } from "./definition.js";
 import type { Agent } from "./mesos.js";
 
@@ -23,7 +23,7 @@ export function checkPool(pool: PoolSpec): Problem[] {
     ];
   }
   const supervised = command.includes("supervise") ? command.slice(command.indexOf("--") + 1) : [];
-  return shellHidesWorker(supervised) ? [warning(`pool ${pool.name}: ${SHELL_WARNING}`)] : [];
+  return shellWarnings(supervised).map((text) => warning(`pool ${pool.name}: ${text}`));
 }
 
 export function checkAgents(agents: readonly Agent[], advertiseUrls: readonly string[]): Problem[] {

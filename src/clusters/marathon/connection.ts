@@ -1,4 +1,4 @@
-import { HttpClient, HttpError, type Reply, type RequestOptions } from "../../http/client.js";
+import { HttpClient, hasStatus, type Reply, type RequestOptions } from "../../http/client.js";
 
 export interface Access {
   /** DC/OS. Basic authentication is the user and password in a URL. */
@@ -22,7 +22,7 @@ export async function send(
   try {
     return await http.request(...request);
   } catch (error) {
-    if (!(error instanceof HttpError) || error.status !== 401) throw error;
+    if (!hasStatus(error, 401)) throw error;
     throw new Error(
       `${http.label} refused our credentials: check the user and password in ${setting}, or cluster.token`,
     );

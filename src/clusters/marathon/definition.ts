@@ -45,7 +45,7 @@ export function appDefinition({ pool, node, shape, revision, env }: Launch, appI
     ...(shape.gpu > 0 && { gpus: shape.gpu }),
     ...(pool.image && { container: { type: containerizer.toUpperCase(), docker: { image: pool.image } } }),
     ...(/^https?:\/\//i.test(pool.artifact ?? "") && { fetch: [{ uri: pool.artifact }] }),
-    env: { ...env, POOLWRIGHT_PILL: "fetch", POOLWRIGHT_PILL_SIGNAL: pool.pillSignal },
+    env: { ...env, POOLWRIGHT_PILL: "fetch" },
     labels: { [LABELS.owner]: mark, [LABELS.pool]: pool.name, [LABELS.node]: node, [LABELS.revision]: revision },
     constraints: [["hostname", "CLUSTER", node]],
     acceptedResourceRoles: ["*"],

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type HttpClient, HttpError, type Reply, type RequestOptions } from "../../http/client.js";
+import { type HttpClient, hasStatus, type Reply, type RequestOptions } from "../../http/client.js";
 import { type Access, connect, send } from "./connection.js";
 import { amount, listOf, parseReply } from "./replies.js";
 
@@ -48,12 +48,16 @@ export class Marathon {
     return parseReply(appsSchema, (await this.#send("GET", path, { query: filter })).body, this.#http, "apps").apps;
   }
 
+  /** Where a proxy hides the queue, a worker that waits counts as starting. */
   async queue(): Promise<QueuedLaunch[]> {
-    return parseReply(queueSchema, (await this.#send("GET", "/v2/queue")).body, this.#http, "queued apps").queue;
+    const { status, body } = await this.#send("GET", "/v2/queue", { accept: [404] });
+    return status === 404 ? [] : parseReply(queueSchema, body, this.#http, "queued apps").queue;
   }
 
+  /** Where a proxy hides them, only Marathon's own limit paces our writes. */
   async deployments(): Promise<Deployment[]> {
-    return parseReply(deploymentsSchema, (await this.#send("GET", "/v2/deployments")).body, this.#http, "deployments");
+    const { status, body } = await this.#send("GET", "/v2/deployments", { accept: [404] });
+    return status === 404 ? [] : parseReply(deploymentsSchema, body, this.#http, "deployments");
   }
 
   async create(definition: object): Promise<void> {
@@ -77,7 +81,7 @@ export class Marathon {
     try {
       await this.#send(method, path, options);
     } catch (error) {
-      if (!(error instanceof HttpError) || error.status !== 403) throw error;
+      if (!hasStatus(error, 403)) throw error;
       throw new Error(`${error.message} (too many deployments are open, or we may not change this app)`);
     }
   }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type HttpClient, withoutSecrets } from "../../http/client.js";
+import { type HttpClient, hasStatus, type Reply, withoutSecrets } from "../../http/client.js";
 import { messageOf } from "../../model/problems.js";
 import { minus, type Resources, sum } from "../../model/resources.js";
 import type { Labels } from "../../model/snapshot.js";
@@ -77,6 +77,22 @@ interface Master {
   readonly http: HttpClient;
 }
 
+/** All list the agents. Only the first says which use is of reserved room, but a proxy may offer only another. */
+const AGENT_ROUTES = ["/master/slaves", "/master/state-summary", "/master/state"];
+
+async function askForAgents(http: HttpClient): Promise<Reply> {
+  let firstRefusal: unknown;
+  for (const route of AGENT_ROUTES) {
+    try {
+      return await send(http, "cluster.mesos-url", "GET", route, { accept: [307] });
+    } catch (error) {
+      if (!hasStatus(error, 404)) throw error;
+      firstRefusal ??= error;
+    }
+  }
+  throw firstRefusal;
+}
+
 /** Asks whichever of the configured masters leads. Credentials never follow a redirect to any other host. */
 export class Mesos {
   /** The last known leader comes first. */
@@ -91,7 +107,7 @@ export class Mesos {
     const untried = [...this.#masters];
     for (let master = untried.shift(); master; master = untried.shift()) {
       try {
-        const reply = await send(master.http, "cluster.mesos-url", "GET", "/master/slaves", { accept: [307] });
+        const reply = await askForAgents(master.http);
         if (reply.status !== 307) {
           const { slaves } = parseReply(agentsSchema, reply.body, master.http, "agents");
           this.#masters = [...new Set([master, ...this.#masters])];

@@ -22,7 +22,7 @@ const NOT_PLAINLY_RUNNING = `ClientStatus != "running" or (any TaskStates as _, 
 export async function readAllocations(api: NomadApi, prefixes: readonly string[]): Promise<Map<string, Allocation[]>> {
   const watched = `JobID matches \`^(${prefixes.map(literal).join("|")})\``;
   const live = ENDED.map((status) => `ClientStatus != "${status}"`).join(" and ");
-  const list = (query: object) => api.get(allocationList, "/v1/allocations", { namespace: "*", ...query });
+  const list = (query: object) => api.list(allocationList, "/v1/allocations", { namespace: "*", ...query });
   const all = await list({ resources: true, task_states: false, filter: `${live} or ${watched}` });
   // Second, so that a failure is never seen without its cause.
   const detailed = await list({ filter: `${watched} and (${NOT_PLAINLY_RUNNING})` });
@@ -31,13 +31,18 @@ export async function readAllocations(api: NomadApi, prefixes: readonly string[]
   for (const allocation of all) {
     allocation.TaskStates = details.get(allocation.ID)?.TaskStates;
     const key = jobKey(allocation.Namespace, allocation.JobID);
-    byJob.get(key)?.push(allocation) ?? byJob.set(key, [allocation]);
+    if (!byJob.get(key)?.push(allocation)) byJob.set(key, [allocation]);
   }
   return byJob;
 }
 
-export function allocationsOf(api: NomadApi, job: JobRef): Promise<Allocation[]> {
-  return api.get(allocationList, jobPath(job, "/allocations"), { namespace: job.Namespace });
+/** The job's own route is an index look-up. The list, which Nomad must scan, serves where a proxy hides that route. */
+export async function allocationsOf(api: NomadApi, job: JobRef): Promise<Allocation[]> {
+  const query = { namespace: job.Namespace };
+  const allocations =
+    (await api.find(allocationList, jobPath(job, "/allocations"), query)) ??
+    (await api.list(allocationList, "/v1/allocations", { ...query, filter: `JobID == ${JSON.stringify(job.ID)}` }));
+  return allocations.filter(({ JobID }) => JobID === job.ID);
 }
 
 export interface Obstacle {
@@ -47,7 +52,8 @@ export interface Obstacle {
 
 /** By `jobKey`: why Nomad has not placed a job. */
 export async function readObstacles(api: NomadApi): Promise<Map<string, Obstacle>> {
-  const blocked = await api.get(evaluationList, "/v1/evaluations", { namespace: "*", filter: 'Status == "blocked"' });
+  const listed = await api.list(evaluationList, "/v1/evaluations", { namespace: "*", filter: 'Status == "blocked"' });
+  const blocked = listed.filter(({ Status }) => Status === "blocked");
   const entries = blocked.map(({ Namespace, JobID, FailedTGAllocs }) => {
     const failures = Object.values(FailedTGAllocs ?? {});
     const exhausted = failures.flatMap(({ DimensionExhausted }) => Object.keys(DimensionExhausted ?? {}));

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { HttpClient, HttpError, type Reply, type RequestOptions } from "../../http/client.js";
+import { HttpClient, HttpError, hasStatus, type Reply, type RequestOptions } from "../../http/client.js";
 import type { NomadConnection } from "./connection.js";
 
 /** A job's address. */
@@ -35,6 +35,16 @@ export class NomadApi {
     return this.parse(schema, await this.send("GET", path, { query }), path);
   }
 
+  /** A `filter` only saves traffic, and is dropped where it is refused. So the caller must cope with the whole list. */
+  async list<T>(schema: z.ZodType<T[]>, path: string, query: RequestOptions["query"] = {}): Promise<T[]> {
+    try {
+      return await this.get(schema, path, query);
+    } catch (error) {
+      if (!query.filter || !hasStatus(error, 400)) throw error;
+      return this.get(schema, path, { ...query, filter: undefined });
+    }
+  }
+
   /** `undefined` when there is no such thing. */
   async find<T>(schema: z.ZodType<T>, path: string, query?: RequestOptions["query"]): Promise<T | undefined> {
     const reply = await this.send("GET", path, { query, accept: [404] });
@@ -64,7 +74,7 @@ export function jobKey(namespace: string, id: string): string {
 }
 
 export function isDenied(error: unknown): boolean {
-  return error instanceof HttpError && error.status === 403;
+  return hasStatus(error, 403);
 }
 
 /** Nomad tells most refusals apart only by their text. */

@@ -1,15 +1,17 @@
+import { isLoopback } from "../../config/loopback.js";
 import { HttpError } from "../../http/client.js";
 import { formatDuration } from "../../model/format.js";
 import { messageOf, type Problem } from "../../model/problems.js";
 import { NO_RESOURCES } from "../../model/resources.js";
 import type { PoolSpec } from "../../scaler/pool-spec.js";
 import type { Launch } from "../../scaler/ports.js";
+import { shellWarnings } from "../shell-command.js";
 import { isDenied, type JobRef, type NomadApi } from "./api.js";
 import { wouldReplaceAllocations } from "./job.js";
 import type { NomadNode } from "./nodes.js";
-import { checkPermissions, lacks } from "./permissions.js";
+import { checkPermissions, isLimited, lacks } from "./permissions.js";
 import type { Reading } from "./reader.js";
-import { shellWarnings, templateWarnings } from "./template-check.js";
+import { templateWarnings } from "./template-check.js";
 
 interface Subject {
   readonly api: NomadApi;
@@ -22,6 +24,7 @@ interface Subject {
 
 const warning = (message: string): Problem => ({ severity: "warning", message });
 const error = (message: string): Problem => ({ severity: "error", message });
+const about = ({ name }: PoolSpec, text: string): string => `pool "${name}": ${text}`;
 
 export async function checkCluster(subject: Subject): Promise<Problem[]> {
   const { api, pools } = subject;
@@ -32,7 +35,15 @@ export async function checkCluster(subject: Subject): Promise<Problem[]> {
     const reading = await subject.read();
     if (!reading.state.nodes.some(({ eligible }) => eligible)) problems.push(warning("Nomad has no eligible node"));
     problems.push(...reading.nodes.flatMap((node) => drainWarnings(node, subject.maxDurationMs)));
-    for (const pool of pools) problems.push(...(await checkPool(subject, reading, pool)));
+    const mayLackRights = await isLimited(api);
+    for (const pool of pools) {
+      const facts = reading.state.pools?.get(pool.name) ?? {};
+      if (facts.problem !== undefined) problems.push(error(about(pool, facts.problem)));
+      else {
+        problems.push(...poolWarnings(subject, reading, pool, facts.allowedNodes));
+        if (pool.template || mayLackRights) problems.push(...(await rehearse(subject, pool, facts.shape)));
+      }
+    }
   } catch (failure) {
     const explained = isDenied(failure) && problems.some(({ severity }) => severity === "error");
     if (!explained) problems.push(error(messageOf(failure)));
@@ -48,33 +59,32 @@ function drainWarnings({ Name, DrainStrategy }: NomadNode, maxDurationMs: number
   return [warning(`Nomad: the drain of the node "${Name}" ends its workers ${times}; drain with -no-deadline`)];
 }
 
-async function checkPool(subject: Subject, { state, nodes, templates }: Reading, pool: PoolSpec): Promise<Problem[]> {
-  const about = (text: string): string => `pool "${pool.name}": ${text}`;
-  const facts = state.pools?.get(pool.name) ?? {};
-  if (facts.problem !== undefined) return [error(about(facts.problem))];
-  const source = templates.get(pool.name);
+function poolWarnings(subject: Subject, reading: Reading, pool: PoolSpec, allowedNodes?: readonly string[]): Problem[] {
+  const source = reading.templates.get(pool.name);
   const warnings = source && "job" in source ? templateWarnings(pool, source) : shellWarnings(pool.command ?? []);
-  if (facts.allowedNodes?.length === 0) {
+  if (allowedNodes?.length === 0) {
     warnings.push("no node meets its template's datacenters, node pool, drivers, volumes, devices and constraints");
   }
-  if (pool.source.type === "embedded" && isOutOfReach(subject.advertiseUrls ?? [], nodes)) {
+  if (pool.source.type === "embedded" && isOutOfReach(subject.advertiseUrls ?? [], reading.nodes)) {
     warnings.push("its workers on other machines cannot reach the daemon on loopback: set server.advertise-urls");
   }
-  const problems = warnings.map((text) => warning(about(text)));
-  const shape = facts.shape ?? pool.shape ?? NO_RESOURCES;
+  return warnings.map((text) => warning(about(pool, text)));
+}
+
+/** Has Nomad plan a worker's job, which starts nothing. */
+async function rehearse(subject: Subject, pool: PoolSpec, shape = pool.shape ?? NO_RESOURCES): Promise<Problem[]> {
   const job = await subject.jobFor({ id: "check", pool, node: "none", shape, revision: "", env: pool.env });
   try {
     await wouldReplaceAllocations(subject.api, job);
+    return [];
   } catch (failure) {
     if (!(failure instanceof HttpError) || failure.status === undefined) throw failure;
-    const refusal = error(about(`Nomad refuses its workers' job: ${messageOf(failure)}`));
-    problems.push(isDenied(failure) ? lacks("submit-job", job.Namespace, "to start workers") : refusal);
+    if (isDenied(failure)) return [lacks("submit-job", job.Namespace, "to start workers")];
+    return failure.status === 404 ? [] : [error(about(pool, `Nomad refuses its workers' job: ${messageOf(failure)}`))];
   }
-  return problems;
 }
 
 function isOutOfReach(urls: readonly string[], nodes: readonly NomadNode[]): boolean {
-  const isLoopback = (host = ""): boolean => /^(localhost$|127\.|\[?::1\]?$)/.test(host);
-  const onlyLoopback = urls.length > 0 && urls.every((url) => isLoopback(URL.parse(url)?.hostname));
+  const onlyLoopback = urls.length > 0 && urls.every((url) => isLoopback(URL.parse(url)?.hostname ?? ""));
   return onlyLoopback && nodes.some(({ Address }) => Address && !isLoopback(Address));
 }

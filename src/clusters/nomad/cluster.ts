@@ -1,4 +1,5 @@
 import type { Problem } from "../../model/problems.js";
+import type { Labels } from "../../model/snapshot.js";
 import type { PoolSpec } from "../../scaler/pool-spec.js";
 import type { Cluster, ClusterState, Launch } from "../../scaler/ports.js";
 import { allocationsOf, isLive } from "./allocations.js";
@@ -6,10 +7,10 @@ import { jobPath, NomadApi, says } from "./api.js";
 import { checkCluster } from "./check.js";
 import type { NomadConnection } from "./connection.js";
 import { AdoptedJob } from "./handover.js";
-import { registerJob } from "./job.js";
+import { listJobs, registerJob } from "./job.js";
 import { Owner } from "./owner.js";
 import { ClusterReader, type Reading } from "./reader.js";
-import { type Allocation, type JobStub, jobList } from "./replies.js";
+import type { Allocation, JobStub } from "./replies.js";
 import { type Recipient, Signals } from "./signals.js";
 import { blueprintOf } from "./template.js";
 import { commandBlueprint, workerJob } from "./worker-job.js";
@@ -41,8 +42,8 @@ export class NomadCluster implements Cluster {
     this.#reader = new ClusterReader(this.#api, this.#owner, this.#signals, options.mhzPerCpu);
   }
 
-  async read(pools: readonly PoolSpec[]): Promise<ClusterState> {
-    const { state, running, adopted } = await this.#reader.read(pools);
+  async read(pools: readonly PoolSpec[], nodeLabels?: Labels): Promise<ClusterState> {
+    const { state, running, adopted } = await this.#reader.read(pools, nodeLabels);
     this.#last = { running, adopted };
     return state;
   }
@@ -94,8 +95,7 @@ export class NomadCluster implements Cluster {
 
   /** Looks at the owner mark afresh before each write. */
   async #find(workerId: string) {
-    const id = this.#owner.prefix + workerId;
-    for (const job of await this.#api.get(jobList, "/v1/jobs", { namespace: "*", prefix: id, meta: true })) {
+    for (const job of await listJobs(this.#api, { prefix: this.#owner.prefix + workerId })) {
       const mark = this.#owner.markOf(job);
       if (mark?.id === workerId) return { job, mark };
     }

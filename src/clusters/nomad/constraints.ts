@@ -86,6 +86,10 @@ export function judgeOf({ LTarget, Operand, RTarget }: Constraint): ((node: Noma
   return test && ((node) => test(resolve(LTarget, node), resolve(RTarget, node)));
 }
 
+export function readsNodeDetails({ LTarget, RTarget }: Constraint): boolean {
+  return [LTarget, RTarget].some((target) => /^\$\{(attr|meta)\./.test(target));
+}
+
 /** A job's datacenters may hold `*`. */
 export function globToRegExp(globs: readonly string[]): RegExp {
   const patterns = globs.map((glob) => glob.replace(/[.+?^$|\\(){}[\]]/g, "\\$&").replace(/\*+/g, ".*"));

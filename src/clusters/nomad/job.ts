@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { type JobRef, jobPath, type NomadApi } from "./api.js";
-import { lifecycle, listOf, mapOf } from "./replies.js";
+import { type JobStub, jobList, lifecycle, listOf, mapOf } from "./replies.js";
 
 // A whole job. What Poolwright does not know of is kept, because it writes jobs back.
 
@@ -70,6 +70,12 @@ const job = z.looseObject({
   TaskGroups: z.array(group),
 });
 export type Job = z.infer<typeof job>;
+
+/** Of every namespace that the token may see, with their meta. */
+export async function listJobs(api: NomadApi, only: { prefix: string } | { filter: string }): Promise<JobStub[]> {
+  const jobs = await api.list(jobList, "/v1/jobs", { namespace: "*", meta: true, ...only });
+  return jobs.map((stub) => Object.assign(stub, { Namespace: stub.Namespace ?? api.namespace }));
+}
 
 export function findJob(api: NomadApi, ref: JobRef): Promise<Job | undefined> {
   return api.find(job, jobPath(ref), { namespace: ref.Namespace });

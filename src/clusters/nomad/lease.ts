@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { z } from "zod";
+import { hasStatus } from "../../http/client.js";
 import type { Lease } from "../../scaler/ports.js";
 import { isDenied, NomadApi, says } from "./api.js";
 import type { NomadConnection } from "./connection.js";
@@ -14,7 +15,7 @@ const RENEW_EVERY_MS = 2000;
 /** Leaves a request that was begun just in time another 6 s before a standby can lead. */
 const TRUSTED_FOR_MS = 15_000;
 
-const lockFile = z.object({ version: z.literal(1), id: z.uuid() });
+const lockFile = z.object({ version: z.literal(1), id: z.string() });
 const lockReply = z.object({ Lock: z.object({ ID: z.string() }) });
 
 export interface NomadLeaseOptions {
@@ -46,13 +47,12 @@ export class NomadLease implements Lease {
     if (this.isHeld()) return true;
     try {
       this.#id ??= await this.#succeedEarlierRun();
-      // The id is our own, so asking again after a lost reply or an outage finds the lock still ours.
-      const lock = { ID: this.#id, TTL: `${TTL_MS}ms`, LockDelay: `${LOCK_DELAY_MS}ms` };
-      if (!(await this.#ask("acquire", lock))) return false;
+      if (!(await this.#take())) return false;
       this.#timer ??= setInterval(() => this.#keepUp(), RENEW_EVERY_MS).unref();
       await this.#renew();
       return this.isHeld();
     } catch (error) {
+      if (hasStatus(error, 404)) throw new Error(`${this.#api.label} has no variable locks: set leader.election=file`);
       if (!isDenied(error)) throw error;
       throw new Error(variableRightsMessage(this.#owner, this.#api.namespace, "lock", "so this daemon cannot lead"));
     }
@@ -68,7 +68,7 @@ export class NomadLease implements Lease {
     const wasRenewing = this.#timer !== undefined;
     this.#stopRenewing();
     // Where Nomad cannot be reached, the lock runs out by itself.
-    if (wasRenewing) await this.#ask("release", { ID: this.#id }).catch(() => false);
+    if (wasRenewing) await this.#ask("release", this.#id).catch(() => false);
   }
 
   close(): void {
@@ -81,11 +81,25 @@ export class NomadLease implements Lease {
     const earlier = await readFile(this.#file, "utf8")
       .then((text) => lockFile.parse(JSON.parse(text)))
       .catch(() => undefined);
-    if (earlier) await this.#ask("release", { ID: earlier.id });
-    const id = randomUUID();
+    if (earlier) await this.#ask("release", earlier.id);
+    return this.#keep(randomUUID());
+  }
+
+  async #keep(id: string): Promise<string> {
     await mkdir(dirname(this.#file), { recursive: true });
     await writeFile(this.#file, JSON.stringify({ version: 1, id }), { mode: 0o600 });
     return id;
+  }
+
+  /** We propose the id, so asking again after a lost reply or an outage finds the lock still ours. The reply's id holds. */
+  async #take(): Promise<boolean> {
+    const Lock = { ID: this.#id, TTL: `${TTL_MS}ms`, LockDelay: `${LOCK_DELAY_MS}ms` };
+    const request = { query: { "lock-acquire": "" }, body: { Lock }, accept: [409] };
+    const reply = await this.#api.send("PUT", this.#path, request);
+    if (reply.status === 409) return false;
+    const { ID } = this.#api.parse(lockReply, reply, this.#path).Lock;
+    if (ID !== this.#id) this.#id = await this.#keep(ID);
+    return true;
   }
 
   /** A lease that has lapsed comes back only by `acquire`, so that its holder knows to read the state afresh. */
@@ -95,7 +109,7 @@ export class NomadLease implements Lease {
 
   async #renew(): Promise<void> {
     const askedAt = { monotonicMs: performance.now(), wallMs: Date.now() };
-    if (!(await this.#ask("renew", { ID: this.#id }))) this.#stopRenewing();
+    if (!(await this.#ask("renew", this.#id))) this.#stopRenewing();
     else if (this.#timer) this.#renewedAt = askedAt;
   }
 
@@ -106,12 +120,10 @@ export class NomadLease implements Lease {
   }
 
   /** False when the lock is not ours. */
-  async #ask(operation: "acquire" | "renew" | "release", lock: object): Promise<boolean> {
+  async #ask(operation: "renew" | "release", ID: string | undefined): Promise<boolean> {
     try {
-      const request = { query: { [`lock-${operation}`]: "" }, body: { Lock: lock }, accept: [404, 409] };
-      const reply = await this.#api.send("PUT", this.#path, request);
-      if (reply.status !== 200) return false;
-      return operation === "release" || this.#api.parse(lockReply, reply, this.#path).Lock.ID === this.#id;
+      const request = { query: { [`lock-${operation}`]: "" }, body: { Lock: { ID } }, accept: [404, 409] };
+      return (await this.#api.send("PUT", this.#path, request)).status === 200;
     } catch (error) {
       if (says(error, /doesn't exist|doesn't hold|lock not found/i)) return false;
       throw error;

@@ -5,38 +5,62 @@ import type { NomadApi } from "./api.js";
 import { type NodeDetail, type NodeStub, nodeDetail, nodeList } from "./replies.js";
 
 const PARALLEL_READS = 4;
+/** Up to this many nodes, details cost so little that they are read only to be shown. */
+const SMALL_CLUSTER = 32;
 
 export type NomadNode = NodeStub & NodeDetail;
 
-/** Reads the nodes that are not down. The list lacks meta and attributes, so a new or changed node is read once more. */
+/** The list of nodes lacks meta and attributes, which cost one more request for each new or changed node. */
 export class NodeReader {
   readonly #api: NomadApi;
-  readonly #known = new Map<string, NomadNode>();
+  #known = new Map<string, NomadNode>();
 
   constructor(api: NomadApi) {
     this.#api = api;
   }
 
-  async read(): Promise<NomadNode[]> {
+  /** Those that are not down. */
+  async list(): Promise<NodeStub[]> {
     const all = await this.#api.get(nodeList, "/v1/nodes", { resources: true });
-    const stubs = all.filter(({ Status }) => Status !== "down");
+    return all.filter(({ Status }) => Status !== "down");
+  }
+
+  /** Where details are `needed` to place workers, every node has them or the read fails. */
+  async withDetails(stubs: readonly NodeStub[], needed: boolean): Promise<NomadNode[]> {
     const ids = new Set(stubs.map(({ ID }) => ID));
-    for (const id of this.#known.keys()) if (!ids.has(id)) this.#known.delete(id);
+    this.#known = new Map([...this.#known].filter(([id]) => ids.has(id)));
     const limit = pLimit(PARALLEL_READS);
+    const complete = (stub: NodeStub): NomadNode | Promise<NomadNode> => {
+      const known = this.#known.get(stub.ID);
+      if (known && known.ModifyIndex === stub.ModifyIndex) return { ...known, ...stub };
+      // `check` warns of a drain's deadline.
+      const isWanted = needed || stubs.length <= SMALL_CLUSTER || stub.Drain;
+      return isWanted ? limit(() => this.#read(stub, needed)) : stub;
+    };
     try {
-      return await limit.map(stubs, (stub) => this.#withDetail(stub));
+      return await Promise.all(stubs.map(complete));
     } finally {
       limit.clearQueue();
     }
   }
 
-  async #withDetail(stub: NodeStub): Promise<NomadNode> {
-    const known = this.#known.get(stub.ID);
-    if (known?.ModifyIndex === stub.ModifyIndex) return { ...known, ...stub };
-    const node = { ...stub, ...(await this.#api.get(nodeDetail, `/v1/node/${encodeURIComponent(stub.ID)}`)) };
-    this.#known.set(stub.ID, node);
-    return node;
+  async #read(stub: NodeStub, needed: boolean): Promise<NomadNode> {
+    try {
+      const node = { ...stub, ...(await this.#api.get(nodeDetail, `/v1/node/${encodeURIComponent(stub.ID)}`)) };
+      this.#known.set(stub.ID, node);
+      return node;
+    } catch (error) {
+      if (needed) throw error;
+      return stub;
+    }
   }
+}
+
+/** The labels that the list itself gives. */
+const LISTED_LABELS = ["datacenter", "node_pool", "node_class"];
+
+export function asksForMeta(labels: Labels | undefined): boolean {
+  return Object.keys(labels ?? {}).some((key) => !LISTED_LABELS.includes(key));
 }
 
 export function toNode(node: NomadNode, foreign: Resources, mhzPerCpu: number): Node {
@@ -44,10 +68,10 @@ export function toNode(node: NomadNode, foreign: Resources, mhzPerCpu: number): 
   const gpus = total.Devices?.flatMap(({ Type, Instances }) => (Type === "gpu" && Instances) || []) ?? [];
   return {
     id: node.ID,
-    name: node.Name,
+    name: node.Name || undefined,
     capacity: {
-      cpu: Math.max(0, total.Cpu.CpuShares - (reserved?.Cpu.CpuShares ?? 0)) / mhzPerCpu,
-      memoryMb: Math.max(0, total.Memory.MemoryMB - (reserved?.Memory.MemoryMB ?? 0)),
+      cpu: Math.max(0, total.Cpu.CpuShares - (reserved?.Cpu?.CpuShares ?? 0)) / mhzPerCpu,
+      memoryMb: Math.max(0, total.Memory.MemoryMB - (reserved?.Memory?.MemoryMB ?? 0)),
       gpu: gpus.filter(({ Healthy }) => Healthy).length,
     },
     foreign,
@@ -62,9 +86,9 @@ function labelsOf({ Datacenter, NodeClass, NodePool, Meta }: NomadNode): Labels 
   // Nomad puts its service mesh's defaults into every node's meta.
   const meta = Object.entries(Meta ?? {}).filter(([key]) => !key.startsWith("connect."));
   return {
+    ...Object.fromEntries(meta),
     datacenter: Datacenter,
     node_pool: NodePool,
     ...(NodeClass && { node_class: NodeClass }),
-    ...Object.fromEntries(meta),
   };
 }

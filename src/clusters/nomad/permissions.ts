@@ -61,17 +61,27 @@ const rule = z.object({ Name: z.string(), Capabilities: listOf(z.string()) });
 const policy = z.object({ RulesJSON: z.object({ Namespaces: listOf(rule) }).nullish() });
 type Rule = z.infer<typeof rule>;
 
-/** The token's namespace rules; `undefined` where none limit it, or Nomad does not show them. */
-async function rulesOf(api: NomadApi): Promise<Rule[] | "invalid" | undefined> {
-  let self: z.infer<typeof token> | undefined;
+/** `undefined` where nothing limits the token: it manages Nomad, or there are no ACLs. */
+async function limitedToken(api: NomadApi): Promise<z.infer<typeof token> | "invalid" | undefined> {
   try {
-    self = await api.find(token, "/v1/acl/token/self");
+    const self = await api.find(token, "/v1/acl/token/self");
+    return self?.Type === "client" && self.AccessorID !== "acls-disabled" ? self : undefined;
   } catch (error) {
     if (says(error, /ACL support disabled/i)) return undefined;
     if (isDenied(error) || says(error, /token/i)) return "invalid";
     throw error;
   }
-  if (self?.Type !== "client" || self.AccessorID === "acls-disabled") return undefined;
+}
+
+/** A right to write is tried by a write that Nomad refuses or only rehearses, so only where it may be missing. */
+export async function isLimited(api: NomadApi): Promise<boolean> {
+  return (await limitedToken(api)) !== undefined;
+}
+
+/** The token's namespace rules; `undefined` where none limit it, or Nomad does not show them. */
+async function rulesOf(api: NomadApi): Promise<Rule[] | "invalid" | undefined> {
+  const self = await limitedToken(api);
+  if (typeof self !== "object") return self;
   if (self.AccessorID === "anonymous" && !(await isAllowed(api.send("GET", "/v1/nodes")))) return "invalid";
   try {
     const roles = await Promise.all((self.Roles ?? []).map(({ ID }) => api.get(role, `/v1/acl/role/${ID}`)));

@@ -4,7 +4,7 @@ import type { Allocation, JobStub } from "./replies.js";
 
 /** A job has a second allocation only if Nomad replaced a lost or stopped one before we removed the job. */
 export function currentOf(allocations: readonly Allocation[]): Allocation | undefined {
-  return allocations.find(isLive) ?? allocations.toSorted((a, b) => b.CreateIndex - a.CreateIndex)[0];
+  return allocations.find(isLive) ?? allocations.toSorted((a, b) => b.CreateTime - a.CreateTime)[0];
 }
 
 export function phaseOf(job: JobStub, allocation: Allocation | undefined, task: string): Phase {

@@ -33,7 +33,8 @@ export class TemplateReader {
       const key = jobKey(ref.Namespace, ref.ID);
       const [stub, known] = [jobs.get(key), used.get(key) ?? this.#known.get(key)];
       try {
-        const job = stub && (known?.JobModifyIndex === stub.JobModifyIndex ? known : await findJob(this.#api, ref));
+        const isCurrent = known && known.JobModifyIndex === stub?.JobModifyIndex;
+        const job = isCurrent ? known : stub && (await findJob(this.#api, ref));
         if (job) used.set(key, job);
         resolved.set(name, sourceOf(ref, job, template));
       } catch (error) {

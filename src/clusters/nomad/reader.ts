@@ -1,16 +1,20 @@
 import { NO_RESOURCES, plus, type Resources } from "../../model/resources.js";
+import type { Labels } from "../../model/snapshot.js";
 import type { PoolSpec, Template } from "../../scaler/pool-spec.js";
 import type { ClusterState, ClusterWorker } from "../../scaler/ports.js";
 import { isLive, readAllocations, readObstacles } from "./allocations.js";
 import { jobKey, type NomadApi } from "./api.js";
+import { readsNodeDetails } from "./constraints.js";
 import { inStoppingOrder } from "./handover.js";
-import { NodeReader, type NomadNode, toNode } from "./nodes.js";
+import { listJobs } from "./job.js";
+import { asksForMeta, NodeReader, type NomadNode, toNode } from "./nodes.js";
 import type { Owner } from "./owner.js";
 import { currentOf, failureOf, phaseOf } from "./phase.js";
 import { commandFacts, type Resolved, TemplateReader, templateFacts } from "./pool-facts.js";
-import { type Allocation, type JobStub, jobList } from "./replies.js";
+import type { Allocation, JobStub } from "./replies.js";
 import { heldBy } from "./resources.js";
 import type { Recipient, Signals } from "./signals.js";
+import { constraintsOf } from "./template.js";
 
 /** The revision of an adopted job's allocations. No launch has it, so the scaler rolls them. */
 const ADOPTED = "adopted";
@@ -49,8 +53,12 @@ export class ClusterReader {
     this.templates = new TemplateReader(api);
   }
 
-  async read(pools: readonly PoolSpec[]): Promise<Reading> {
-    const [nodes, { jobs, allocations, templates }] = await Promise.all([this.#nodes.read(), this.#readJobs(pools)]);
+  async read(pools: readonly PoolSpec[], nodeLabels?: Labels): Promise<Reading> {
+    const [stubs, { jobs, allocations, templates }] = await Promise.all([this.#nodes.list(), this.#readJobs(pools)]);
+    const needsDetails =
+      [nodeLabels, ...pools.map((pool) => pool.nodeLabels)].some(asksForMeta) ||
+      [...templates.values()].some((source) => "job" in source && constraintsOf(source).some(readsNodeDetails));
+    const nodes = await this.#nodes.withDetails(stubs, needsDetails);
     // Each step takes its allocations out of `allocations`. Those that remain are other people's.
     const { launched, running } = await this.#takeLaunched(jobs, allocations);
     const adopted = pools.flatMap((pool) => this.#takeAdopted(pool, templates.get(pool.name), allocations));
@@ -78,8 +86,7 @@ export class ClusterReader {
 
   /** Jobs first: a job that was listed and then shows no allocation has really never had one. */
   async #readJobs(pools: readonly PoolSpec[]) {
-    const query = { namespace: "*", meta: true, filter: 'ParentID == ""' };
-    const stubs = await this.#api.get(jobList, "/v1/jobs", query);
+    const stubs = await listJobs(this.#api, { filter: 'ParentID == ""' });
     const jobs = new Map(stubs.map((job) => [jobKey(job.Namespace, job.ID), job]));
     const adoptedJobs = pools.filter(isAdopted).flatMap(({ template }) => template?.job ?? []);
     const [allocations, templates] = await Promise.all([

@@ -1,11 +1,13 @@
 import { z } from "zod";
 
 // The parts of Nomad's lists that Poolwright reads. Parsing drops the rest, which keeps a large cluster small.
+// Only what cannot be done without is required.
 
 /** Go writes an empty list or map as `null`. */
 export const listOf = <T extends z.ZodType>(item: T) => z.array(item).nullish();
 export const mapOf = <T extends z.ZodType>(value: T) => z.record(z.string(), value).nullish();
 
+const namespace = z.string().default("default");
 const cpu = z.object({ CpuShares: z.number(), TotalCpuCores: z.number().optional() });
 const memory = z.object({ MemoryMB: z.number() });
 
@@ -15,17 +17,17 @@ export type Lifecycle = z.infer<typeof lifecycle>;
 export const nodeList = z.array(
   z.object({
     ID: z.string(),
-    Name: z.string(),
+    Name: z.string().default(""),
     Address: z.string().optional(),
-    Datacenter: z.string(),
+    Datacenter: z.string().default(""),
     NodeClass: z.string().default(""),
     NodePool: z.string().default("default"),
     Status: z.string(),
-    SchedulingEligibility: z.string(),
-    Drain: z.boolean(),
-    Drivers: mapOf(z.object({ Healthy: z.boolean() })),
+    SchedulingEligibility: z.string().default("eligible"),
+    Drain: z.boolean().default(false),
+    Drivers: mapOf(z.object({ Healthy: z.boolean().optional() })),
     HostVolumes: mapOf(z.object({})),
-    ModifyIndex: z.number(),
+    ModifyIndex: z.number().optional(),
     NodeResources: z.object({
       Cpu: cpu,
       Memory: memory,
@@ -38,7 +40,7 @@ export const nodeList = z.array(
         }),
       ),
     }),
-    ReservedResources: z.object({ Cpu: cpu, Memory: memory }).nullish(),
+    ReservedResources: z.object({ Cpu: cpu.partial().nullish(), Memory: memory.partial().nullish() }).nullish(),
   }),
 );
 export type NodeStub = z.infer<typeof nodeList>[number];
@@ -53,14 +55,14 @@ export type NodeDetail = z.infer<typeof nodeDetail>;
 export const jobList = z.array(
   z.object({
     ID: z.string(),
-    Namespace: z.string(),
+    Namespace: z.string().optional(),
     Status: z.string(),
-    Stop: z.boolean(),
-    JobModifyIndex: z.number(),
+    Stop: z.boolean().default(false),
+    JobModifyIndex: z.number().optional(),
     Meta: mapOf(z.string()),
   }),
 );
-export type JobStub = z.infer<typeof jobList>[number];
+export type JobStub = z.infer<typeof jobList>[number] & { readonly Namespace: string };
 
 const taskEvent = z.object({
   Type: z.string(),
@@ -80,15 +82,15 @@ const taskResources = z.object({
 export const allocationList = z.array(
   z.object({
     ID: z.string(),
-    Name: z.string(),
-    Namespace: z.string(),
+    Name: z.string().default(""),
+    Namespace: namespace,
     JobID: z.string(),
-    JobVersion: z.number(),
-    TaskGroup: z.string(),
+    JobVersion: z.number().optional(),
+    TaskGroup: z.string().default(""),
     NodeID: z.string(),
-    DesiredStatus: z.string(),
+    DesiredStatus: z.string().default("run"),
     ClientStatus: z.string(),
-    CreateIndex: z.number(),
+    CreateTime: z.number().default(0),
     TaskStates: mapOf(taskState),
     AllocatedResources: z.object({ Tasks: mapOf(taskResources), TaskLifecycles: mapOf(lifecycle) }).nullish(),
   }),
@@ -97,8 +99,9 @@ export type Allocation = z.infer<typeof allocationList>[number];
 
 export const evaluationList = z.array(
   z.object({
-    Namespace: z.string(),
+    Namespace: namespace,
     JobID: z.string(),
+    Status: z.string(),
     FailedTGAllocs: mapOf(z.object({ DimensionExhausted: mapOf(z.number()), ConstraintFiltered: mapOf(z.number()) })),
   }),
 );

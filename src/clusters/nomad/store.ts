@@ -6,7 +6,7 @@ import { InputError, messageOf, type Problem } from "../../model/problems.js";
 import type { Store } from "../../scaler/ports.js";
 import { NomadApi } from "./api.js";
 import type { NomadConnection } from "./connection.js";
-import { isAllowed } from "./permissions.js";
+import { isAllowed, isLimited } from "./permissions.js";
 import { mapOf } from "./replies.js";
 import { variableRightsMessage, variablesFolder } from "./variables.js";
 
@@ -28,7 +28,7 @@ export class NomadStore implements Store {
   readonly #api: NomadApi;
   readonly #owner: string;
   readonly #folder: string;
-  #mayHaveParts = true;
+  #mayHaveParts = false;
 
   constructor({ connection, owner }: { readonly connection: NomadConnection; readonly owner: string }) {
     this.#api = new NomadApi(connection);
@@ -43,6 +43,7 @@ export class NomadStore implements Store {
     if (Number(items?.format) > FORMAT) {
       throw new InputError(`the Nomad variable ${this.#folder}/state was written by a newer version of Poolwright`);
     }
+    this.#mayHaveParts ||= Number(items?.parts) > 1;
     const packed = await this.#joined(items ?? {});
     try {
       const text = await promisify(gunzip)(Buffer.from(packed, "base64"), { maxOutputLength: MAX_STATE_BYTES });
@@ -86,11 +87,14 @@ export class NomadStore implements Store {
   /** Tries the rights that the store and the lease need, with revisions that no variable has. Never rejects. */
   async check(): Promise<Problem[]> {
     const may = (method: string, name: string, body?: object) =>
-      isAllowed(this.#api.send(method, this.#path(name), { query: { cas: 1 }, body, accept: [404, 409] }));
+      isAllowed(
+        this.#api.send(method, this.#path(name), { query: { cas: Number.MAX_SAFE_INTEGER }, body, accept: [404, 409] }),
+      );
     const lacking = (severity: Problem["severity"], rights: string, purpose: string): Problem[] => [
       { severity, message: variableRightsMessage(this.#owner, this.#api.namespace, rights, purpose) },
     ];
     try {
+      if (!(await isLimited(this.#api))) return [];
       const body = { Items: { check: "" } };
       if (!((await may("GET", "state")) && (await may("PUT", "state", body)) && (await may("PUT", "leader", body)))) {
         return lacking("error", "read and write", "which hold the leader's lock and the scaler's state");

@@ -1,4 +1,5 @@
 import type { PoolSpec } from "../../scaler/pool-spec.js";
+import { shellWarnings } from "../shell-command.js";
 import { judgeOf } from "./constraints.js";
 import type { Task } from "./job.js";
 import { isAdopted } from "./reader.js";
@@ -113,13 +114,4 @@ function endsEarly(pool: PoolSpec, { group, task }: Source): string[] {
       ),
     ),
   ];
-}
-
-/** A shell dies of the pill and passes nothing on, unless it replaces itself or traps the signal. */
-export function shellWarnings([program = "", flag = "", script = ""]: readonly string[]): string[] {
-  return when(
-    /(^|\/)(ba|da|a|z)?sh$/.test(program) && /^-\w*c$/.test(flag) && !/\b(exec|trap)\b/.test(script),
-    `the pill reaches only the shell of "${program} ${flag}", which ends the worker in the middle of a task: ` +
-      'put "exec" before the last command',
-  );
 }

@@ -87,7 +87,9 @@ export function constraintsOf({ job, group }: Source): Constraint[] {
 }
 
 export function hasDriver(node: NomadNode, driver: string): boolean {
-  return node.Drivers?.[driver]?.Healthy === true;
+  const drivers = node.Drivers ?? {};
+  // Where a node lists none, Nomad is left to judge.
+  return Object.keys(drivers).length === 0 || (Object.hasOwn(drivers, driver) && drivers[driver]?.Healthy !== false);
 }
 
 function hasDevice({ NodeResources }: NomadNode, name: string): boolean {

@@ -11,7 +11,7 @@ export interface Collected {
 }
 
 /** Step 1: reads the pools, and then the queues and the cluster in parallel. Without the cluster it gives nothing. */
-export async function collect({ parts, warnings, wallMs }: Context): Promise<Collected | undefined> {
+export async function collect({ parts, settings, warnings, wallMs }: Context): Promise<Collected | undefined> {
   let entries: readonly PoolEntry[] | undefined;
   try {
     entries = await parts.pools.read(wallMs);
@@ -26,7 +26,7 @@ export async function collect({ parts, warnings, wallMs }: Context): Promise<Col
     return new Map(specs.map(({ name }) => [name, reading]));
   });
   try {
-    return { entries, cluster: await parts.cluster.read(specs), readings: await readings };
+    return { entries, cluster: await parts.cluster.read(specs, settings.nodes.labels), readings: await readings };
   } catch (error) {
     await readings;
     warnings.raise("cluster", `The cluster cannot be read, so nothing is done: ${messageOf(error)}`);

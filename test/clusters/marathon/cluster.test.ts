@@ -52,7 +52,7 @@ describe("a worker on Marathon", () => {
       fetch: [{ uri: "https://example.org/ocr.jar" }],
       constraints: [["hostname", "CLUSTER", "a"]],
       portDefinitions: [],
-      env: { LANGUAGE: "de", POOLWRIGHT_PILL: "fetch", POOLWRIGHT_PILL_SIGNAL: "SIGTERM" },
+      env: { LANGUAGE: "de", POOLWRIGHT_PILL: "fetch" },
     });
   });
 

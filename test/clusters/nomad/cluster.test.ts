@@ -236,7 +236,7 @@ describe.skipIf(!NOMAD)("on real Nomad", () => {
           /^warning: .*reads Nomad variables; access that is granted to the ID/,
           /^warning: .*"secrets\/env" \(change_mode = "restart"\) ends a worker/,
           /^warning: .*kill_signal = "SIGQUIT", but its pill is SIGTERM/,
-          /^warning: .*reaches only the shell/,
+          /^warning: .*its command is a shell/,
           /^error: pool "typo": .*no task "wrok": set template.task to one of "work"/,
           /^error: pool "gone": Nomad has no job "gone" in the namespace "default"/,
         ].map((pattern) => expect.stringMatching(pattern)),
