@@ -12,7 +12,7 @@ function nodeForm({ id, name, capacity, foreign, labels, eligible, draining }: N
 
 function poolForm(pool: Pool) {
   const { name, allowedNodes, concurrency, min, fallback, weight, interruptible } = pool;
-  const { ready, inFlight, unknown, publishRate, peak, excluded, probe, paused, pinned, saturatedAt } = pool;
+  const { ready, inFlight, unknown, publishRate, peak, excluded, probe, paused, pinned, saturatedAt, uneven } = pool;
   return {
     name,
     ...resourcesForm(pool.shape),
@@ -22,7 +22,7 @@ function poolForm(pool: Pool) {
     taskTime: exactDuration(pool.taskTimeMs),
     ...{ interruptible, ready, inFlight, unknown, publishRate, peak },
     starvedFor: exactDuration(pool.starvedForMs),
-    ...{ excluded, probe, paused, pinned, saturatedAt },
+    ...{ excluded, probe, paused, pinned, saturatedAt, uneven },
     dueIn: durationForm(pool.dueInMs),
   };
 }

@@ -52,6 +52,7 @@ const poolSchema = mapping({
   probe: optional(field.flag),
   paused: optional(field.flag),
   pinned: optional(field.count),
+  uneven: optional(field.flag),
   saturatedAt: optional(field.amount),
   dueIn: optional(field.scalar(signedDuration)),
 }).superRefine(checkBounds);
@@ -127,9 +128,9 @@ function nodeOf(form: Form["nodes"][number]): Node {
 }
 
 function poolOf(form: Form["pools"][number]): Pool {
-  const { name, allowedNodes, ready, inFlight, unknown, excluded, probe, paused, pinned, saturatedAt } = form;
+  const { name, allowedNodes, ready, inFlight, unknown, excluded, probe, paused, pinned, saturatedAt, uneven } = form;
   return {
-    ...{ name, allowedNodes, ready, inFlight, unknown, excluded, probe, paused, pinned, saturatedAt },
+    ...{ name, allowedNodes, ready, inFlight, unknown, excluded, probe, paused, pinned, saturatedAt, uneven },
     ...sizingOf(form),
     shape: resourcesOf(form),
     interruptible: form.interruptible ?? true,

@@ -69,6 +69,8 @@ export interface Pool extends Sizing {
   readonly paused?: boolean | undefined;
   /** An operator has fixed its size. */
   readonly pinned?: number | undefined;
+  /** Its task times vary so widely that an old task is likely to run on. */
+  readonly uneven?: boolean | undefined;
   /** More workers than this brought no more throughput. */
   readonly saturatedAt?: number | undefined;
   /** Its backlog should be done within this time. */

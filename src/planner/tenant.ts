@@ -3,8 +3,10 @@ import { mayRunOn, type Node, type Policy, type Pool, type Worker } from "../mod
 import { type Demand, demandOf, streamLoad, workersThatOutrunStartup, workersToClear } from "./demand.js";
 import { workerValue } from "./value.js";
 
-/** A task is overdue when it has run this much longer than its pool's usual time. */
+/** In a pool of uneven tasks, one is overdue when it has run this much longer than its pool's usual time. */
 const OVERDUE_AFTER_MS = 5 * 60_000;
+/** A worker is spare if its pool's stream would keep it busy for less than this part of its time. */
+const WORTH_A_WORKER = 0.25;
 
 /** A pool while a plan is being made. */
 export class Tenant {
@@ -60,12 +62,12 @@ export class Tenant {
 
   /** Neither its tasks nor its stream have work for a `k`-th worker. */
   isSpare(k: number): boolean {
-    return !this.demand.held && k > this.demand.need && k > streamLoad(this.pool);
+    return !this.demand.held && k > this.demand.need && streamLoad(this.pool) - (k - 1) < WORTH_A_WORKER;
   }
 
   /** Its task has run so far beyond the usual time that there is no telling when it will end. */
   isOverdue(worker: Worker | undefined): boolean {
-    return (worker?.busyForMs ?? 0) > this.pool.taskTimeMs + OVERDUE_AFTER_MS;
+    return this.pool.uneven === true && (worker?.busyForMs ?? 0) > this.pool.taskTimeMs + OVERDUE_AFTER_MS;
   }
 
   get lacksFirstWorker(): boolean {

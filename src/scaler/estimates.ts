@@ -1,5 +1,6 @@
 import type { QueueFigures } from "./ports.js";
 import type { ScalerSettings } from "./settings.js";
+import { Spread } from "./spread.js";
 import type { StoredEstimates } from "./state.js";
 import { PeakWindow, StreamRate } from "./windows.js";
 
@@ -27,6 +28,7 @@ export class Estimates {
   counts = false;
 
   readonly #peak = new PeakWindow();
+  readonly #spread = new Spread();
   readonly #stream = new StreamRate();
   #busyMs: number;
   #completions: number;
@@ -69,6 +71,10 @@ export class Estimates {
     return Math.max(1, measuredMs, measuredMs ** trust * guessMs ** (1 - trust));
   }
 
+  get isUneven(): boolean {
+    return this.#spread.isUneven;
+  }
+
   startupMs(guessMs: number): number {
     return this.#startupMs ?? guessMs;
   }
@@ -106,7 +112,9 @@ export class Estimates {
     this.#stream.add(flow.published, elapsedMs, Math.max(settings.scaleAfterMs / 2, settings.intervalMs));
     const fresh = 1 - Math.exp(-elapsedMs / Math.max(settings.scaleAfterMs, 2 * settings.intervalMs));
     this.consumeRate += fresh * ((flow.completed * 1000) / elapsedMs - this.consumeRate);
-    return { elapsedMs, completed: flow.completed, busyMs };
+    const progress = { elapsedMs, completed: flow.completed, busyMs };
+    if (figures.activity) this.#spread.observe(figures.activity, progress);
+    return progress;
   }
 }
 

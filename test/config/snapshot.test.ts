@@ -82,7 +82,14 @@ const pools = fc.record({
   ...{ concurrency: fc.integer({ min: 1, max: 9 }), min: whole, max: fc.constantFrom(1000, Infinity), fallback: whole },
   ...{ weight: amount, startupMs: amount, taskTimeMs: amount, ready: fc.option(whole), inFlight: fc.option(amount) },
   ...{ unknown: maybe(name), publishRate: amount, peak: amount, starvedForMs: amount, excluded: maybe(name) },
-  ...{ probe: flag, paused: flag, pinned: maybe(whole), saturatedAt: maybe(whole), dueInMs: maybe(fc.integer()) },
+  ...{
+    uneven: flag,
+    probe: flag,
+    paused: flag,
+    pinned: maybe(whole),
+    saturatedAt: maybe(whole),
+    dueInMs: maybe(fc.integer()),
+  },
 });
 const workers = fc.record({
   ...{ id: fc.uuid(), pool: name, node: fc.constant("n1"), state: fc.constantFrom(...WORKER_STATES), shape: resources },

@@ -244,3 +244,32 @@ describe("between full iterations", () => {
     expect(planFor({ ...form, gate: "closed" })).toMatchObject({ start: [], stop: [] });
   });
 });
+
+test("a stream keeps the worker that it needs on average, through a quiet moment", () => {
+  const { stop } = planFor({
+    nodes: nodes(1, { cpu: 6 }),
+    pools: [pool("a", { inFlight: 1, peak: 5, publishRate: 0.09 }), pool("b", { ready: 500, inFlight: 1 })],
+    workers: [...workers("a", ["n1"], 1), ...workers("a", ["n1"], 1, "idle"), ...workers("b", ["n1"], 1)],
+    gate: "grow-only",
+  });
+  expect(stop).toEqual([]);
+});
+
+test.each([
+  [false, ["big"]],
+  [true, Array(7).fill("small")],
+])("room beside a task far older than usual, where tasks are uneven (%s), goes to %j", (uneven, started) => {
+  const { start } = planFor({
+    nodes: nodes(2),
+    pools: [
+      pool("big", { cpu: 16, ready: 99, inFlight: 1, taskTime: "1h" }),
+      pool("small", { ready: 7, inFlight: 2, taskTime: "10m", uneven }),
+    ],
+    workers: [
+      ...workers("big", ["n1"], 1),
+      ...workers("small", ["n2"], 1, "draining", { busyFor: "5h" }),
+      ...workers("small", ["elsewhere"], 1, "busy", { nodeUnlisted: true }),
+    ],
+  });
+  expect(start.map(({ pool }) => pool)).toEqual(started);
+});

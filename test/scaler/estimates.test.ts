@@ -81,3 +81,24 @@ test("the peak lasts for the observed window", () => {
   expect(watch(windowSeconds, burst).peak).toBe(30);
   expect(watch(windowSeconds + 5, burst).peak).toBe(10);
 });
+
+test("tasks are uneven when those in flight are older than a whole task usually gets", () => {
+  const withAges = (ageMs: (at: number) => number) => (at: number) => ({
+    ...steady(at),
+    activity: new Map(
+      Array.from({ length: 10 }, (_, n) => [`w${n}`, { tasks: 1, busyForMs: n === 0 ? ageMs(at) : 10_000 }]),
+    ),
+  });
+  expect(
+    watch(
+      1200,
+      withAges(() => 10_000),
+    ).isUneven,
+  ).toBe(false);
+  expect(
+    watch(
+      1200,
+      withAges((at) => at * 1000),
+    ).isUneven,
+  ).toBe(true);
+});

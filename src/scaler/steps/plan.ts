@@ -60,6 +60,7 @@ function poolOf(context: Context, pool: TrackedPool): Pool {
     excluded: pool.excluded,
     probe: isDueAProbe(context, pool) || undefined,
     paused: memory.isPaused(pool) || undefined,
+    uneven: pool.estimates.isUneven || undefined,
     saturatedAt: pool.saturation.limit,
     dueInMs: pool.dueInMs,
   };
