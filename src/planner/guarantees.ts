@@ -1,4 +1,4 @@
-import { BUSY_RANK, type Draft, isPending, type Seat, type Site, stopRank, type Why } from "./draft.js";
+import { BUSY_RANK, type Draft, isOnTurn, isPending, type Seat, type Site, stopRank, type Why } from "./draft.js";
 import { mostSimilar, sitesWithRoom } from "./fill.js";
 import { Shortlist } from "./shortlist.js";
 import type { Tenant } from "./tenant.js";
@@ -18,7 +18,8 @@ type Allowance = (seat: Seat, k: number) => boolean;
 const RELOCATION_TRIES = 8;
 const FAIR_CHOICE = 64;
 
-const anyButLast: Allowance = ({ tenant }, k) => k > 1 || !tenant.demand.active;
+const any: Allowance = (seat) => !isOnTurn(seat);
+const anyButLast: Allowance = (seat, k) => any(seat, k) && (k > 1 || !seat.tenant.demand.active);
 const aboveFloor: Allowance = (seat, k) =>
   anyButLast(seat, k) && !seat.tenant.demand.held && k > seat.tenant.demand.floor;
 
@@ -82,7 +83,7 @@ function take(draft: Draft, { site, victims }: Opening, why: Why & { for: Tenant
 /** First workers may all fit if those in the way move to other nodes. A try that fails is undone. */
 function relocate(draft: Draft, tenant: Tenant): boolean {
   const { changes } = draft;
-  for (const first of openings(draft, tenant, () => true).slice(0, RELOCATION_TRIES)) {
+  for (const first of openings(draft, tenant, any).slice(0, RELOCATION_TRIES)) {
     const undo: (() => void)[] = [];
     const tryOut = (claimant: Tenant, opening: Opening | undefined): boolean => {
       if (!opening) return false;

@@ -6,6 +6,8 @@ import type { Draft, Seat } from "./draft.js";
 import type { Tenant } from "./tenant.js";
 import { workOffMs } from "./value.js";
 
+export const KILL_WITHHELD = "a force kill is withheld, because the kill budget is overdrawn";
+
 export function stopMethod(draft: Draft, worker: Worker): Stop["how"] {
   const mayKill = draft.tenantOf(worker)?.pool.interruptible && !worker.onTurn;
   return draft.snapshot.policy.supervisor === "direct" && mayKill ? "kill" : "pill";
@@ -13,6 +15,7 @@ export function stopMethod(draft: Draft, worker: Worker): Stop["how"] {
 
 /** `500 tasks, about 12m with 15 workers` */
 export function backlogOf({ pool, count }: Tenant): string {
+  if (taskCount(pool) === 0) return "no tasks";
   const time = count > 0 ? `, about ${formatDuration(workOffMs(pool, count))} with ${counted(count, "worker")}` : "";
   return `${counted(taskCount(pool), "task")}${time}`;
 }
@@ -57,14 +60,14 @@ export function stopReason({ tenant, why, site }: Seat): string {
     case "sooner":
       return "room for it is free sooner on another node";
     case "no-room":
-      return `it is waiting, and ${site.node.name ?? site.node.id} can no longer take it`;
+      return `it is waiting for room that ${site.node.name || site.node.id || "the cluster"} does not have for it`;
     default:
       return surplusReason(tenant);
   }
 }
 
 function withheld({ killWithheld }: Tenant): string {
-  return killWithheld ? "; a force kill is withheld, because the kill budget is overdrawn" : "";
+  return killWithheld ? `; ${KILL_WITHHELD}` : "";
 }
 
 function surplusReason({ pool, demand }: Tenant): string {
@@ -73,6 +76,7 @@ function surplusReason({ pool, demand }: Tenant): string {
   if (demand.most === pool.max) return `${pool.name} is above its max of ${pool.max}`;
   if (demand.most === pool.saturatedAt)
     return `${pool.name} gets no more done with over ${counted(demand.most, "worker")}`;
-  const peak = counted(Math.max(pool.peak, taskCount(pool)), "task");
-  return `${pool.name} has had at most ${peak} in the observed window, and needs ${counted(demand.need, "worker")}`;
+  const peak = Math.max(pool.peak, taskCount(pool));
+  const had = peak === 0 ? "no tasks" : `at most ${counted(peak, "task")}`;
+  return `${pool.name} has had ${had} in the observed window, and keeps ${counted(demand.most, "worker")}`;
 }

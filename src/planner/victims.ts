@@ -71,8 +71,10 @@ export function stoppable(site: Site): readonly Seat[] {
     .filter((seat) => {
       const { worker, tenant } = seat;
       if (tenant.pool.paused || worker?.fixed) return false;
-      // A pill lets a busy worker finish the task that its turn is for.
-      return !isOnTurn(seat) || worker?.state === "busy";
+      if (!isOnTurn(seat)) return true;
+      // A pill lets a busy worker finish the task that its turn is for, if that task is worth a start-up.
+      const { taskTimeMs, startupMs } = tenant.pool;
+      return worker?.state === "busy" && (worker.busyForMs ?? startupMs) + taskTimeMs >= startupMs;
     })
     .sort((a, b) => a.tenant.index - b.tenant.index || stopRank(a) - stopRank(b));
   return site.stoppable;

@@ -57,7 +57,7 @@ describe("rule 4: every pool progresses", () => {
     test("a last worker stays until another pool has starved for force-kill-after", () => {
       const { stop, outcome } = turns("100s", "10s");
       expect(stop).toEqual([]);
-      expect(outcome.b.remedy).toMatch(/takes a turn after 2m/);
+      expect(outcome.b.reason).toMatch(/may take a turn after 2m/);
     });
 
     test("the longest starved goes first", () => {

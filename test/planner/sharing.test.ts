@@ -179,7 +179,12 @@ describe("rule 3: follow the tasks", () => {
       workers: workers("a", ["n1"], 8),
     });
     expect([start, stop]).toEqual([[], []]);
-    expect(outcome.a).toMatchObject({ limit: "share", target: 8, need: 108 });
+    expect(outcome.a).toMatchObject({
+      limit: "share",
+      target: 8,
+      need: 108,
+      reason: expect.stringContaining("all the room"),
+    });
   });
 
   test("a saturated pool is held, and the rest goes to the other", () => {
@@ -260,7 +265,7 @@ test.each([
   [true, Array(7).fill("small")],
 ])("room beside a task far older than usual, where tasks are uneven (%s), goes to %j", (uneven, started) => {
   const { start } = planFor({
-    nodes: nodes(2),
+    nodes: [...nodes(2), { id: "tiny", cpu: 2, memory: "4GB" }],
     pools: [
       pool("big", { cpu: 16, ready: 99, inFlight: 1, taskTime: "1h" }),
       pool("small", { ready: 7, inFlight: 2, taskTime: "10m", uneven }),
@@ -268,7 +273,7 @@ test.each([
     workers: [
       ...workers("big", ["n1"], 1),
       ...workers("small", ["n2"], 1, "draining", { busyFor: "5h" }),
-      ...workers("small", ["elsewhere"], 1, "busy", { nodeUnlisted: true }),
+      ...workers("small", ["tiny"], 1),
     ],
   });
   expect(start.map(({ pool }) => pool)).toEqual(started);

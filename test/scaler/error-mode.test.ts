@@ -157,7 +157,7 @@ test("an invalid worker.yml excludes only its pool, keeps its workers, and mendi
   rig.publish("b", 50, 10 * MINUTE);
   await rig.run(5 * MINUTE);
   expect([rig.count("a"), rig.count("b")]).toEqual([2, 2]);
-  expect(rig.status("a")).toMatchObject({ limit: "excluded", reason: "worker.yml is invalid" });
+  expect(rig.status("a")).toMatchObject({ limit: "excluded", reason: "excluded: worker.yml is invalid" });
   rig.pool("a").invalid = false;
   await rig.run(INTERVAL);
   expect(rig.count("a")).toBe(4);

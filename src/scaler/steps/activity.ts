@@ -3,6 +3,9 @@ import type { QueueFigures } from "../ports.js";
 import type { TrackedPool } from "../tracked-pool.js";
 import type { TrackedWorker } from "../tracked-worker.js";
 
+/** A turn lasts at least this many start-ups, so that pools which take turns do not spend their time starting. */
+const STARTUPS_IN_A_TURN = 3;
+
 /** Works out from a queue's figures what each of the pool's workers is doing, and gives how many take tasks. */
 export function observeActivity(context: Context, pool: TrackedPool, figures: QueueFigures): number {
   let unexplained = figures.inFlight ?? 0;
@@ -68,7 +71,8 @@ function connect({ nowMs, settings }: Context, pool: TrackedPool, worker: Tracke
  */
 function followTurn({ nowMs }: Context, pool: TrackedPool, worker: TrackedWorker, { ready }: QueueFigures): void {
   const hasFinished = pool.estimates.completed > worker.completedBefore;
-  if (hasFinished || (worker.activity === "idle" && ready === 0)) worker.onTurn = false;
+  const wasWorthStarting = nowMs - (worker.askedAtMs ?? 0) >= STARTUPS_IN_A_TURN * pool.startupMs;
+  if ((hasFinished && wasWorthStarting) || (worker.activity === "idle" && ready === 0)) worker.onTurn = false;
   worker.holdsTaskFromMs ??= nowMs + 2 * pool.taskTimeMs;
   if (worker.onTurn && worker.activity === "running" && nowMs > worker.holdsTaskFromMs) worker.activity = "busy";
 }
