@@ -1,5 +1,5 @@
 import { BatchClient } from "./batch/client.js";
-import { DaemonClient } from "./cli/daemon-client.js";
+import { DaemonClient } from "./http/daemon-client.js";
 
 export type { BatchClient, SubmitOptions, WaitOptions } from "./batch/client.js";
 export { type RunOptions, runBatch } from "./batch/run.js";

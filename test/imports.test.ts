@@ -11,7 +11,7 @@ const MAY_IMPORT = {
   model: [],
   planner: ["model"],
   scaler: ["model", "planner"],
-  http: ["model"],
+  http: ["model", "scaler"],
   worker: ["model", "http"],
   config: [...CORE, "http"],
   journal: CORE,
@@ -76,9 +76,7 @@ describe("imports", () => {
 
   it("point inwards", () => {
     const mayImport = (part: string, other: string) =>
-      part === other ||
-      MAY_IMPORT[part]?.includes(other) ||
-      (ENTRY_POINTS.includes(part) && (other in MAY_IMPORT || other === "cli"));
+      part === other || MAY_IMPORT[part]?.includes(other) || (ENTRY_POINTS.includes(part) && other in MAY_IMPORT);
     expect(offenders(({ from, to }) => isOurs(to) && !mayImport(partOf(from), partOf(to)))).toEqual([]);
   });
 

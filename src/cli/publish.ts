@@ -1,11 +1,12 @@
 import { open } from "node:fs/promises";
 import { systemCause } from "../config/text-file.js";
 import { parseName, wholeNumber } from "../config/values.js";
+import type { DaemonClient } from "../http/daemon-client.js";
 import { counted } from "../model/format.js";
 import { InputError, messageOf } from "../model/problems.js";
 import { packagesOf } from "../tasks/packages.js";
 import { defineCommand } from "./command.js";
-import { type DaemonClient, daemonFlags, withDaemon } from "./daemon-client.js";
+import { daemonFlags, withDaemon } from "./daemon-client.js";
 import { jsonFlag, print, printJson } from "./output.js";
 import { flagValue } from "./settings-flags.js";
 
