@@ -12,14 +12,8 @@ import { flagValue, settingSources, settingsFlags } from "./settings-flags.js";
 async function drill(name: string, settings: Settings, found: Findings, patienceMs?: number): Promise<DrillOutcome> {
   const { pools, snapshot } = found;
   const entry = pools.find((pool) => pool.name === name);
-  if (!entry)
-    throw new InputError(
-      `--drill: ${unknownName(
-        "pool",
-        name,
-        pools.map((pool) => pool.name),
-      )}`,
-    );
+  const names = pools.map((pool) => pool.name);
+  if (!entry) throw new InputError(`--drill: ${unknownName("pool", name, names)}`);
   if (!entry.spec || !snapshot) return { drained: false, message: "the drill must wait until those errors are mended" };
   const interruption = new AbortController();
   for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => interruption.abort());

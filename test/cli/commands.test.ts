@@ -36,7 +36,7 @@ describe("check", () => {
   it("lists bad settings, bad pools and unreachable services at once, without a secret", async () => {
     const url = `http://user:hunter2@127.0.0.1:${await freePorts()}`;
     const { cli } = await configure({
-      settings: { ...NODE, "scaling.gaol": "x", "mr3.unused": 1 },
+      settings: { ...NODE, "scaling.gaol": "x", "mr3.unused": 1, "cluster.nodes": "n1, n22" },
       pools: {
         typo: { ...POOL, memroy: 1 },
         huge: { ...POOL, cpu: 64 },
@@ -50,6 +50,7 @@ describe("check", () => {
       /^error: .*properties:\d+: .*"scaling\.goal"/m,
       /^warning: .*mr3\.unused/m,
       /^error: .*typo\/worker\.yml:1: .*"memory"/m,
+      /^warning: cluster.nodes names "n22"/m,
       /^warning: pool huge: no node has 64 cpu/m,
       /^error: pool bare: .*a\.jar is missing/m,
       /^error: .*cannot be reached/m,

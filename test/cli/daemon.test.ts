@@ -1,11 +1,13 @@
 import { execFileSync } from "node:child_process";
-import { appendFileSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { appendFileSync, readdirSync, readFileSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { expect, it } from "vitest";
+import { expect, it, onTestFinished } from "vitest";
 import { snapshotFromForm } from "../../src/config/snapshot-reader.js";
 import { runCli, startCli } from "../support/cli.js";
 import { configure, startDaemon } from "../support/daemon.js";
 import { tempFolder, writeFiles } from "../support/files.js";
+import { listen, mockNode, mockNomad } from "../support/nomad-mock.js";
 import { onPath } from "../support/programs.js";
 import { waitFor } from "../support/wait.js";
 
@@ -96,11 +98,12 @@ it("obeys controls, keeps them across a restart, and keeps its secrets", async (
   );
   const paths = ["/api/status", "/api/snapshot", "/api/dashboard/overview", "/metrics"];
   const served = await Promise.all(paths.map(async (path) => (await fetch(first.url + path)).text()));
-  const files = readdirSync(first.stateDir, { recursive: true, encoding: "utf8" }).map((name) =>
-    join(first.stateDir, name),
-  );
-  const stored = files.filter((file) => !file.includes("/bin/") && statSync(file, { throwIfNoEntry: false })?.isFile());
-  const everything = [...served, first.output.stderr, ...stored.map((file) => readFileSync(file, "latin1"))].join();
+  const names = readdirSync(first.stateDir, { recursive: true, encoding: "utf8" });
+  // Folders cannot be read, and the daemon's drafts come and go.
+  const textOf = (name: string) => readFile(join(first.stateDir, name), "latin1").catch(() => "");
+  const stored = await Promise.all(names.filter((name) => !name.startsWith("bin/")).map(textOf));
+  expect(stored.join()).toContain("SQLite format");
+  const everything = [...served, first.output.stderr, ...stored].join();
   expect(secrets.filter((secret) => everything.includes(secret))).toEqual([]);
 
   await first.stop();
@@ -140,6 +143,22 @@ it("reloads its settings on SIGHUP, and keeps the old ones when the new are inva
   expect(await goal()).toBe("shortest-wait");
 });
 
+it("gives Nomad's jobs the tasks.max-duration of the last reload", async () => {
+  const nomad = mockNomad([mockNode("n1")]);
+  const { address, close } = await listen(nomad.listener);
+  onTestFinished(close);
+  const daemon = await startDaemon({
+    settings: { "cluster.type": "nomad", "cluster.url": `http://${address}`, "leader.election": "file" },
+    pools: { a: IDLER },
+  });
+  appendFileSync(daemon.config, "tasks.max-duration=20h\n");
+  daemon.child.kill("SIGHUP");
+  await logged(daemon, "reloaded");
+  daemon.writePool("a", { ...IDLER, min: 1 });
+  const job = await waitFor("a job", () => nomad.jobs[0]);
+  expect(job.TaskGroups[0].Tasks[0].KillTimeout).toBe(20 * 3600e9);
+});
+
 it("refuses state of a newer version untouched, and sets damaged state aside", async () => {
   const newer = '{"version":99}';
   const installation = await configure({ pools: { a: { ...IDLER, min: 1 } }, files: { "state/scaler.json": newer } });
@@ -173,22 +192,4 @@ it("serves HTTPS, which commands trust through the settings", async (context) =>
   const { output } = startCli(["run", "--config", config]);
   await waitFor("the daemon to listen", () => output.stderr.includes("listening on https://"));
   expect(JSON.parse((await cli(["status", "--json"])).stdout).role).toBe("leader");
-});
-
-it("shows a pool filling the cluster, a second taking its share and room being made, and leaves nothing behind", async () => {
-  const temporary = tempFolder();
-  const { child, output, exited } = startCli(["demo"], { env: { TMPDIR: temporary } });
-  await waitFor("the last scene", () => output.stdout.includes("Room was made for training"));
-  expect(output.stdout).toMatch(/Dashboard: http.*images has filled the cluster.*reports has taken its share/s);
-  expect(output.stdout).toMatch(/\[[IRir.]*[Tt]{4}/);
-  const processes = execFileSync("ps", ["-A", "-o", "pid=,ppid=,args="], { encoding: "utf8" }).split("\n");
-  const workers = processes
-    .map((line) => line.trim().split(/\s+/))
-    .filter(([, parent]) => Number(parent) === child.pid);
-  expect(workers.length).toBeGreaterThan(2);
-
-  child.kill("SIGINT");
-  expect([await exited, output.stderr]).toEqual([0, ""]);
-  for (const [pid] of workers) expect(() => process.kill(Number(pid), 0)).toThrow("ESRCH");
-  expect(readdirSync(temporary)).toEqual([]);
 });

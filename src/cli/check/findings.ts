@@ -10,7 +10,7 @@ import { fits, minus } from "../../model/resources.js";
 import { mayRunOn, type Snapshot } from "../../model/snapshot.js";
 import type { PoolEntry, PoolSpec } from "../../scaler/pool-spec.js";
 import { parseState } from "../../scaler/state.js";
-import { openCluster, openQueues } from "../daemon/backends.js";
+import { checkQueues, openCluster } from "../daemon/backends.js";
 import { openLeadership } from "../daemon/leadership.js";
 import { look } from "../daemon/look.js";
 import { readTls } from "../daemon/server.js";
@@ -93,6 +93,12 @@ function checkPools(entries: readonly PoolEntry[], folder: PoolsFolder): Finding
   return [...folder.problems().map(badInput), ...findings];
 }
 
+function checkNodeNames({ scaler }: Settings, { nodes }: Snapshot): Finding[] {
+  const selected = new Set(nodes.flatMap(({ id, name }) => [id, name]));
+  const absent = scaler.nodes.names.filter((name) => !selected.has(name));
+  return absent.map((name) => warning(`cluster.nodes names "${name}", but selects no such node`));
+}
+
 function checkFit({ nodes, pools }: Snapshot): Finding[] {
   if (!nodes.some(({ eligible }) => eligible)) return [warning("no node takes workers; see cluster.nodes")];
   return pools.flatMap((pool) => {
@@ -108,11 +114,6 @@ function checkFit({ nodes, pools }: Snapshot): Finding[] {
 async function checkCluster(settings: Settings, specs: readonly PoolSpec[]): Promise<Finding[]> {
   const cluster = openCluster(settings, { readOnly: true });
   return cluster.check(specs).finally(() => cluster.close());
-}
-
-async function checkQueues(settings: Settings, specs: readonly PoolSpec[]): Promise<Finding[]> {
-  const queues = openQueues(settings);
-  return queues.check(specs).finally(() => queues.close());
 }
 
 /** Settings, pools, connections and permissions. Changes nothing and never rejects. */
@@ -140,7 +141,8 @@ export async function findProblems({ settings, errors }: Inspection): Promise<Fi
   ]);
   const snapshot = seen?.snapshot;
   const isExplained = inServices.some(({ severity }) => severity === "error");
-  const inLook = snapshot ? checkFit(snapshot) : (isExplained ? [] : (seen?.status.warnings ?? [])).map(failure);
+  const unexplained = isExplained ? [] : (seen?.status.warnings ?? []);
+  const inLook = snapshot ? [...checkNodeNames(settings, snapshot), ...checkFit(snapshot)] : unexplained.map(failure);
   const all = [...errors.map(badInput), ...settings.warnings.map(warning), ...inPools, ...inServices, ...inLook];
   return { findings: [...new Map(all.map((finding) => [finding.message, finding])).values()], pools, snapshot };
 }

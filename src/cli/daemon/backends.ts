@@ -3,8 +3,10 @@ import { MarathonCluster } from "../../clusters/marathon/cluster.js";
 import { NomadCluster } from "../../clusters/nomad/cluster.js";
 import type { Settings } from "../../config/settings.js";
 import { MEGABYTE, readTextFile } from "../../config/text-file.js";
+import type { Problem } from "../../model/problems.js";
 import { EmbeddedQueues } from "../../queues/embedded/queues.js";
 import { QueueRouter } from "../../queues/router.js";
+import type { PoolSpec } from "../../scaler/pool-spec.js";
 import type { Clock, Cluster, Queues } from "../../scaler/ports.js";
 import { advertisedUrls } from "../../server/address.js";
 import { nomadOptions } from "../nomad-options.js";
@@ -33,4 +35,9 @@ export function openQueues(
   embedded: Queues = EmbeddedQueues.readOnly(settings.tasks.store),
 ): Queues {
   return new QueueRouter({ embedded, maxDurationMs: settings.tasks.maxDurationMs });
+}
+
+export function checkQueues(settings: Settings, specs: readonly PoolSpec[], embedded?: Queues): Promise<Problem[]> {
+  const queues = openQueues(settings, embedded);
+  return queues.check(specs).finally(() => queues.close());
 }

@@ -1,11 +1,12 @@
 import { LocalCluster } from "../../clusters/local/cluster.js";
+import { NomadCluster } from "../../clusters/nomad/cluster.js";
 import type { Settings } from "../../config/settings.js";
 import { InputError, messageOf } from "../../model/problems.js";
 import type { PoolSpec } from "../../scaler/pool-spec.js";
 import { advertisedUrls, localUrl } from "../../server/address.js";
 import { registerScalerRoutes } from "../../server/scaler-routes.js";
 import { publishAddress } from "../../state/daemon-address.js";
-import { logProblem } from "./log.js";
+import { checkQueues } from "./backends.js";
 import { FixedDelayLoop } from "./loop.js";
 import { assemble, type Parts, type Surroundings } from "./parts.js";
 import { reloaded } from "./reload.js";
@@ -34,6 +35,7 @@ export class Daemon {
   #parts: Parts | undefined;
   #port: number;
   #role: string | undefined;
+  #areRisksLogged = false;
   #onIterated = (): void => {};
 
   constructor(options: DaemonOptions) {
@@ -82,6 +84,8 @@ export class Daemon {
     this.#parts?.scaler.configure(settings.scaler);
     this.#parts?.pools.configure(settings);
     this.#parts?.tasks?.configure(settings);
+    if (this.#parts?.cluster instanceof NomadCluster) this.#parts.cluster.configure(settings.tasks);
+    this.#areRisksLogged = false;
     log.level = settings.log.level;
     log.info({ event: "reloaded" }, "reloaded the settings");
     if (waiting.length > 0) log.warn({ event: "warning" }, `changes to ${waiting.join(", ")} need a restart`);
@@ -125,16 +129,23 @@ export class Daemon {
       const refusal = whyNoStandby(this.#settings, await this.#readSpecs(parts));
       if (refusal && parts.lease.hasRival) throw refusal;
     }
-    if (this.#role === undefined) void this.#attempt("while checking", () => this.#logRisks(parts));
+    if (!this.#areRisksLogged) void this.#attempt("while checking", () => this.#logRisks(parts));
     if (role !== this.#role) log.info({ event: "role", role }, `running as ${role === "leader" ? "the" : "a"} ${role}`);
     this.#role = role;
   }
 
   /** Errors show in every iteration; these would show only in `check`. */
-  async #logRisks({ pools, cluster, queues }: Parts): Promise<void> {
-    const specs = pools.files().map(({ spec }) => spec);
-    const problems = (await Promise.all([cluster.check(specs), queues.check(specs)])).flat();
-    for (const problem of problems) if (problem.severity === "warning") logProblem(this.#options.log, problem);
+  async #logRisks(parts: Parts): Promise<void> {
+    this.#areRisksLogged = true;
+    const specs = await this.#readSpecs(parts);
+    // The scaler's own queues were opened with the settings of the start.
+    const problems = await Promise.all([
+      parts.cluster.check(specs),
+      checkQueues(this.#settings, specs, parts.embedded),
+    ]);
+    for (const { severity, message } of problems.flat()) {
+      if (severity === "warning") this.#options.log.warn({ event: "problem" }, message);
+    }
   }
 
   async #startSchedules({ tasks, pools, lease }: Parts): Promise<void> {

@@ -2,7 +2,6 @@ import { destination, type Logger, pino, stdTimeFunctions } from "pino";
 import { PinoPretty } from "pino-pretty";
 import type { Settings } from "../../config/settings.js";
 import { printable } from "../../model/format.js";
-import type { Problem } from "../../model/problems.js";
 import type { ScalerEvent } from "../../scaler/api.js";
 import { actionLines } from "../plan-text.js";
 
@@ -26,10 +25,6 @@ export function createLog({ level, format }: Settings["log"]): Log {
   stream.on("error", () => {});
   const formatters = { level: (label: string) => ({ level: label }) };
   return pino({ level, base: null, timestamp: stdTimeFunctions.isoTime, formatters }, stream);
-}
-
-export function logProblem(log: Log, { severity, message }: Problem): void {
-  log[severity === "error" ? "error" : "warn"]({ event: "problem" }, message);
 }
 
 type Line = readonly [level: "debug" | "info" | "warn" | "error", message: string];

@@ -21,7 +21,8 @@ import { newWorkerId, workerEnv } from "./worker-launch.js";
 export interface Parts {
   readonly pools: PoolsFolder;
   readonly cluster: Cluster;
-  readonly queues: Queues;
+  /** The task service, as the scaler sees it. */
+  readonly embedded: Queues | undefined;
   readonly lease: ContestedLease;
   readonly scaler: Scaler;
   /** A dry run has none. */
@@ -61,7 +62,8 @@ export async function assemble(around: Surroundings): Promise<Parts> {
   atEnd(() => monitor.close());
   const tasks = dryRun ? undefined : await startTasks(settings, lease, log);
   atEnd(() => tasks?.close());
-  const queues = openQueues(settings, tasks && new EmbeddedQueues(tasks.service));
+  const embedded = tasks && new EmbeddedQueues(tasks.service);
+  const queues = openQueues(settings, embedded);
   atEnd(() => queues.close());
 
   const credentials = dryRun ? undefined : await credentialsFor(settings);
@@ -89,5 +91,5 @@ export async function assemble(around: Surroundings): Promise<Parts> {
   atEnd(() => app.close());
   // Local workers report their last tasks as they drain, so the server outlives them.
   atEnd(() => cluster.close());
-  return { pools, cluster, queues, lease, scaler, tasks, app };
+  return { pools, cluster, embedded, lease, scaler, tasks, app };
 }

@@ -27,11 +27,11 @@ export interface NomadOptions {
 
 /** Runs each worker as a batch job of its own, pinned to a node. Pills are signals. */
 export class NomadCluster implements Cluster {
-  readonly #options: NomadOptions;
   readonly #api: NomadApi;
   readonly #owner: Owner;
   readonly #signals: Signals;
   readonly #reader: ClusterReader;
+  #options: NomadOptions;
   #last: Pick<Reading, "running" | "adopted"> = { running: new Map(), adopted: new Map() };
 
   constructor(options: NomadOptions) {
@@ -40,6 +40,11 @@ export class NomadCluster implements Cluster {
     this.#owner = new Owner(options.owner, options.connection.namespace);
     this.#signals = new Signals(this.#api);
     this.#reader = new ClusterReader(this.#api, this.#owner, this.#signals, options.mhzPerCpu);
+  }
+
+  /** For the jobs that are registered from now on. */
+  configure({ maxDurationMs }: Pick<NomadOptions, "maxDurationMs">): void {
+    this.#options = { ...this.#options, maxDurationMs };
   }
 
   async read(pools: readonly PoolSpec[], nodeLabels?: Labels): Promise<ClusterState> {
