@@ -12,6 +12,7 @@ function cronOf(text: string): string {
   const [, hour, minute] = time.exec(text) ?? [];
   if (hour === undefined) return text.trim().replace(/\s+/g, " ");
   const days = text.replace(time, "").replace(/\s+|daily/gi, "");
+  if (`${hour}:${minute}` === "24:00" && !days) return "0 0 * * *";
   return `${Number(minute)} ${Number(hour)} * * ${days || "*"}`;
 }
 

@@ -30,11 +30,13 @@ export class TimeZone {
     return atMs + this.#offsetMs(atMs);
   }
 
-  /** Of a wall time that occurs twice, the first. One that the clocks skip is moved on by the length of the gap. */
+  /** Of a wall time that occurs twice, the first. One that the clocks skip comes as they change. */
   instantMs(wallMs: number): number {
     const byOldClock = wallMs - this.#offsetMs(wallMs - DAY_MS);
     const byNewClock = wallMs - this.#offsetMs(wallMs + DAY_MS);
-    return this.wallMs(byOldClock) !== wallMs && this.wallMs(byNewClock) === wallMs ? byNewClock : byOldClock;
+    if (this.wallMs(byOldClock) === wallMs) return byOldClock;
+    if (this.wallMs(byNewClock) === wallMs) return byNewClock;
+    return byNewClock + (this.recentChange(byOldClock)?.toWallMs ?? wallMs) - wallMs;
   }
 
   /** The change of the clocks in the last hours, if there was one. */
