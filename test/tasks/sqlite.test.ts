@@ -1,8 +1,9 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import Sqlite from "libsql";
 import { expect, it } from "vitest";
 import { EmbeddedQueues } from "../../src/queues/embedded/queues.js";
+import { SqliteDatabase } from "../../src/tasks/store/sqlite.js";
 import { publish } from "../../src/tasks/submit.js";
 import { poolSpec } from "../contracts/pool-spec.js";
 import { queuesContract } from "../contracts/queues.js";
@@ -50,4 +51,13 @@ it("reads a damaged file as unknown, never as empty", async () => {
     const reading = (await queues.read([poolSpec("pool")])).get("pool");
     expect(reading).toEqual({ kind: "unknown", cause: expect.stringContaining(location.file) });
   }
+});
+
+it("says so when its file was deleted under it", async () => {
+  const location = sqliteLocation();
+  const database = new SqliteDatabase(location.file, false);
+  await database.transaction([{ sql: "CREATE TABLE a (b)" }], () => []);
+  rmSync(dirname(location.file), { recursive: true });
+  await expect(database.hasTable("a")).rejects.toThrow("deleted while in use");
+  await database.close();
 });

@@ -26,7 +26,11 @@ export class SqliteDatabase implements Database {
   }
 
   async hasTable(name: string): Promise<boolean> {
-    if (!existsSync(this.label)) return false;
+    if (!existsSync(this.label)) {
+      // The connection would go on writing to the deleted file, and lose all that it accepts.
+      if (this.#connection) throw new Error("it was deleted while in use; restart the daemon to begin a new one");
+      return false;
+    }
     return this.#run({ sql: "SELECT 1 FROM sqlite_master WHERE name = ?", values: [name] }).length > 0;
   }
 
