@@ -9,6 +9,12 @@ const missingOr = (message: string) => (issue: { readonly input?: unknown }) => 
   return issue.input === null ? "has no value" : message;
 };
 
+const isMapping = (input: unknown): input is object =>
+  typeof input === "object" && input !== null && !Array.isArray(input);
+
+/** For `superRefine`: runs even when some values are wrong, so that all problems are listed at once. */
+export const despiteWrongValues = { when: ({ value }: { readonly value: unknown }) => isMapping(value) };
+
 const single = z.union([z.string(), z.number(), z.boolean()], {
   error: missingOr("must be a single value, not a list or a mapping"),
 });
@@ -54,8 +60,6 @@ export function list<T extends z.ZodType>(item: T, limit: number) {
 
 /** A mapping whose keys are the user's own names. Unlike `z.record`, it keeps one called `__proto__`. */
 export function named<T extends z.ZodType>(value: T, limit: number) {
-  const isMapping = (input: unknown): input is object =>
-    typeof input === "object" && input !== null && !Array.isArray(input);
   return z.preprocess(
     (input) => (isMapping(input) ? new Map(Object.entries(input)) : input),
     z

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { InputError, messageOf } from "../model/problems.js";
@@ -71,7 +72,9 @@ export class PoolsFolder implements Pools {
     } catch (error) {
       // Tools keep folders such as `.git` beside the pools.
       const isPool = !/^(\.|lost\+found$|node_modules$)/.test(name) && (error as { code?: string }).code !== "ENOTDIR";
-      return isPool ? { name, problem: `${path} cannot be read: ${systemCause(error)}` } : undefined;
+      if (!isPool) return undefined;
+      const hint = existsSync(path.replace(/yml$/, "yaml")) ? `; rename worker.yaml to ${WORKER_FILE}` : "";
+      return { name, problem: `${path} cannot be read: ${systemCause(error)}${hint}` };
     }
     const known = this.#loaded.get(name);
     if (known?.stamp === stamp) return known;

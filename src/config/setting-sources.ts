@@ -18,7 +18,7 @@ export interface Assignment {
 /** Java would keep a trailing comment and surrounding quotes as part of the value, which no setting wants. */
 function plainValue(value: string): string {
   const quoted = /^(["'])(.*)\1(\s+#.*)?$/.exec(value.trim());
-  return quoted?.[2] ?? value.split(/\s#\s/, 1).join("");
+  return quoted?.[2] ?? value.split(/\s#|^#\s/, 1).join("");
 }
 
 const BAD_ESCAPE = /^(?!\s*[#!]).*\\u(?![0-9a-fA-F]{4})/;

@@ -1,6 +1,7 @@
+import { distance } from "fastest-levenshtein";
 import { InputError } from "../model/problems.js";
 import { parseDuration } from "../model/units.js";
-import { unknownName } from "./nearest.js";
+import { nearest, unknownName } from "./nearest.js";
 import type { Assignment } from "./setting-sources.js";
 import { KEY_BY_NAME, SETTING_ROWS, SETTINGS, type SettingKey, type SettingValues } from "./setting-table.js";
 
@@ -16,6 +17,13 @@ export interface Evaluated {
 const DEFAULTS = Object.fromEntries(
   SETTING_ROWS.map(([key, setting]) => [key, setting.default && setting.parse(setting.default)]),
 );
+
+const MAX_TYPOS = 3;
+
+/** A file that is shared with WMS or MR3 has other keys of theirs. One that is nearly an alias is a misspelling. */
+function isForeignKey(name: string): boolean {
+  return /^(bep|mr3)\./.test(name) && distance(name, nearest(name, [...KEY_BY_NAME.keys()])) > MAX_TYPOS;
+}
 
 function parsed(key: SettingKey, { name, text }: Assignment): unknown {
   const trimmed = text.trim();
@@ -34,7 +42,7 @@ export function evaluate(assignments: readonly Assignment[]): Evaluated {
     const { name, place, source } = assignment;
     const key = KEY_BY_NAME.get(name);
     if (key === undefined) {
-      if (/^(bep|mr3)\./.test(name)) warnings.push(`${place}: ${name} is not used by Poolwright`);
+      if (isForeignKey(name)) warnings.push(`${place}: ${name} is not used by Poolwright`);
       else errors.push(`${place}: ${unknownName("key", name, [...KEY_BY_NAME.keys()])}`);
       continue;
     }

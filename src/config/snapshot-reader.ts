@@ -7,6 +7,7 @@ import { unknownName } from "./nearest.js";
 import { checkBounds, MAX_NODES, MAX_POOLS, MAX_WORKERS, poolFields, resourcesOf, sizingOf } from "./pool-fields.js";
 import type { Overrides } from "./setting-sources.js";
 import { loadSettings, type Settings, withOverrides } from "./settings.js";
+import { refuseOversizedPlan } from "./snapshot-size.js";
 import { MEGABYTE } from "./text-file.js";
 import { orInfinite } from "./values.js";
 import { type Located, readYamlFile, validated } from "./yaml-file.js";
@@ -83,29 +84,17 @@ type Form = z.output<typeof formSchema>;
 
 function checkReferences({ nodes, pools, workers = [] }: Form, context: z.RefinementCtx): void {
   const refuse = (path: PropertyKey[], message: string): void => context.addIssue({ code: "custom", path, message });
-  const distinct = (list: string, key: string, names: string[]): Set<string> => {
+  const distinct = <Key extends string>(list: string, key: Key, entries: Record<Key, string>[]): Set<string> => {
     const seen = new Set<string>();
-    for (const [index, name] of names.entries()) {
+    for (const [index, { [key]: name }] of entries.entries()) {
       if (seen.has(name)) refuse([list, index, key], `"${name}" appears twice`);
       seen.add(name);
     }
     return seen;
   };
-  const nodeIds = distinct(
-    "nodes",
-    "id",
-    nodes.map(({ id }) => id),
-  );
-  distinct(
-    "pools",
-    "name",
-    pools.map(({ name }) => name),
-  );
-  distinct(
-    "workers",
-    "id",
-    workers.map(({ id }) => id),
-  );
+  const nodeIds = distinct("nodes", "id", nodes);
+  distinct("pools", "name", pools);
+  distinct("workers", "id", workers);
   for (const [index, pool] of pools.entries()) {
     if (pool.excluded !== undefined) continue;
     for (const key of ["cpu", "memory"] as const) {
@@ -190,7 +179,9 @@ function snapshotOf({ value: form, where }: Located<Form>, options: SnapshotOpti
 
 /** Reads a snapshot in JSON or YAML. Throws an `InputError` with a line for each problem. */
 export function readSnapshotFile(file: string, options: SnapshotOptions = {}): Snapshot {
-  return snapshotOf(readYamlFile(file, snapshotSchema, MAX_SNAPSHOT_BYTES), options);
+  const snapshot = snapshotOf(readYamlFile(file, snapshotSchema, MAX_SNAPSHOT_BYTES), options);
+  refuseOversizedPlan(snapshot, file);
+  return snapshot;
 }
 
 /** The inverse of `snapshotForm`. `source` names the value in messages. */

@@ -5,7 +5,7 @@ import type { z } from "zod";
 import { formatDuration } from "../model/format.js";
 import { InputError } from "../model/problems.js";
 import type { PoolSpec, QueueSource } from "../scaler/pool-spec.js";
-import { mapping } from "./fields.js";
+import { despiteWrongValues, mapping } from "./fields.js";
 import { checkBounds, checkShape, type PoolFields, poolFields, resourcesOf, sizingOf } from "./pool-fields.js";
 import { sourceUrlProblem } from "./queue-source.js";
 import {
@@ -25,26 +25,31 @@ export const WORKER_FILE = "worker.yml";
 /** The settings that a pool inherits from, or must stay within. */
 export type PoolContext = Pick<Settings, "queues" | "tasks">;
 
-function checkLaunch(fields: PoolFields, context: z.RefinementCtx): void {
-  const refuse = (path: string[], message: string): void => context.addIssue({ code: "custom", path, message });
-  if (fields.template) {
+/** Looks only at which keys are given. */
+function checkPresence(fields: PoolFields, context: z.RefinementCtx): void {
+  const refuse = (key: string, message: string): void => context.addIssue({ code: "custom", path: [key], message });
+  if (fields.template !== undefined) {
     for (const key of ["command", "cpu", "memory", "gpu", "driver", "image"] as const) {
-      if (fields[key] !== undefined) refuse([key], "conflicts with template, whose job decides it");
+      if (fields[key] !== undefined) refuse(key, "conflicts with template, whose job decides it");
     }
   } else {
-    if (!fields.command?.[0]) refuse(["command"], "is missing: a pool needs a command or a template");
+    const isEmpty = fields.command === undefined || (Array.isArray(fields.command) && !fields.command[0]);
+    if (isEmpty) refuse("command", "is missing: a pool needs a command or a template");
     checkShape(fields, context);
-  }
-  for (const variable of Object.keys(fields.env ?? {})) {
-    if (!/^[^=\s\0]+$/.test(variable)) refuse(["env"], "has a name that is empty or holds = or a space");
-  }
-  if ((fields.fallback ?? 0) > (fields.max ?? Number.POSITIVE_INFINITY)) {
-    refuse(["fallback"], `${fields.fallback} is above max, ${fields.max}`);
   }
 }
 
+function checkLaunch({ env = {}, fallback = 0, max }: PoolFields, context: z.RefinementCtx): void {
+  const refuse = (key: string, message: string): void => context.addIssue({ code: "custom", path: [key], message });
+  for (const variable of Object.keys(env)) {
+    if (!/^[^=\s\0]+$/.test(variable)) refuse("env", "has a name that is empty or holds = or a space");
+  }
+  if (max !== undefined && fallback > max) refuse("fallback", `${fallback} is above max, ${max}`);
+}
+
 export const workerFileSchema = mapping({ ...poolFields, ...scheduleFields })
-  .superRefine(checkBounds)
+  .superRefine(checkPresence, despiteWrongValues)
+  .superRefine(checkBounds, despiteWrongValues)
   .superRefine(checkSchedules)
   .superRefine(checkLaunch);
 

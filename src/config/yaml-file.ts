@@ -1,4 +1,5 @@
 import {
+  type Alias,
   Composer,
   type CST,
   Document,
@@ -89,10 +90,11 @@ function contentOf({ document, lineAt }: Parsed, file: string): unknown {
     // After its colon, the library's message quotes the file.
     refuse(pos[0], CAUSES[code] ?? `is not valid YAML: ${message.replace(/: .*/s, "")}`);
   }
-  let aliases = 0;
+  const aliases: Alias[] = [];
+  const tooMany = `has more than the limit of ${MAX_ALIASES} aliases`;
   visit(document, {
     Alias(_, node) {
-      if (++aliases > MAX_ALIASES) refuse(node.range?.[0], `has more than the limit of ${MAX_ALIASES} aliases`);
+      if (aliases.push(node) > MAX_ALIASES) refuse(node.range?.[0], tooMany);
     },
     Map(_, node) {
       const keys = new Set<unknown>();
@@ -106,8 +108,10 @@ function contentOf({ document, lineAt }: Parsed, file: string): unknown {
   try {
     return document.toJS({ maxAliasCount: MAX_ALIASES });
   } catch (error) {
-    const unresolved = messageOf(error).startsWith("Unresolved alias");
-    throw new InputError(`${file}: ${unresolved ? "a value that starts with * needs quotes" : messageOf(error)}`);
+    const message = messageOf(error);
+    const unresolved = aliases.find(({ source }) => message.endsWith(`alias): ${source}`));
+    if (unresolved) refuse(unresolved.range?.[0], "a value that starts with * needs quotes");
+    throw new InputError(`${file}: ${message.startsWith("Excessive alias") ? `${tooMany}, once expanded` : message}`);
   }
 }
 

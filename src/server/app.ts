@@ -1,4 +1,4 @@
-import Fastify, { type FastifyError, type FastifyInstance } from "fastify";
+import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply } from "fastify";
 import { InputError, messageOf } from "../model/problems.js";
 import { type AccessOptions, registerAccess } from "./access.js";
 
@@ -19,6 +19,7 @@ export function createApp(options: AppOptions): FastifyInstance {
     ...(options.tls && { https: options.tls }),
     bodyLimit: MAX_BODY_BYTES,
     routerOptions: { maxParamLength: MAX_PARAMETER_LENGTH },
+    frameworkErrors: (error, _, reply) => void (reply as FastifyReply).code(400).send({ error: error.message }),
     // Long polls would otherwise hold up a shutdown.
     forceCloseConnections: true,
   });

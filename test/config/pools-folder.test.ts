@@ -32,7 +32,7 @@ it("excludes only the pool whose file is invalid or missing, until it is mended"
   const [a, b, c] = await pools.read(0);
   expect([a.excluded, b.spec, c.spec]).toEqual([undefined, undefined, undefined]);
   expect(b.excluded).toContain('did you mean "cpu"');
-  expect(c.excluded).toContain("c/worker.yml cannot be read");
+  expect(c.excluded).toMatch(/c\/worker.yml cannot be read: .*rename worker.yaml/);
   writeFiles(folder, { "b/worker.yml": POOL });
   const again = await pools.read(0);
   expect(again[1]).toMatchObject({ spec: { name: "b" }, excluded: undefined });

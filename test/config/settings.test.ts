@@ -112,6 +112,7 @@ it.each([
   ["stray spaces and colons", "  scaling.interval : 1.5 s \t\nscaling.goal   shortest-wait  "],
   ["other case and a decimal comma", "scaling.interval=1,5S\nscaling.goal=SHORTEST_WAIT"],
   ["quotes and trailing comments", 'scaling.interval="1.5s" # fast\nscaling.goal=shortest-wait # why not'],
+  ["other trailing comments", "scaling.interval=1.5s #fast\nscaling.goal=shortest-wait\ncluster.nodes= # all"],
   ["a Latin-1 comment", Buffer.from("# f\xfcr\nscaling.interval=1.5s\nscaling.goal=shortest-wait", "latin1")],
 ])("reads a file with %s", (_, text) => {
   expect(load(text).scaler).toEqual({ ...DEFAULT_SCALER_SETTINGS, intervalMs: 1500, goal: "shortest-wait" });
@@ -126,6 +127,8 @@ describe("bad settings", () => {
 
   it.each([
     ["scaling.interval=1s\nbep.wms.schedule.task-monitor-fixed-delay=2000", "conflicts with scaling.interval"],
+    ["bep.wms.scaling.superviser=direct", 'did you mean "bep.wms.scaling.supervisor"'],
+    ["mr3.am.task.max.failed.attempt=2", 'did you mean "mr3.am.task.max.failed.attempts"'],
     ["scaling.interval=0", "more than 0"],
     ["scaling.interval=30d", "at most 24d"],
     ["scaling.force-kill-budget=0.5", "needs a unit"],

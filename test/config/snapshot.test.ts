@@ -107,6 +107,14 @@ const snapshots = fc.record({
   killBudgetMs: fc.oneof(fc.integer(), amount, fc.constant(Infinity)),
 });
 
+it("refuses to plan more workers than its limit, whatever number of tasks or room there is alone", () => {
+  const tiny = (ready: number) => `{ name: tiny, cpu: 1m, memory: 1, ready: ${ready} }`;
+  const usual = "{ name: usual, cpu: 1, memory: 1GB, ready: 1e9 }";
+  const file = (pools: string) => `nodes: [{ id: n1, cpu: 16000, memory: 64TB }]\npools: [${pools}]`;
+  expect(() => read(file(tiny(1e6)))).toThrow("more than the limit of 200000 workers");
+  expect(read(file(`${tiny(100)}, ${usual}`)).pools).toHaveLength(2);
+});
+
 it("reads back exactly what it prints", () => {
   const property = fc.property(snapshots, (snapshot) => {
     expect(snapshotFromForm(JSON.parse(JSON.stringify(snapshotForm(snapshot))), "printed")).toEqual(snapshot);

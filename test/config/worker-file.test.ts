@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { z } from "zod";
 import { loadSettings } from "../../src/config/settings.js";
 import { readWorkerFile, workerFileSchema } from "../../src/config/worker-file.js";
 import { workerJsonSchema } from "../../src/config/worker-json-schema.js";
@@ -94,6 +95,14 @@ it("has every key in the manual and in the JSON Schema", () => {
   });
 });
 
+it("has a JSON Schema that tells an editor of values that cannot be right", () => {
+  const schema = z.fromJSONSchema({ ...workerJsonSchema(), anyOf: undefined });
+  const accepts = (fields: object) => schema.safeParse(fields).success;
+  const right = [{ cpu: "500m" }, { memory: "4 GiB" }, { max: "unlimited" }, { startup: 0 }, { taskTime: "PT1M" }];
+  const wrong = [{ memory: "lots" }, { max: "many" }, { min: -1 }, { min: 1.5 }, { startup: 20 }, { cpu: true }];
+  expect([right.filter((fields) => !accepts(fields)), wrong.filter(accepts)]).toEqual([[], []]);
+});
+
 describe("a bad file", () => {
   const aliasBomb = Array.from({ length: 12 }, (_, n) => `k${n + 1}: &a${n + 1} [${`*a${n},`.repeat(9)}]`).join("\n");
 
@@ -118,11 +127,19 @@ describe("a bad file", () => {
     ["- a", "must be a mapping"],
     [`env: ${"[".repeat(30)}${"]".repeat(30)}`, "limit of 20 levels"],
     [`env: ${"[".repeat(100_000)}`, "limit of 20 levels"],
-    [`k0: &a0 [x]\n${aliasBomb}`, "alias"],
+    [`k0: &a0 [x]\n${aliasBomb}`, "limit of 10000 aliases"],
+    [`${LEAST}env: { GLOB: *.png }`, "worker.yml:4: a value that starts with * needs quotes"],
     [`${LEAST}env: &e { A: *e }`, "env.A: must be a single value"],
     [`#${" ".repeat(2 ** 20)}`, "limit of 1 MB"],
   ])("is refused with the cause, case %#", (text, cause) => {
     expect(() => read(text)).toThrow(cause);
+  });
+
+  it("has its wrong values, missing keys and conflicts listed at once, and each once", () => {
+    expect(() => read("cpu: x\nmin: 5\nmax: 2")).toThrow(
+      /^.*:1: cpu: "x" .*\n.*command: is missing.*\n.*memory: is missing\n.*:2: min: 5 is above max, 2$/,
+    );
+    expect(() => read(`${LEAST}min: 5\nmax: -1`)).toThrow(/^.*max: must be at least 0.*$/);
   });
 
   it.each(['"hunter2', "*hunter2", "a: hunter2", "|hunter2", "@hunter2", '"\\xhunter2"', "[hunter2]"])(

@@ -113,6 +113,11 @@ describe("the routes", () => {
     }
   });
 
+  it("refuse a malformed URL in the form of every error", async () => {
+    const reply = await serve().get("/api/%zz");
+    expect([reply.statusCode, reply.json()]).toEqual([400, { error: expect.stringContaining("not a valid url") }]);
+  });
+
   it("say why there is no snapshot", async () => {
     const reply = await serve().get("/api/snapshot");
     expect([reply.statusCode, reply.json().error]).toEqual([503, expect.stringContaining("cannot be read")]);
