@@ -1,4 +1,5 @@
 import type { FastifyInstance } from "fastify";
+import { LocalCluster } from "../../clusters/local/cluster.js";
 import { PoolsFolder } from "../../config/pools-folder.js";
 import type { Settings } from "../../config/settings.js";
 import { plan } from "../../planner/planner.js";
@@ -41,6 +42,17 @@ export interface Surroundings {
   /** Registers what undoes a step. These run in reverse, also when a later step fails. */
   atEnd(close: () => unknown): void;
   onEvent?: ((event: ScalerEvent) => void) | undefined;
+}
+
+/** The local cluster ends its workers, but for those whose tasks a kill would lose. */
+async function closeCluster(cluster: Cluster, scaler: Scaler, warn: (message: string) => void): Promise<void> {
+  if (!(cluster instanceof LocalCluster)) return cluster.close();
+  const spared = (scaler.snapshot()?.pools ?? []).filter((pool) => !pool.interruptible).map(({ name }) => name);
+  await cluster.close(undefined, spared);
+  if (spared.length === 0) return;
+  for (const { id, pool, phase } of (await cluster.read([])).workers) {
+    if (phase === "running") warn(`${id} has its pill and is left to finish, because ${pool} is not interruptible`);
+  }
 }
 
 /** Builds a daemon's parts in the reverse of the order in which they must stop. */
@@ -90,6 +102,6 @@ export async function assemble(around: Surroundings): Promise<Parts> {
   else app.all("/v1/*", () => Promise.reject(new Refusal(503, "this daemon is a dry run, and serves no tasks")));
   atEnd(() => app.close());
   // Local workers report their last tasks as they drain, so the server outlives them.
-  atEnd(() => cluster.close());
+  atEnd(() => closeCluster(cluster, scaler, warn));
   return { pools, cluster, embedded, lease, scaler, tasks, app };
 }

@@ -110,14 +110,21 @@ export class LocalCluster implements Cluster {
     return problems;
   }
 
-  /** Pills every worker, and kills those that outlast the grace. `close(0)` cuts an earlier call short. */
-  async close(graceMs = this.#options.closeGraceMs ?? DEFAULT_CLOSE_GRACE_MS): Promise<void> {
+  /**
+   * Pills every worker, and kills those that outlast the grace. Workers of `sparedPools` are left to finish instead,
+   * or to be adopted. `close(0)` cuts an earlier call short.
+   */
+  async close(
+    graceMs = this.#options.closeGraceMs ?? DEFAULT_CLOSE_GRACE_MS,
+    sparedPools: readonly string[] = [],
+  ): Promise<void> {
     this.#isClosing = true;
     const live = await this.#inTurn(() => (this.#isOpen ? [...this.#workers].filter(([, w]) => w.isLive) : []));
     await Promise.allSettled(live.map(([id]) => this.pill(id)));
-    await this.#waitForEnds(graceMs);
-    await Promise.allSettled(live.map(([id]) => this.kill(id)));
-    await this.#waitForEnds(KILL_WAIT_MS);
+    await this.#waitForEnds(live, graceMs);
+    const doomed = live.filter(([, worker]) => !sparedPools.includes(worker.describe().pool));
+    await Promise.allSettled(doomed.map(([id]) => this.kill(id)));
+    await this.#waitForEnds(doomed, KILL_WAIT_MS);
     for (const [id, worker] of live) {
       if (worker.describe().phase === "exited") this.#forget(id);
       else if (!worker.isLive) worker.markLost();
@@ -125,9 +132,9 @@ export class LocalCluster implements Cluster {
     if (this.#options.stateDir === undefined) rmSync(this.#folder, { recursive: true, force: true });
   }
 
-  async #waitForEnds(timeoutMs: number): Promise<void> {
+  async #waitForEnds(workers: readonly [string, LocalWorker][], timeoutMs: number): Promise<void> {
     const deadlineMs = performance.now() + timeoutMs;
-    while (this.#isOpen && [...this.#workers.values()].some((w) => w.isLive) && performance.now() < deadlineMs) {
+    while (workers.some(([, worker]) => worker.isLive) && performance.now() < deadlineMs) {
       await sleep(CLOSE_POLL_MS);
       // Our own children must still be ended when `ps` fails.
       await this.#inTurn(() => this.#refresh()).catch(() => {});

@@ -169,6 +169,20 @@ describe("closing the local cluster", () => {
     expect(await workersOf(open())).toMatchObject([{ id: "slow", phase: "lost" }]);
   });
 
+  it("leaves a spared pool's worker its task, for the next daemon to adopt with its pill", async () => {
+    const { launch, open, pidOf } = setUp();
+    const cluster = open();
+    await cluster.start(launch("spared", STUBBORN, {}, { name: "lists" }));
+    await cluster.start(launch("other", STUBBORN));
+    const pids = await Promise.all(["spared", "other"].map(pidOf));
+    await cluster.close(0, ["lists"]);
+    expect(await Promise.all(pids.map(isAlive))).toEqual([true, false]);
+    expect(await workersOf(open({ readOnly: true }))).toMatchObject([
+      { id: "other", phase: "lost" },
+      { id: "spared", phase: "running", pilledAtMs: expect.any(Number) },
+    ]);
+  });
+
   it("leaves no file when it has no state folder", async () => {
     const { launch, open, pidOf, text } = setUp();
     const cluster = open({ stateDir: undefined });
