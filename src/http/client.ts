@@ -1,6 +1,7 @@
 import { Agent as HttpAgent } from "node:http";
 import { Agent as HttpsAgent, type AgentOptions as TlsOptions } from "node:https";
 import { createRequire } from "node:module";
+import { unescape as decode } from "node:querystring";
 import type { AxiosInstance, AxiosStatic } from "axios";
 import { messageOf } from "../model/problems.js";
 
@@ -10,6 +11,8 @@ const axios = createRequire(import.meta.url)("axios") as AxiosStatic;
 const DEFAULT_TIMEOUT_MS = 10_000;
 const MAX_RESPONSE_BYTES = 256 * 1024 * 1024;
 const QUOTED_BODY_LENGTH = 300;
+/** Hiding a shorter one would garble every word that holds it. */
+const MIN_SECRET_LENGTH = 4;
 
 export interface ClientOptions {
   /** The service, as messages call it. */
@@ -71,11 +74,13 @@ export class HttpClient {
   readonly #agent: HttpAgent;
   readonly #axios: AxiosInstance;
   readonly #timeoutMs: number;
+  readonly #secrets: readonly string[];
 
   constructor({ name, url, headers, tls, timeoutMs = DEFAULT_TIMEOUT_MS, maxSockets = 8 }: ClientOptions) {
     const pooling = { keepAlive: true, maxSockets };
     this.label = `${name} at ${withoutSecrets(url)}`;
     this.#timeoutMs = timeoutMs;
+    this.#secrets = secretsOf(url, headers);
     this.#agent = /^https:/i.test(url) ? new HttpsAgent({ ...pooling, ...tls }) : new HttpAgent(pooling);
     this.#axios = axios.create({
       baseURL: url,
@@ -93,7 +98,7 @@ export class HttpClient {
   async request(method: string, path: string, options: RequestOptions = {}): Promise<Reply> {
     const reply = await this.#send(method, path, options);
     if ((reply.status >= 200 && reply.status < 300) || options.accept?.includes(reply.status)) return reply;
-    const body = options.responseType === "stream" ? "" : quoted(reply.body);
+    const body = options.responseType === "stream" ? "" : quoted(reply.body, this.#secrets);
     throw new HttpError(`${this.label} answered ${reply.status} to ${method} ${path}${body && `: ${body}`}`, reply);
   }
 
@@ -133,7 +138,21 @@ export class HttpClient {
   }
 }
 
-function quoted(body: unknown): string {
+/** Each credential as it is written and as it is sent, the longest first. */
+function secretsOf(url: string, headers: ClientOptions["headers"] = {}): string[] {
+  const { username = "", password = "" } = URL.parse(url) ?? {};
+  const basic = Buffer.from(decode(`${username}:${password}`)).toString("base64");
+  const tokens = Object.entries(headers)
+    .filter(([name]) => /authorization|token/i.test(name))
+    .map(([, value]) => value.replace(/^(Basic |Bearer |token=)/, ""));
+  return [...(password ? [basic, password, decode(password)] : []), ...tokens]
+    .filter((secret) => secret.length >= MIN_SECRET_LENGTH)
+    .sort((a, b) => b.length - a.length);
+}
+
+/** Error pages often echo the request. */
+function quoted(body: unknown, secrets: readonly string[]): string {
   const text = typeof body === "string" || Buffer.isBuffer(body) ? body.toString() : (JSON.stringify(body) ?? "");
-  return text.slice(0, QUOTED_BODY_LENGTH).replace(/\s+/g, " ").trim();
+  const safe = secrets.reduce((rest, secret) => rest.replaceAll(secret, "***"), text);
+  return safe.slice(0, QUOTED_BODY_LENGTH).replace(/\s+/g, " ").trim();
 }

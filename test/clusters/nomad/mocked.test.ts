@@ -81,6 +81,28 @@ describe("against a mock of Nomad", () => {
     expect([state.nodes[0].labels.disk, requests]).toEqual(["ssd", 5]);
   });
 
+  it("reads a large cluster's node details only once something is placed by them", async () => {
+    const mock = mockNomad(Array.from({ length: 40 }, (_, index) => mockNode(`n${index}`, { Meta: { disk: "ssd" } })));
+    const firstRead = async (poolLabels, clusterLabels = {}) => {
+      const cluster = await clusterOn(mock.listener);
+      mock.requests.length = 0;
+      const { nodes } = await cluster.read([poolSpec("ocr", { nodeLabels: poolLabels })], clusterLabels);
+      return [nodes[39].labels.disk, mock.requests.length];
+    };
+    expect(await firstRead({ datacenter: "dc1" })).toEqual([undefined, 4]);
+    expect(await firstRead({ disk: "ssd" })).toEqual(["ssd", 44]);
+    expect(await firstRead({}, { disk: "ssd" })).toEqual(["ssd", 44]);
+  });
+
+  it("fails a read rather than give a node without the labels that select it", async () => {
+    const { listener } = mockNomad([mockNode("n1")]);
+    const cluster = await clusterOn((request, response) =>
+      request.url.startsWith("/v1/node/") ? response.writeHead(500).end() : listener(request, response),
+    );
+    expect((await cluster.read([])).nodes).toHaveLength(1);
+    await expect(cluster.read([], { disk: "ssd" })).rejects.toThrow("answered 500");
+  });
+
   it.each(["<html>Sign in</html>", "null", "{}", '[{"ID":7}]', '[{"ID":'])("refuses the reply %s", async (reply) => {
     const cluster = await clusterOn((_, response) => response.end(reply));
     await expect(cluster.read([])).rejects.toThrow("that is not Nomad's");
