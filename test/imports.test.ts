@@ -88,7 +88,7 @@ describe("imports", () => {
   });
 
   it("give the model no package, and the planner and the scaler no I/O", () => {
-    const pure = { model: [], planner: ["tinyqueue"], scaler: ["zod", "p-limit"] };
+    const pure = { model: [], planner: ["tinyqueue"], scaler: ["zod", "p-limit", "node:util"] };
     expect(offenders(({ from, to }) => !isOurs(to) && pure[partOf(from)]?.includes(to) === false)).toEqual([]);
   });
 

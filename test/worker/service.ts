@@ -5,7 +5,7 @@ import { createApp } from "../../src/server/app.js";
 import { WorkerCredentials } from "../../src/server/credentials.js";
 import { registerScalerRoutes } from "../../src/server/scaler-routes.js";
 import { registerTaskRoutes } from "../../src/server/task-routes.js";
-import { cancelBatch, taskOutcome } from "../../src/tasks/batches.js";
+import { taskOutcome } from "../../src/tasks/batches.js";
 import { TaskService } from "../../src/tasks/service.js";
 import { openStore } from "../../src/tasks/store/open.js";
 import { publish } from "../../src/tasks/submit.js";
@@ -53,7 +53,10 @@ export async function startTaskService() {
         payloads.map((payload) => Buffer.from(payload)),
       ),
     /** Aborts every attempt. */
-    cancel: () => cancelBatch(term, term.ledger.batches()[0]),
+    cancel() {
+      term.ledger.cancel(term.ledger.batches()[0], term.nowMs());
+      return term.durable();
+    },
     /** Waits for a task to be done or to have failed. */
     ending: (number: number) =>
       waitFor(`task ${number} to end`, async () => {
