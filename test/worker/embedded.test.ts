@@ -20,6 +20,16 @@ async function busyWorker(payloads: string[], env = {}) {
   return { service, worker, attempts, warnings };
 }
 
+async function workerInBatch() {
+  captureWarnings();
+  const service = await startTaskService();
+  const cancel = await service.submit("a");
+  const { attempts, handler } = heldAttempts();
+  startWorker(handler, service.env());
+  await waitFor("an attempt", () => attempts.length > 0);
+  return { service, attempts, cancel };
+}
+
 describe("a worker of the embedded service", () => {
   it("passes bytes through unchanged, with one request a task", async () => {
     const service = await startTaskService();
@@ -69,8 +79,8 @@ describe("a worker of the embedded service", () => {
   });
 
   it("aborts an attempt that has lost, and goes on", async () => {
-    const { service, attempts } = await busyWorker(["a"]);
-    await service.cancel();
+    const { service, attempts, cancel } = await workerInBatch();
+    await cancel();
     await waitFor("the abort", () => attempts[0].signal.aborted);
     await service.publish("b");
     expect(await waitFor("the next attempt", () => attempts[1])).toMatchObject({ text: "b" });
@@ -79,8 +89,8 @@ describe("a worker of the embedded service", () => {
 
   it("ends when a handler ignores its abort", async () => {
     const [service, shift] = [await startTaskService(), new Shift()];
-    await service.publish("a");
-    const hang = () => service.cancel().then(() => new Promise(() => {}));
+    const cancel = await service.submit("a");
+    const hang = () => cancel().then(() => new Promise(() => {}));
     await new EmbeddedConsumer(hang, shift, { env: service.env(), concurrency: 1, abortGraceMs: 20 }).run();
     expect(() => shift.throwIfFailed()).toThrow("task 1 still runs 20ms after its signal aborted");
   });
@@ -139,10 +149,10 @@ describe("once", () => {
   });
 
   it("does not act for an attempt that is over, or without a key", async () => {
-    const { service, attempts } = await busyWorker(["a"]);
+    const { attempts, cancel } = await workerInBatch();
     const act = () => expect.unreachable();
     await expect(attempts[0].once("", act)).rejects.toThrow("1 to 512 characters");
-    await service.cancel();
+    await cancel();
     await expect(attempts[0].once("x", act)).rejects.toThrow("this attempt is over");
   });
 });

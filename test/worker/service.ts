@@ -1,14 +1,15 @@
 import { join } from "node:path";
+import { Readable } from "node:stream";
 import { onTestFinished } from "vitest";
 import { loadSettings } from "../../src/config/settings.js";
 import { createApp } from "../../src/server/app.js";
 import { WorkerCredentials } from "../../src/server/credentials.js";
 import { registerScalerRoutes } from "../../src/server/scaler-routes.js";
 import { registerTaskRoutes } from "../../src/server/task-routes.js";
-import { taskOutcome } from "../../src/tasks/batches.js";
+import { cancelBatch, taskOutcome } from "../../src/tasks/batches.js";
 import { TaskService } from "../../src/tasks/service.js";
 import { openStore } from "../../src/tasks/store/open.js";
-import { publish } from "../../src/tasks/submit.js";
+import { publish, submitBatch } from "../../src/tasks/submit.js";
 import { poolSpec } from "../contracts/pool-spec.js";
 import { tempFolder } from "../support/files.js";
 import { waitFor } from "../support/wait.js";
@@ -52,10 +53,10 @@ export async function startTaskService() {
         pool,
         payloads.map((payload) => Buffer.from(payload)),
       ),
-    /** Aborts every attempt. */
-    cancel() {
-      term.ledger.cancel(term.ledger.batches()[0], term.nowMs());
-      return term.durable();
+    /** Submits a batch of one package, and gives the function that cancels it. */
+    async submit(payload: string) {
+      const batch = await submitBatch(term, { pool, input: { packages: Readable.from([Buffer.from(payload)]) } });
+      return () => cancelBatch(term, batch);
     },
     /** Waits for a task to be done or to have failed. */
     ending: (number: number) =>
