@@ -1,9 +1,12 @@
+import { packagePath } from "../simulator/package-path.js";
 import { Random } from "../simulator/random.js";
 import { fits, minus } from "../src/model/resources.js";
 import { DEFAULT_SIZING, type Node, type Pool, type Snapshot, type Worker } from "../src/model/snapshot.js";
-import { plan } from "../src/planner/planner.js";
 import { DEFAULT_SCALER_SETTINGS } from "../src/scaler/settings.js";
 import { median, printTargets, seconds } from "./targets.js";
+
+// The built code, as it ships: tsx names every closure at run time, which doubles the planner's time.
+const { plan }: typeof import("../src/planner/planner.js") = await import(packagePath("dist/src/planner/planner.js"));
 
 const POOLS = 100;
 const ROUNDS = 5;

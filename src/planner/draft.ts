@@ -16,6 +16,8 @@ export interface Site {
   readonly seats: Seat[];
   /** Those of them that may be given up, in order. Unset since the seats last changed. */
   stoppable: Seat[] | undefined;
+  /** The lowest `stopRank` among them. Unset since the seats last changed. */
+  readiest: number | undefined;
   /** Workers that this plan stops. */
   readonly stopped: Seat[];
   /** Workers that were draining already. */
@@ -145,7 +147,7 @@ export class Draft {
     }
     seat.why = why;
     site.seats.push(seat);
-    site.stoppable = undefined;
+    site.stoppable = site.readiest = undefined;
     this.changes++;
     site.free = minus(site.free, shape);
     tenant.count++;
@@ -156,7 +158,7 @@ export class Draft {
   remove(seat: Seat, why: Why): void {
     const { site, tenant, shape, worker } = seat;
     site.seats.splice(site.seats.indexOf(seat), 1);
-    site.stoppable = undefined;
+    site.stoppable = site.readiest = undefined;
     site.free = plus(site.free, shape);
     tenant.count--;
     if (isUp(worker)) tenant.up--;
@@ -176,6 +178,7 @@ export class Draft {
       overdue: NO_RESOURCES,
       seats: [],
       stoppable: undefined,
+      readiest: undefined,
       stopped: [],
       draining: [],
     };

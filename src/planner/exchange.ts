@@ -67,10 +67,11 @@ function cheapestRoomOn(site: Site): number {
 
 /** Rule 6: the nodes where the least room is lacking, and is the cheapest, come first. */
 function shortlistFor(draft: Draft, claimant: Tenant, cheapest: readonly number[]): Shortlist {
+  const { shape } = claimant.pool;
   const slight = claimant.urgency / 1000;
   return new Shortlist(draft.sites, (site, index) => {
     if (!claimant.mayUse(site.node)) return NEVER;
-    return lacking(claimant.pool.shape, site) * ((cheapest[index] ?? NEVER) + slight);
+    return lacking(shape, site) * ((cheapest[index] ?? NEVER) + slight);
   });
 }
 

@@ -9,7 +9,8 @@ const SNUGNESS_WEIGHT = 2;
 export function fill(draft: Draft): void {
   for (const atOnce of [true, false]) {
     const candidates = new Map<Tenant, Site[]>();
-    for (const tenant of draft.tenants) if (tenant.wantsMore) candidates.set(tenant, draft.sites);
+    const notFull = draft.sites.filter(({ free }) => fits(draft.smallestShape, free));
+    for (const tenant of draft.tenants) if (tenant.wantsMore) candidates.set(tenant, notFull);
     for (let tenant = mostUrgent(candidates.keys()); tenant; tenant = mostUrgent(candidates.keys())) {
       const sites = sitesWithRoom(tenant, candidates.get(tenant) ?? [], atOnce);
       const site = mostSimilar(tenant.pool.shape, sites);
@@ -22,7 +23,13 @@ export function fill(draft: Draft): void {
 
 export function mostUrgent(tenants: Iterable<Tenant>): Tenant | undefined {
   let best: Tenant | undefined;
-  for (const tenant of tenants) if (!best || tenant.urgency > best.urgency) best = tenant;
+  let most = 0;
+  for (const tenant of tenants) {
+    const { urgency } = tenant;
+    if (best && urgency <= most) continue;
+    best = tenant;
+    most = urgency;
+  }
   return best;
 }
 

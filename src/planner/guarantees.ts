@@ -115,8 +115,8 @@ function freeOpening(draft: Draft, tenant: Tenant): Opening | undefined {
 /** The best first. A large cluster is searched from the nodes that lack the least, until there is a fair choice. */
 function openings(draft: Draft, tenant: Tenant, allowed: Allowance): Opening[] {
   const ranked = draft.sites.map((site) => {
-    const readiest = site.seats.reduce((least, seat) => Math.min(least, stopRank(seat)), BUSY_RANK);
-    return { site, cost: lacking(tenant.pool.shape, site) * (1 + readiest) };
+    site.readiest ??= site.seats.reduce((least, seat) => Math.min(least, stopRank(seat)), BUSY_RANK);
+    return { site, cost: lacking(tenant.pool.shape, site) * (1 + site.readiest) };
   });
   const found: Opening[] = [];
   for (const { site } of ranked.sort((a, b) => a.cost - b.cost)) {

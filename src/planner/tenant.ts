@@ -26,7 +26,11 @@ export class Tenant {
 
   readonly #policy: Policy;
   readonly #mayRunOn: (node: Node) => boolean;
-  readonly #values: number[] = [];
+  /** By `k`; 0 until it has been worked out. */
+  #values = new Float64Array(16);
+  /** The search asks for it far more often than the count changes. */
+  #urgency = Number.NaN;
+  #urgencyAt = -1;
   readonly #outrunsStartupAt: number;
   readonly #patientAt: number;
 
@@ -51,13 +55,24 @@ export class Tenant {
 
   /** What its `k`-th worker is worth. */
   value(k: number): number {
-    this.#values[k] ??= this.isSpare(k) ? 0 : workerValue(this.#policy, this.pool, this.size, k);
-    return this.#values[k];
+    return this.#values[k] || this.#workOutValue(k);
+  }
+
+  #workOutValue(k: number): number {
+    if (this.isSpare(k)) return 0;
+    if (k >= this.#values.length) this.#values = new Float64Array(2 * k);
+    const value = workerValue(this.#policy, this.pool, this.size, k);
+    this.#values[k] = value;
+    return value;
   }
 
   /** What one more worker is worth for the room that it takes. */
   get urgency(): number {
-    return this.value(this.count + 1) / this.size;
+    if (this.#urgencyAt !== this.count) {
+      this.#urgencyAt = this.count;
+      this.#urgency = this.value(this.count + 1) / this.size;
+    }
+    return this.#urgency;
   }
 
   /** Neither its tasks nor its stream have work for a `k`-th worker. */

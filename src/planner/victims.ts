@@ -10,7 +10,7 @@ interface Holder {
 
 /**
  * The cheapest holders to remove so that `shape` fits in `room`, or nothing if that cannot be done.
- * `price` is asked again after each choice, with the holders chosen so far; `Infinity` rules a holder out.
+ * `price` is told the holders chosen so far, and must not fall as they grow. `Infinity` rules a holder out.
  */
 export function cheapestToClear<H extends Holder>(
   shape: Resources,
@@ -19,17 +19,25 @@ export function cheapestToClear<H extends Holder>(
   price: (holder: H, chosen: readonly H[]) => number,
 ): H[] | undefined {
   const chosen: H[] = [];
+  // The last known price is a lower bound, which spares asking again for most holders.
+  const prices = holders.map(() => 0);
   let free = room;
   while (!fits(shape, free)) {
-    let best: H | undefined;
+    let bestAt = -1;
     let bestRate = Number.POSITIVE_INFINITY;
-    for (const holder of holders) {
+    for (let at = 0; at < holders.length; at++) {
+      const holder = holders[at] as H;
       const help = helpTowards(shape, free, holder.shape);
-      if (help === 0 || chosen.includes(holder)) continue;
-      const rate = price(holder, chosen) / help;
-      if (rate < bestRate) [best, bestRate] = [holder, rate];
+      if (help === 0 || (prices[at] as number) / help >= bestRate) continue;
+      const asked = price(holder, chosen);
+      prices[at] = asked;
+      if (asked / help >= bestRate) continue;
+      bestAt = at;
+      bestRate = asked / help;
     }
+    const best = holders[bestAt];
     if (!best) return undefined;
+    prices[bestAt] = Number.POSITIVE_INFINITY;
     chosen.push(best);
     free = plus(free, best.shape);
   }
@@ -49,13 +57,15 @@ export function totalPrice<H>(holders: readonly H[], price: (holder: H, chosen: 
 
 /** How much of what `shape` lacks in `free` a holder would give, summed over the resources. */
 function helpTowards(shape: Resources, free: Resources, held: Resources): number {
-  const part = (need: number, have: number, gives: number): number =>
-    need > have && need > 0 ? Math.min(gives, need - have) / need : 0;
   return (
-    part(shape.cpu, free.cpu, held.cpu) +
-    part(shape.memoryMb, free.memoryMb, held.memoryMb) +
-    part(shape.gpu, free.gpu, held.gpu)
+    partGiven(shape.cpu, free.cpu, held.cpu) +
+    partGiven(shape.memoryMb, free.memoryMb, held.memoryMb) +
+    partGiven(shape.gpu, free.gpu, held.gpu)
   );
+}
+
+function partGiven(need: number, have: number, gives: number): number {
+  return need > have && need > 0 ? Math.min(gives, need - have) / need : 0;
 }
 
 /** Which of its pool's workers `seat` would be, counted from the first, once `chosen` have gone. */
@@ -90,6 +100,8 @@ export function drainMs(worker: Worker | undefined, tenant: Tenant | undefined):
 
 /** How long until `shape` could start on the site, once `victims` have had their pills too. */
 export function delayMs(draft: Draft, site: Site, shape: Resources, victims: readonly Seat[]): number {
+  let free = minus(site.free, site.late);
+  if (fits(shape, free)) return 0;
   const leaving = site.draining.map((worker) => ({
     shape: worker.shape,
     inMs: drainMs(worker, draft.tenantOf(worker)),
@@ -97,7 +109,6 @@ export function delayMs(draft: Draft, site: Site, shape: Resources, victims: rea
   for (const { worker, tenant, shape } of site.stopped)
     if (mayBeBusy(worker)) leaving.push({ shape, inMs: drainMs(worker, tenant) });
   for (const { worker, tenant, shape } of victims) leaving.push({ shape, inMs: drainMs(worker, tenant) });
-  let free = minus(site.free, site.late);
   let waitMs = 0;
   for (const next of leaving.sort((a, b) => a.inMs - b.inMs)) {
     if (fits(shape, free)) break;
