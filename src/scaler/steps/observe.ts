@@ -105,7 +105,6 @@ function guessInFlight(pool: TrackedPool, ready: number, workersUp: number, nowM
   return nowMs <= pool.busyUntilMs ? workersUp * pool.sizing.concurrency : 0;
 }
 
-/** One number that is not a count would spoil every later estimate. */
 /** It has most of the workers, while another pool that could have more has a backlog. */
 function isCrowdingOthers({ memory: { pools, ledger } }: Context, pool: TrackedPool): boolean {
   const others = [...pools.values()].filter((other) => other !== pool);
@@ -115,6 +114,7 @@ function isCrowdingOthers({ memory: { pools, ledger } }: Context, pool: TrackedP
   return others.some(isShort) && sizeOf(pool) > 1.5 * others.reduce((total, other) => total + sizeOf(other), 0);
 }
 
+/** One number that is not a count would spoil every later estimate. */
 function isSound({ ready, inFlight, published, completed }: QueueFigures): boolean {
   const isCount = (value: number): boolean => value >= 0 && value <= Number.MAX_SAFE_INTEGER;
   return isCount(ready) && isCount(inFlight ?? 0) && isCount(published ?? 0) && isCount(completed ?? 0);
