@@ -26,15 +26,15 @@ export class WorkloadBuilder {
   }
 
   build(): Workload {
-    const arrivalMs = Float64Array.from(this.arrivalMs);
+    const arrivalMs = new Float64Array(this.arrivalMs);
     const byArrival = new Uint32Array(this.count).map((_, task) => task);
     const earlier = (a: number, b: number): number => (arrivalMs[a] as number) - (arrivalMs[b] as number) || a - b;
     if (byArrival.some((task) => task > 0 && earlier(task - 1, task) > 0)) byArrival.sort(earlier);
     return {
       count: this.count,
       arrivalMs,
-      durationMs: Float64Array.from(this.durationMs),
-      pool: Uint16Array.from(this.pool),
+      durationMs: new Float64Array(this.durationMs),
+      pool: new Uint16Array(this.pool),
       byArrival,
     };
   }
