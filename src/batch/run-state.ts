@@ -49,7 +49,9 @@ export async function resumeOrSubmit(term: Term, folder: string, origin: Origin,
       [`cannot resume the batch in ${folder}:`, ...changes.map((it) => `  ${it}`), remedy].join("\n"),
     );
   }
-  batch.record.rules = rulesFor(term.settings(), POOL);
+  const rules = rulesFor(term.settings(), POOL);
+  if (rules.deadlineMs !== batch.record.rules.deadlineMs) batch.record.missedDeadlines = 0;
+  batch.record.rules = rules;
   // The lock proves that the earlier run is dead, and its packages are not to blame for that.
   for (const held of batch.held) batch.drop(held, {}, term.nowMs());
   term.commits.touch(batch);

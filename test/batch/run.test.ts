@@ -107,6 +107,16 @@ describe("attempts", () => {
     expect([output(), log()]).toEqual([numberedLines(3), ["2.4"]]);
   });
 
+  it("stops warning of a short deadline when it is resumed with a longer one", async () => {
+    const { run, cwd } = prepare(numberedLines(3));
+    const script = '[ -e "$0/mended" ] || sleep 600; exit 1';
+    const within = (deadline: string) =>
+      run(script, { settings: { "tasks.deadline": deadline, "tasks.max-attempts": 1 } });
+    expect((await within("200ms")).warnings).toMatchObject([{ kind: "short-deadline" }]);
+    writeFiles(cwd, { mended: "" });
+    expect((await within("5m")).warnings).toEqual([]);
+  });
+
   it.each([
     ["a deadline, with one worker", { workers: 1, settings: { "tasks.deadline": "500ms", "tasks.max-attempts": 100 } }],
     [

@@ -250,6 +250,21 @@ describe("saying what went wrong", () => {
     expect(progress().stragglers).toEqual([{ package: 1, attempt: 1, worker: "a1", node: "a", runningMs: 21_000 }]);
   });
 
+  it("blames the deadline for most packages that miss it, but not for one that hangs at every attempt", () => {
+    const { take, pass, finish, progress } = start(3);
+    take("a");
+    finish(take("b"));
+    for (const worker of ["c", "d"]) {
+      pass(600);
+      expect(take(worker).task.number).toBe(1);
+    }
+    pass(600);
+    expect(progress()).toMatchObject({ failed: 1, warnings: [] });
+    take("e");
+    pass(600);
+    expect(progress().warnings).toMatchObject([{ message: expect.stringContaining("2 packages missed it") }]);
+  });
+
   it.each([
     [10, []],
     [40, [{ kind: "no-more-throughput" }]],

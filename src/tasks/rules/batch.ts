@@ -130,8 +130,10 @@ export class Batch {
       if (standing === attempt.standing) continue;
       if (standing === "silent") task.error = `worker ${attempt.worker} stopped sending heartbeats`;
       if (standing === "late" && attempt.standing === "on-time") {
-        task.error = `missed its deadline of ${formatDuration(this.record.rules.deadlineMs)}`;
-        this.record.missedDeadlines++;
+        const { deadlineMs } = this.record.rules;
+        task.error = `missed its deadline of ${formatDuration(deadlineMs)}`;
+        if (task.missedDeadlineMs !== deadlineMs) this.record.missedDeadlines++;
+        task.missedDeadlineMs = deadlineMs;
       }
       attempt.standing = standing;
       this.#listener.changed(this, task.number);

@@ -63,6 +63,7 @@ export interface BatchRecord extends BatchPlan {
   watchedMeanMs?: number | undefined;
   expiredFailures: number;
   discarded: number;
+  /** Tasks that have missed the present deadline, however often. */
   missedDeadlines: number;
   speculated: number;
   largestPayloadBytes: number;
@@ -100,6 +101,8 @@ export interface Task {
   attempts: Attempt[];
   /** The deadline of the attempt that started last. */
   lastDeadlineAtMs: number;
+  /** The length of the deadline that it last missed. */
+  missedDeadlineMs?: number | undefined;
   /** When an attempt of a later stage last made way for it. */
   preemptedAtMs?: number | undefined;
   /** Why its last attempt came to nothing. */

@@ -74,11 +74,11 @@ function stragglersOf({ record, held }: Batch, nowMs: number): Straggler[] {
 }
 
 function shortDeadline({ rules, missedDeadlines, done, doneMs, total }: BatchRecord): BatchWarning[] {
-  const usuallyMissed = missedDeadlines >= Math.min(3, total + 1) && missedDeadlines > done;
+  const usuallyMissed = missedDeadlines >= Math.min(2, total) && missedDeadlines > done;
   if (!usuallyMissed && !(done > 0 && doneMs / done > rules.deadlineMs)) return [];
   const message =
     `the deadline of ${formatDuration(rules.deadlineMs)} is below the usual task time: ` +
-    `${counted(missedDeadlines, "attempt")} missed it. Raise tasks.deadline, or make the packages smaller`;
+    `${counted(missedDeadlines, "package")} missed it. Raise tasks.deadline, or make the packages smaller`;
   return [{ kind: "short-deadline", message }];
 }
 
