@@ -54,6 +54,28 @@ it("discards the late report of a worker that was frozen past its deadline", asy
   expect(await (await fetch(`${daemon.url}/v1/batches/night/results`)).text()).toBe(numberedLines(2).toUpperCase());
 });
 
+it("raises a due batch's share beside another pool, and warns that it will be late", async () => {
+  const cwd = tempFolder();
+  const pools = { bulk: pool("sleep 0.2", cwd, 4), night: pool("sleep 0.2", cwd, 4) };
+  const daemon = await startDaemon({ settings: { "cluster.local-nodes": "n1 cpu=0.4 memory=1GB" }, pools });
+  const submit = (name: string, range: string, ...flags: string[]) =>
+    ["batch", "submit", "--pool", name, "--range", range, "--package-size", "1"].concat(flags);
+  const hasBusy = (bulk: number, night: number) => async () => {
+    const { pools } = await daemon.status();
+    return `${pools.map(({ workers }) => workers.busy)}` === `${[bulk, night]}`;
+  };
+  await daemon.cli(submit("bulk", "1..10000000"));
+  await daemon.cli(submit("night", "1..10000"));
+  await waitFor("the small batch to have its share of one worker", hasBusy(3, 1));
+
+  const due = startCli(submit("night", "1..10000", "--finish-by", "5m", "--wait", "--config", daemon.config));
+  await waitFor("all the workers but the other pool's last", hasBusy(1, 3));
+  await waitFor("the warning", () => due.output.stderr.includes("it misses its finish-by time"));
+  await daemon.cli(["batch", "cancel", due.output.stdout.trim()]);
+  expect(await due.exited).toBe(1);
+  await waitFor("the workers to go back", hasBusy(3, 1));
+});
+
 it("submits stages, and shows, retries, fetches and cancels them", async () => {
   const cwd = tempFolder();
   const double = `[ $POOLWRIGHT_TASK_ID != 2 -o -e "$0/mended" ] || { echo no tariff >&2; exit 1; }; awk '{ print 2 * $1 }'`;

@@ -291,6 +291,26 @@ describe("saying what went wrong", () => {
     finish(third);
     expect(progress(due).warnings).toMatchObject([{ kind: "finish-by" }]);
   });
+
+  it.each([
+    [false, 91_000],
+    [true, 90_000],
+  ])("hurries the stage that feeds a due one, and counts the wait for it (all at once: %s)", (allAtOnce, leftMs) => {
+    const { take, pass, finish, progress, add, ledger, world } = start(10);
+    const source = { kind: "results", batch: "b", allAtOnce };
+    const due = add("due", allAtOnce ? 1 : 10, { queue: "other", source, finishByMs: 60_000 });
+    expect(ledger.figures("q", 0).dueInMs).toBe(60_000);
+    const first = take("a");
+    pass(10);
+    finish(first);
+    const fed = ledger.lease({ id: "o", queue: "other", node: "o" }, "", world.nowMs);
+    pass(1);
+    if (fed) finish(fed);
+    take("a");
+    expect(progress(due)).toMatchObject({ timeLeftMs: leftMs, warnings: [{ kind: "finish-by" }] });
+    ledger.cancel(due, world.nowMs);
+    expect(ledger.figures("q", world.nowMs).dueInMs).toBeUndefined();
+  });
 });
 
 it("under any events, finishes each package of two stages exactly once", () => {

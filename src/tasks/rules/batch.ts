@@ -61,6 +61,15 @@ export class Batch {
     return this.record.phase === "accepted" ? this.tasks.open.size + this.#untouchedReady() : 0;
   }
 
+  /** The soonest finish-by time of this batch and of the stages that wait for it. */
+  get dueAtMs(): number | undefined {
+    let soonestMs = this.record.finishByMs;
+    for (const { record, dueAtMs } of this.laterStages) {
+      if (record.phase === "accepted" && dueAtMs !== undefined) soonestMs = Math.min(soonestMs ?? dueAtMs, dueAtMs);
+    }
+    return soonestMs;
+  }
+
   task(number: number): Task | undefined {
     const { assigned, open, blocked, failed } = this.tasks;
     return assigned.get(number) ?? open.get(number) ?? blocked.get(number) ?? failed.get(number);

@@ -35,16 +35,16 @@ function activityOf({ held }: Member, nowMs: number): Activity {
 function dueInMs(batches: readonly Batch[], nowMs: number): number | undefined {
   const dues = batches
     .flatMap((batch) => {
-      const { finishByMs } = batch.record;
-      return finishByMs === undefined || backlogOf(batch) === 0 ? [] : [{ finishByMs, backlog: backlogOf(batch) }];
+      const { dueAtMs } = batch;
+      return dueAtMs === undefined || backlogOf(batch) === 0 ? [] : [{ dueAtMs, backlog: backlogOf(batch) }];
     })
-    .sort((a, b) => a.finishByMs - b.finishByMs);
+    .sort((a, b) => a.dueAtMs - b.dueAtMs);
   if (dues.length === 0) return undefined;
   const backlog = sumOf(batches, backlogOf);
   let ahead = 0;
   const times = dues.map((due) => {
     ahead += due.backlog;
-    return (Math.max(1, due.finishByMs - nowMs) * backlog) / ahead;
+    return (Math.max(1, due.dueAtMs - nowMs) * backlog) / ahead;
   });
   return Math.min(...times);
 }

@@ -15,9 +15,9 @@ export function progressOf(batch: Batch, nowMs: number): BatchProgress {
     ({ task, attempt }) => task.state === "open" && attempt.standing === "on-time",
   );
   const assigned = tasks.assigned.size + new Set(rivalled.map(({ task }) => task)).size;
-  const unfinished = total - done - tasks.failed.size;
+  const unfinished = unfinishedOf(batch);
   const blocked = state === "cancelled" ? 0 : unfinished - batch.ready - tasks.assigned.size;
-  const timeLeftMs = timeLeftOf(batch, unfinished, nowMs);
+  const timeLeftMs = timeLeftOf(batch, nowMs);
   return {
     id,
     name: record.name ?? null,
@@ -42,9 +42,22 @@ export function progressOf(batch: Batch, nowMs: number): BatchProgress {
   };
 }
 
-/** At the present number of workers. */
-function timeLeftOf(batch: Batch, unfinished: number, nowMs: number): number | null {
+function unfinishedOf({ record, tasks }: Batch): number {
+  return record.total - record.expiredFailures - record.done - tasks.failed.size;
+}
+
+/** A stage ends no sooner than one package after the stage that feeds it, however fast it is itself. */
+function timeLeftOf(batch: Batch, nowMs: number): number | null {
   if (batch.state === "done") return 0;
+  const { earlierStage, record } = batch;
+  const ownMs = ownTimeLeftOf(batch, nowMs);
+  const inputMs = batch.state === "running" && earlierStage ? timeLeftOf(earlierStage, nowMs) : null;
+  if (!inputMs) return ownMs;
+  return Math.max(ownMs ?? 0, inputMs + Math.round(record.doneMs / Math.max(1, record.done)));
+}
+
+/** At the present number of workers. */
+function ownTimeLeftOf(batch: Batch, nowMs: number): number | null {
   const agesMs = [...batch.held]
     .filter(({ attempt }) => isRunning(attempt))
     .map(({ attempt }) => nowMs - attempt.startedAtMs);
@@ -52,7 +65,7 @@ function timeLeftOf(batch: Batch, unfinished: number, nowMs: number): number | n
   const meanMs = batch.record.doneMs / batch.record.done;
   const spentMs = agesMs.reduce((sum, ageMs) => sum + Math.min(ageMs, meanMs), 0);
   // When all that is left has outrun the mean, nothing is known of its end.
-  return Math.round((unfinished * meanMs - spentMs) / agesMs.length) || null;
+  return Math.round((unfinishedOf(batch) * meanMs - spentMs) / agesMs.length) || null;
 }
 
 function stragglersOf({ record, held }: Batch, nowMs: number): Straggler[] {

@@ -6,7 +6,7 @@ import type { Task } from "./model.js";
 export function servingOrder(batches: readonly Batch[]): Batch[] {
   const ready = batches.filter((batch) => batch.ready > 0);
   const depth = (batch: Batch): number => ready.filter((other) => batch.follows(other)).length;
-  const dueMs = ({ record }: Batch): number => record.finishByMs ?? Number.MAX_SAFE_INTEGER;
+  const dueMs = ({ dueAtMs }: Batch): number => dueAtMs ?? Number.MAX_SAFE_INTEGER;
   return ready.sort((a, b) => depth(a) - depth(b) || dueMs(a) - dueMs(b) || a.held.size - b.held.size);
 }
 
