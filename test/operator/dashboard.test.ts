@@ -69,6 +69,16 @@ describe.skipIf(!CHROMIUM)("the dashboard", () => {
     expect(errors).toEqual([]);
   });
 
+  it("lists the batches that ended last, however long ago they began", async () => {
+    const ended = { pool: "ct", state: "done", total: 1, done: 1, stragglers: [], warnings: [] };
+    const batches = [9, 2, 3, 4].map((endedAtMs, at) => ({ ...ended, id: `b${at}`, createdAtMs: at, endedAtMs }));
+    const { url } = await serve([poolStatus("ct")], { batches });
+    const { page } = await newPage(browser);
+    await page.goto(url);
+    await page.getByText("1 more in poolwright batch status").waitFor();
+    expect(await page.locator(".batches b").allTextContents()).toEqual(["b0", "b3", "b2"]);
+  });
+
   it("is steered by keyboard alone, and asks for the token when a control needs it", async () => {
     const { url, controls } = await serve([poolStatus("ct")], { token: "a-long-enough-token" });
     const { page } = await newPage(browser);

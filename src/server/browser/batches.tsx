@@ -13,7 +13,10 @@ export function Batches({ colorOf }: { colorOf: ColorOf }) {
   const all = data?.batches.toSorted((a, b) => b.createdAtMs - a.createdAtMs) ?? [];
   const shown = [
     ...all.filter(({ endedAtMs }) => endedAtMs === null).slice(0, SHOWN_RUNNING),
-    ...all.filter(({ endedAtMs }) => endedAtMs !== null).slice(0, SHOWN_ENDED),
+    ...all
+      .filter(({ endedAtMs }) => endedAtMs !== null)
+      .sort((a, b) => Number(b.endedAtMs) - Number(a.endedAtMs))
+      .slice(0, SHOWN_ENDED),
   ];
   if (shown.length === 0) return null;
   const more = all.length > shown.length && (
