@@ -26,7 +26,8 @@ function floorOf({ pool, demand }: Tenant): string {
   if (pool.pinned !== undefined) return `is pinned at ${workers}`;
   if (demand.held) return `has unknown queue figures and a fallback of ${workers}`;
   if (pool.dueInMs === undefined || demand.floor <= pool.min) return `has a min of ${workers}`;
-  return `needs ${workers} to finish within ${formatDuration(Math.max(0, pool.dueInMs))}`;
+  if (pool.dueInMs < pool.taskTimeMs) return `can no longer finish on time, and needs ${workers} to end soonest`;
+  return `needs ${workers} to finish within ${formatDuration(pool.dueInMs)}`;
 }
 
 export function startReason({ tenant, why }: Seat): string {

@@ -34,6 +34,8 @@ export class Estimates {
   #completions: number;
   /** By how many the tasks in flight have grown, decayed like the rest. Their time so far is in `#busyMs`. */
   #begun = 0;
+  /** A task that begins and ends between two readings is never seen in flight, but is no longer than their gap. */
+  #unseenAtMostMs = Number.POSITIVE_INFINITY;
   #startupMs: number | undefined;
   /** Kept from the last daemon, until the first reading opens the window. */
   #storedPeak: number;
@@ -65,7 +67,7 @@ export class Estimates {
    */
   taskTimeMs(guessMs: number): number {
     const measuredMs = this.#busyMs / (this.#completions + this.#begun / 2);
-    if (!(measuredMs > 0 && Number.isFinite(measuredMs))) return guessMs;
+    if (!(measuredMs > 0 && Number.isFinite(measuredMs))) return Math.min(guessMs, this.#unseenAtMostMs);
     // The first tasks to end are the short ones, so a guess above the measurement fades only as more of them do.
     const trust = this.#completions / (this.#completions + GUESS_WEIGHT);
     return Math.max(1, measuredMs, measuredMs ** trust * guessMs ** (1 - trust));
@@ -104,6 +106,7 @@ export class Estimates {
     const flow = flowBetween(last.figures, figures, tasks - last.tasks);
     if (!flow) return undefined;
     const busyMs = ((last.inFlight + inFlight) / 2) * elapsedMs;
+    if (busyMs === 0 && flow.completed > 0 && this.counts) this.#unseenAtMostMs = elapsedMs;
     const kept = Math.exp(-Math.min(elapsedMs / MEMORY_MS, flow.completed / MEMORY_TASKS));
     this.#busyMs = this.#busyMs * kept + busyMs;
     this.#completions = this.#completions * kept + flow.completed;

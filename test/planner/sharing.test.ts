@@ -111,6 +111,14 @@ describe("rule 2: finish together", () => {
     expect(a).toBeLessThan(42);
   });
 
+  test.each([
+    ["1m", "a needs 3 workers to finish within 1m"],
+    ["1ms", "a can no longer finish on time, and needs 6 workers to end soonest"],
+  ])("a due time of %s is named in the reason", (dueIn, reason) => {
+    const { start } = planFor({ nodes: nodes(1), pools: [pool("a", { ready: 6, startup: "1s", dueIn })] });
+    expect(start.map((each) => each.reason)).toContain(reason);
+  });
+
   test("shortest-wait serves short tasks first, where finish-together serves long ones", () => {
     const pools = [
       { ready: 1000, taskTime: "5s" },

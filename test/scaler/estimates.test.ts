@@ -22,6 +22,11 @@ describe("task time", () => {
     expect(taskSeconds(watch(60, () => ({ ready: 9, completed: 0 })))).toBe(30);
   });
 
+  test("is at most the time between readings, where tasks end without being seen in flight", () => {
+    const estimates = watch(60, (at) => ({ published: at, completed: at }));
+    expect([taskSeconds(estimates), taskSeconds(estimates, 200)]).toEqual([5, 0.2]);
+  });
+
   test.each([1000, GUESS_MS, 3_600_000])("is learned from a guess of %i ms", (guessMs) => {
     expect(Math.abs(taskSeconds(watch(1200, steady), guessMs) - 20)).toBeLessThan(1);
   });
