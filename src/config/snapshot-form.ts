@@ -57,8 +57,6 @@ export function snapshotForm({ nodes, pools, workers, policy, gate, killBudgetMs
   };
 }
 
-export type SnapshotForm = ReturnType<typeof snapshotForm>;
-
 /** A plan as `--json` prints it. */
 export function planForm({ outcomes, start, stop }: Plan) {
   return { targets: Object.fromEntries(outcomes.map(({ pool, target }) => [pool, target])), start, stop, outcomes };

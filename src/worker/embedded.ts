@@ -7,7 +7,14 @@ import { once } from "./effects.js";
 import type { Environment } from "./environment.js";
 import { Heartbeats } from "./heartbeats.js";
 import { warn } from "./log.js";
-import { type LeaseAnswer, type LeasedTask, type LeaseRequest, type Report, WORKER_ROUTES } from "./protocol.js";
+import {
+  type CancelLeaseRequest,
+  type LeaseAnswer,
+  type LeasedTask,
+  type LeaseRequest,
+  type Report,
+  WORKER_ROUTES,
+} from "./protocol.js";
 import type { Shift } from "./shift.js";
 
 const WAIT_MS = 15_000;
@@ -64,7 +71,8 @@ export class EmbeddedConsumer {
     } catch (error) {
       if (!this.#shift.ended.aborted) throw error;
       // A task may be on its way. If the daemon cannot be told, it reopens the task when this worker has ended.
-      const cancel = { route: WORKER_ROUTES.cancelLease, body: { requestId }, timeoutMs: CANCEL_TIMEOUT_MS };
+      const body: CancelLeaseRequest = { requestId };
+      const cancel = { route: WORKER_ROUTES.cancelLease, body, timeoutMs: CANCEL_TIMEOUT_MS };
       await this.#link.ask(cancel).catch(() => {});
       return undefined;
     }

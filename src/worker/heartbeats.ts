@@ -1,6 +1,6 @@
 import { pause } from "./backoff.js";
 import type { DaemonLink } from "./daemon-link.js";
-import { type HeartbeatAnswer, LIMITS, WORKER_ROUTES } from "./protocol.js";
+import { type HeartbeatAnswer, type HeartbeatRequest, LIMITS, WORKER_ROUTES } from "./protocol.js";
 
 const TIMEOUT_MS = LIMITS.waitMs + 5_000;
 /** The service paces heartbeats by holding them; this keeps one that does not from being flooded. */
@@ -41,7 +41,7 @@ export class Heartbeats {
     while (this.#held.size > 0) {
       const { abort } = await this.#link.insist<HeartbeatAnswer>({
         route: WORKER_ROUTES.heartbeat,
-        body: { attemptIds: [...this.#held.keys()] },
+        body: { attemptIds: [...this.#held.keys()] } satisfies HeartbeatRequest,
         isAnswer: (answer) => Array.isArray(answer.abort),
         timeoutMs: TIMEOUT_MS,
         signal,

@@ -71,7 +71,6 @@ const taskEvent = z.object({
   Details: z.object({ signal: z.string().optional() }).nullish(),
 });
 const taskState = z.object({ State: z.string(), Failed: z.boolean().optional(), Events: listOf(taskEvent) });
-export type TaskState = z.infer<typeof taskState>;
 
 const taskResources = z.object({
   Cpu: cpu,
