@@ -5,12 +5,23 @@ const DELIMITERS = [",", ";", "\t", "|"];
 const MAX_TITLE_LINES = 50;
 const MAX_HEADER_LENGTH = 10_000;
 
+const UNITS_MS: readonly [string, number][] = [
+  ["ns|nanos|nanoseconds", 1e-6],
+  ["[uµμ]s|micros|microseconds", 1e-3],
+  ["ms|msecs?|millis|milliseconds", 1],
+  ["s|secs?|seconds", 1000],
+  ["mins?|minutes", 60_000],
+  ["h|hrs?|hours", 3_600_000],
+];
+
 /** Headers are compared without letter case, spaces or punctuation. */
-const UNIT = "(?:in)?(s|secs?|seconds|ms|millis|milliseconds|min|minutes|h|hours)?";
+const UNIT = `(?:in)?(${UNITS_MS.map(([names]) => names).join("|")})?`;
 const HEADINGS = {
-  arrival: new RegExp(`^(?:arrival|arrived|timestamp)(?:at|time|timestamp|date|utc)?${UNIT}$`),
+  arrival: new RegExp(
+    `^(?:task|job)?(?:arrival|arrived|timestamp)(?:at|time|timestamp|date|datetime)?(?:utc)?${UNIT}$`,
+  ),
   pool: /^(?:pool|queue)(?:name)?$/,
-  duration: new RegExp(`^(?:duration|runtime)${UNIT}$`),
+  duration: new RegExp(`^(?:task|job)?(?:duration|runtime)${UNIT}$`),
 };
 
 export interface Column {
@@ -33,8 +44,7 @@ export interface Header {
 }
 
 function unitMsOf(unit: string | undefined): number | undefined {
-  if (unit === undefined) return undefined;
-  return unit.startsWith("s") ? 1000 : unit.startsWith("h") ? 3_600_000 : unit.startsWith("min") ? 60_000 : 1;
+  return UNITS_MS.find(([names]) => new RegExp(`^(?:${names})$`).test(unit ?? ""))?.[1];
 }
 
 function cellsOf(line: string, delimiter: string): string[] {
@@ -45,18 +55,32 @@ function cellsOf(line: string, delimiter: string): string[] {
   }
 }
 
-function column(cells: readonly string[], name: keyof typeof HEADINGS, place: string): Column | undefined {
-  const plain = (heading: string): string => heading.toLowerCase().replace(/[^a-z\d]/g, "");
+const plain = (heading: string): string => heading.toLowerCase().replace(/[^\p{L}\d]/gu, "");
+
+/** Files that were joined repeat their header, not always in the same spelling. */
+export function repeatsHeader(cells: readonly string[], { arrival }: Header): boolean {
+  const text = cells[arrival.index] ?? "";
+  return !/^\d/.test(text) && plain(text) === plain(arrival.heading);
+}
+
+function candidates(cells: readonly string[], name: keyof typeof HEADINGS): Column[] {
   const matches = cells.flatMap((heading, index) => {
     const match = HEADINGS[name].exec(plain(heading));
     return match ? [{ index, heading, unitMs: unitMsOf(match[1]) }] : [];
   });
   // Beside `arrival_s`, a column called `timestamp` is just another column.
   const exact = matches.filter(({ heading }) => plain(heading) === (name === "pool" ? name : `${name}s`));
-  const [first, second] = exact.length > 0 ? exact : matches;
-  if (second)
-    throw new InputError(`${place}: both "${first?.heading}" and "${second.heading}" could be the ${name}; rename one`);
-  return first;
+  return exact.length > 0 ? exact : matches;
+}
+
+function refuseRivals(columns: Record<string, readonly Column[]>, place: string): void {
+  for (const [name, [first, second]] of Object.entries(columns)) {
+    if (second) {
+      throw new InputError(
+        `${place}: both "${first?.heading}" and "${second.heading}" could be the ${name}; rename one`,
+      );
+    }
+  }
 }
 
 /** The first line that names the columns. What is above it is taken for a title. */
@@ -68,10 +92,14 @@ export function findHeader(text: string, file: string, needsPool: boolean): Head
     if (++line > MAX_TITLE_LINES) break;
     for (const delimiter of DELIMITERS) {
       const cells = cellsOf(content, delimiter);
-      const [arrival, pool, duration] = (["arrival", "pool", "duration"] as const).map((name) =>
-        column(cells, name, `${file}:${line}`),
-      );
+      const columns = {
+        arrival: candidates(cells, "arrival"),
+        pool: candidates(cells, "pool"),
+        duration: candidates(cells, "duration"),
+      };
+      const [arrival, pool, duration] = [columns.arrival[0], columns.pool[0], columns.duration[0]];
       if (arrival && duration && (pool || !needsPool)) {
+        refuseRivals(columns, `${file}:${line}`);
         return { line, end: index + whole.length, delimiter, width: cells.length, arrival, duration, pool };
       }
       const found: Record<string, unknown> = { arrival_s: arrival, pool, duration_s: duration };

@@ -3,15 +3,17 @@ import { unknownName } from "../../src/config/nearest.js";
 import { InputError } from "../../src/model/problems.js";
 import { parseDuration } from "../../src/model/units.js";
 import { MAX_TASKS, MAX_TIME_MS, TOO_LATE, TOO_MANY_TASKS } from "../scenario/limits.js";
-import { type Column, findHeader, type Header } from "./csv-header.js";
+import { type Column, findHeader, type Header, repeatsHeader } from "./csv-header.js";
 import { DateColumn } from "./dates.js";
 import { type Mark, NumberReader } from "./numbers.js";
 import { firstDate, type Trace } from "./trace.js";
 
 const MAX_ROW_LENGTH = 100_000;
 const STOPWATCH = /^(\d+):([0-5]\d):([0-5]\d(?:[.,]\d+)?)$/;
-/** As seconds since 1970 this would be past the year 5000. */
-const UNIX_MILLISECONDS = 1e11;
+/** Since 1970, this is past the year 5000. */
+const BEYOND_UNIX_TIME_MS = 1e14;
+/** What a spreadsheet leaves of a long number, such as a Unix time. */
+const ROUNDED = /^\d(?:[.,]\d{1,5})?E\+(?:09|1\d)$/;
 
 /** Spreadsheets count days from 1900, and these are the years 2000 to 2060. */
 const isDayNumber = (value: number): boolean => value >= 36_526 && value < 58_441;
@@ -37,9 +39,10 @@ export function parseCsvTrace(text: string, file: string, options: CsvOptions): 
 function eachRow(text: string, file: string, header: Header, take: (cells: string[], line: number) => void): void {
   let lastLine = header.line;
   try {
-    parse(text.slice(header.end), {
+    // The library counts a CRLF within quotes as two lines.
+    parse(text.slice(header.end).replace(/\r\n?/g, "\n"), {
       delimiter: header.delimiter,
-      record_delimiter: ["\r\n", "\n", "\r"],
+      record_delimiter: "\n",
       trim: true,
       relax_quotes: true,
       relax_column_count: true,
@@ -84,7 +87,7 @@ class Rows {
     const { arrival, duration, pool, width } = this.header;
     const [first = ""] = cells;
     const isComment = first.startsWith("#") && (cells.length < width || /^#+\s/.test(first));
-    if (isComment || cells[arrival.index] === arrival.heading) return;
+    if (isComment || repeatsHeader(cells, this.header)) return;
     try {
       if (this.lines.length >= MAX_TASKS) throw new InputError(`the trace ${TOO_MANY_TASKS}`);
       if (cells.slice(width).some(Boolean)) {
@@ -127,8 +130,15 @@ class Rows {
   private addArrival(text: string, line: number): void {
     const { arrival } = this.header;
     if (!this.dates.add(text)) {
-      const atMs = this.timeMs(text, arrival, line);
-      this.arrivalMs.push(atMs >= UNIX_MILLISECONDS * 1000 ? atMs / 1000 : atMs);
+      let atMs = this.timeMs(text, arrival, line);
+      if (atMs > MAX_TIME_MS && ROUNDED.test(text)) {
+        throw new InputError(
+          `${arrival.heading} is "${text}", which has lost its last digits; save the column in full`,
+        );
+      }
+      // A Unix time shows by its size whether it counts milliseconds, microseconds or nanoseconds.
+      for (let step = 0; step < 3 && atMs >= BEYOND_UNIX_TIME_MS; step++) atMs /= 1000;
+      this.arrivalMs.push(atMs);
     }
     if (this.dates.count > 0 && this.arrivalMs.length > 0) {
       throw new InputError(`${arrival.heading} mixes dates with times since the start, at "${text}"`);

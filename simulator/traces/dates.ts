@@ -4,7 +4,9 @@ const MAX_LENGTH = 60;
 const MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 
 const DATE = String.raw`(?:[a-z]{3,9},? )??(\d{1,4}|[a-z]{3,9})([-/. ]) ?(\d{1,2}|[a-z]{3,9})[-/.,]? ?(?<!\d)(\d{1,4})`;
-const TIME = String.raw`(\d{1,2}):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?([ap]m)? ?(z|utc|gmt|[+-]\d\d(?::?\d\d)?)?`;
+const TIME = String.raw`(\d{1,2}):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?([ap]m)? ?(?:(?:utc|gmt)(?=[+-]))?(z|utc|gmt|[+-]\d\d(?::?\d\d)?)?`;
+/** `20260131T093000Z`. Even without the T it is no Unix time, which would be in the 1970s or the 2600s. */
+const COMPACT = /^(20\d\d)(\d\d)(\d\d)[t_ -]?(\d\d)(\d\d)(\d\d(?:[.,]\d+)?)?(?=$|[z+-])/;
 const TIMESTAMP = new RegExp(`^${DATE}(?:(?:t|,? )${TIME})?$`);
 
 /** Milliseconds since 1970, read both ways that `01/02/2026` can be. A reading that gives no real date is `NaN`. */
@@ -53,7 +55,11 @@ export class DateColumn {
 
 /** `2026-01-31T09:30:00Z`, `2026/01/31 09:30`, `31.01.2026 09:30:00,5`, `1/31/26 9:30 AM`, `31 Jan 2026 09:30`. */
 function parseTimestamp(text: string): Timestamp | undefined {
-  const match = TIMESTAMP.exec(text.toLowerCase().replace(/\s+/g, " "));
+  const spelled = text
+    .toLowerCase()
+    .replace(/\s+/g, " ")
+    .replace(COMPACT, (_, y, m, d, hh, mm, ss = "00") => `${y}-${m}-${d}t${hh}:${mm}:${ss}`);
+  const match = TIMESTAMP.exec(spelled);
   if (!match) return undefined;
   const [, first = "", separator, second = "", third = "", hours, minutes, seconds, half, zone] = match;
   const timeMs = timeOfDayMs(Number(hours ?? 0), Number(minutes ?? 0), Number(seconds?.replace(",", ".") ?? 0), half);

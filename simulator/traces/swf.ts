@@ -1,5 +1,6 @@
 import { counted } from "../../src/model/format.js";
-import { InputError } from "../../src/model/problems.js";
+import { InputError, messageOf } from "../../src/model/problems.js";
+import { parseNumber } from "../../src/model/units.js";
 import { MAX_TASKS, MAX_TIME_MS, TOO_LATE, TOO_MANY_TASKS } from "../scenario/limits.js";
 import { firstDate, type Trace } from "./trace.js";
 
@@ -22,7 +23,8 @@ export function parseSwfTrace(text: string, file: string, poolFor: (size: JobSiz
   for (const [, content = ""] of text.matchAll(/([^\r\n]*)(?:\r\n?|\n|$)/g)) {
     line++;
     const job = content.replace(/[;#].*/s, "").trim();
-    if (job === "") continue;
+    const isTitle = lines.length + skipped === 0 && !/^[+-]?\d/.test(job);
+    if (job === "" || isTitle) continue;
     const place = `${file}:${line}`;
     const field = fieldsOf(job, place);
     if (field("runTime") <= 0) {
@@ -53,10 +55,10 @@ function fieldsOf(job: string, place: string): (name: keyof typeof FIELDS) => nu
     );
   }
   return (name) => {
-    const text = fields[FIELDS[name]] ?? "";
-    const value = /^[+-]?[\d.]+(?:e[+-]?\d+)?$/i.test(text) ? Number(text) : Number.NaN;
-    if (!Number.isFinite(value))
-      throw new InputError(`${place}: field ${FIELDS[name] + 1} is "${text.slice(0, 80)}", which is not a number`);
-    return value;
+    try {
+      return parseNumber(fields[FIELDS[name]] ?? "");
+    } catch (error) {
+      throw new InputError(`${place}: field ${FIELDS[name] + 1}: ${messageOf(error)}`);
+    }
   };
 }

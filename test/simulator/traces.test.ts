@@ -66,6 +66,13 @@ describe("a CSV trace", () => {
       "dotted dates": dated("01.02.2026 23:30", "01.02.2026 23:30:01.25", "02.02.2026 00:30"),
       "months by name": dated("Sat, 31 Jan 2026 23:30:00", "January 31, 2026 23:30:01.25", "1-Feb-2026 00:30"),
       "Unix seconds": dated("1769902200", "1769902201.25", "1769905800"),
+      "Unix microseconds": dated("1769902200000000", "1769902201250000", "1769905800000000"),
+      "Unix nanoseconds": dated("1769902200000000000", "1769902201250000000", "1769905800000000000"),
+      "compact timestamps": dated("202601312330", "20260131233001.25", "20260201T003000"),
+      "offsets after GMT": dated("20260131T233000Z", "2026-02-01 00:30:01.25 GMT+0100", "2026-02-01 00:30 UTC"),
+      "microseconds in the header":
+        "Arrival time (µs),pool,Task duration us\n0,a,12500000\n1250000,b,1234500000\n3.6e9,a,7e6",
+      "a title that looks like half a header, and a header respelled": `Queue,Pool name\n${HEADER}0,a,12.5\n${HEADER.toUpperCase()}1.25,b,1234.5\n3600,a,7`,
       "Unix milliseconds": dated("1769902200000", "1769902201250", "1769905800000"),
     }),
   )("with %s gives the clean file's tasks", (_, text) => {
@@ -98,6 +105,9 @@ describe("a CSV trace", () => {
     ["arrival_s,pool,pool,duration_s", 't.csv:1: both "pool" and "pool"'],
     [HEADER, "load: has no tasks"],
     [`${HEADER}0,a,5\r\n\r\n1,bb,5`, 't.csv:4: unknown pool "bb"; did you mean "b"?'],
+    ['arrival_s,pool,duration_s,note\r\n0,a,5,"x\r\ny"\r\n1,a,soon', 't.csv:4: duration_s is "soon"'],
+    [`${HEADER}1.76723E+12,a,5`, 't.csv:2: arrival_s is "1.76723E+12", which has lost its last digits'],
+    ["arrival_s,pool,duration (мс)\n0,a,5", "t.csv:1: the header has no column duration_s"],
     [`${HEADER}0,a,soon`, 't.csv:2: duration_s is "soon"'],
     [`${HEADER}0,a,Infinity`, 't.csv:2: duration_s is "Infinity"'],
     [`${HEADER}#DIV/0!,a,5`, 't.csv:2: arrival_s is "#DIV/0!"'],
@@ -175,6 +185,10 @@ describe("an SWF log", () => {
     ]);
   });
 
+  it("may have a title and decimal commas", () => {
+    expect(tasksOf(swf(`Jobs of May\n\n${job(3, "12,5", 1)}`))).toEqual([[3, "c1", 12.5]]);
+  });
+
   it("puts each job in the smallest given pool that holds it", () => {
     const pools = { large: { cpu: 8, memory: "8GB" }, small: { cpu: 2, memory: "8GB" } };
     expect(tasksOf(swf(LOG, { pools })).map(([, pool]) => pool)).toEqual(["small", "large", "large"]);
@@ -182,7 +196,9 @@ describe("an SWF log", () => {
 
   it.each([
     [`; header\n${job(0, 1, 1)}2 5 -1 10`, "log.swf:3: a job needs 18 fields, but this line has 4"],
-    [job(0, "ten", 1), 'log.swf:1: field 4 is "ten"'],
+    [job(0, "ten", 1), 'log.swf:1: field 4: "ten" is not a number'],
+    [job(0, "1,200", 1), 'log.swf:1: field 4: "1,200" is ambiguous'],
+    [`${job(0, 1, 1)}Total`, "log.swf:2: a job needs 18 fields"],
     [job(-1, 5, 1), "log.swf:1: the job has no submit time"],
   ])("%j is refused with its line and cause", (text, message) => {
     expect(() => swf(text)).toThrow(message);
