@@ -21,20 +21,28 @@ function plainValue(value: string): string {
   return quoted?.[2] ?? value.split(/\s#|^#\s/, 1).join("");
 }
 
+/** Comments as INI files and programs write them. No key begins like this. */
+const OTHER_COMMENT = /^(;|\/\/)/;
 const BAD_ESCAPE = /^(?!\s*[#!]).*\\u(?![0-9a-fA-F]{4})/;
 
 export function fileAssignments(file: string): Assignment[] {
-  const text = readTextFile(file, MEGABYTE);
+  // To Java, a no-break space is text, and a space after a closing backslash ends the line.
+  const lines = readTextFile(file, MEGABYTE)
+    .split(/\r\n?|\n/)
+    .map((line) => line.trim());
   try {
-    return new Properties(text).getProperties().map(({ key, value, startingLineNumber }) => ({
-      name: key.trim(),
-      text: plainValue(value),
-      source: file,
-      place: `${file}:${startingLineNumber}`,
-    }));
+    return new Properties(lines.join("\n"))
+      .getProperties()
+      .filter(({ key }) => !OTHER_COMMENT.test(key))
+      .map(({ key, value, startingLineNumber }) => ({
+        name: key.trim(),
+        text: plainValue(value),
+        source: file,
+        place: `${file}:${startingLineNumber}`,
+      }));
   } catch {
     // The one thing that the format can get wrong.
-    const line = text.split(/\r\n?|\n/).findIndex((content) => BAD_ESCAPE.test(content)) + 1;
+    const line = lines.findIndex((content) => BAD_ESCAPE.test(content)) + 1;
     throw new InputError(`${file}${line ? `:${line}` : ""}: \\u needs four hex digits; write a backslash as \\\\`);
   }
 }

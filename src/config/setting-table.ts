@@ -12,6 +12,7 @@ import {
   type Parser,
   parseBoolean,
   parseHttpUrl,
+  parseLargeNumber,
   parseText,
   parseTimeout,
   positive,
@@ -119,7 +120,7 @@ export const SETTINGS = {
     help: "The mark on our jobs. Installations that share a cluster need different ones",
   },
   "cluster.mhz-per-cpu": {
-    parse: positive(parseNumber),
+    parse: positive(parseLargeNumber),
     default: "1000",
     help: "How many of Nomad's MHz make one cpu",
   },

@@ -4,12 +4,15 @@ import { parseDuration } from "../model/units.js";
 import { nearest, unknownName } from "./nearest.js";
 import type { Assignment } from "./setting-sources.js";
 import { KEY_BY_NAME, SETTING_ROWS, SETTINGS, type SettingKey, type SettingValues } from "./setting-table.js";
+import { parseText, ungrouped } from "./values.js";
 
 export interface Evaluated {
   /** A value that is missing or wrong has its default here, so that other problems can still be found. */
   readonly values: SettingValues;
   /** The assignment that won, for each key that has one. */
   readonly given: ReadonlyMap<SettingKey, Assignment>;
+  /** The keys with a value that could not be read. */
+  readonly wrong: ReadonlySet<SettingKey>;
   readonly errors: string[];
   readonly warnings: string[];
 }
@@ -26,16 +29,17 @@ function isForeignKey(name: string): boolean {
 }
 
 function parsed(key: SettingKey, { name, text }: Assignment): unknown {
-  const trimmed = text.trim();
+  const trimmed = parseText(text).trim();
   if (trimmed === "") return DEFAULTS[key];
   const bareIsMs = /(\.ms|fixed-delay)$/.test(name);
-  return SETTINGS[key].parse(bareIsMs ? `${parseDuration(trimmed, { bareIsMs })}ms` : trimmed);
+  return SETTINGS[key].parse(bareIsMs ? `${parseDuration(ungrouped(trimmed), { bareIsMs })}ms` : trimmed);
 }
 
 /** Parses assignments in order, so that the later wins. An empty value restores the default. */
 export function evaluate(assignments: readonly Assignment[]): Evaluated {
   const values: Record<string, unknown> = { ...DEFAULTS };
   const given = new Map<SettingKey, Assignment>();
+  const wrong = new Set<SettingKey>();
   const errors: string[] = [];
   const warnings: string[] = [];
   for (const assignment of assignments) {
@@ -58,8 +62,9 @@ export function evaluate(assignments: readonly Assignment[]): Evaluated {
       else given.set(key, assignment);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
+      wrong.add(key);
       errors.push(`${place}: ${name}: ${error.message}`);
     }
   }
-  return { values: values as SettingValues, given, errors, warnings };
+  return { values: values as SettingValues, given, wrong, errors, warnings };
 }

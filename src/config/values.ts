@@ -42,8 +42,20 @@ export function between(min: number, max: number, parse: Parser<number> = parseN
   };
 }
 
+/** Drops thousands separators. For figures that have no use for three decimals, where `2.400` must not pass for 2.4. */
+export function ungrouped(text: string): string {
+  const digits = text.trim();
+  const separator = /^[1-9]\d{0,2}([.,_'’\s])\d{3}(?:\1\d{3})*$/.exec(digits)?.[1];
+  if (separator === undefined) return text;
+  const whole = digits.replaceAll(separator, "");
+  if (/^\d+[.,]\d+$/.test(digits)) throw new InputError(`"${digits}" is ambiguous: if it is ${whole}, write that`);
+  return whole;
+}
+
+export const parseLargeNumber = (text: string): number => parseNumber(ungrouped(text));
+
 export function wholeNumber(min: number, max = Number.MAX_SAFE_INTEGER): Parser<number> {
-  const parse = between(min, max);
+  const parse = between(min, max, parseLargeNumber);
   return (text) => {
     const value = parse(text);
     if (!Number.isInteger(value)) throw new InputError(`must be a whole number, not ${text.trim()}`);

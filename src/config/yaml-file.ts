@@ -16,6 +16,7 @@ import {
 import type { z } from "zod";
 import { InputError, messageOf } from "../model/problems.js";
 import { MEGABYTE, readTextFile } from "./text-file.js";
+import { joinSplitNumbers, trimUnquoted } from "./yaml-typing.js";
 
 const MAX_YAML_BYTES = 4 * MEGABYTE;
 const MAX_NESTING = 20;
@@ -75,11 +76,24 @@ function parse(text: string, file: string): Parsed {
   }
   const lines = new LineCounter();
   const lineAt = (offset = 0): number => lines.linePos(offset).line;
-  const [document = new Document(), second] = new Composer(OPTIONS).compose(tokensOf(text, lines, file), true);
-  if (second && document.errors.length === 0) {
-    throw new InputError(`${file}:${lineAt(second.range[0])}: holds more than one YAML document`);
+  const [document = new Document(), second, third] = new Composer(OPTIONS).compose(tokensOf(text, lines, file), true);
+  // A closing `---` opens a document that is empty.
+  const extra = isScalar(second?.contents) && second.contents.value === null ? third : second;
+  if (extra && document.errors.length === 0) {
+    throw new InputError(`${file}:${lineAt(extra.range[0])}: holds more than one YAML document`);
   }
   return { document, lineAt };
+}
+
+/** An open quote is noticed only where its text ends, which may be at the end of the file. */
+function openingOf(document: Document, offset: number): number {
+  let opening = offset;
+  visit(document, {
+    Scalar(_, { type, range }) {
+      if (type?.startsWith("QUOTE") && range?.[1] === offset) opening = range[0];
+    },
+  });
+  return opening;
 }
 
 function contentOf({ document, lineAt }: Parsed, file: string): unknown {
@@ -87,8 +101,14 @@ function contentOf({ document, lineAt }: Parsed, file: string): unknown {
     throw new InputError(`${file}:${lineAt(offset)}: ${cause}`);
   };
   for (const { code, pos, message } of document.errors) {
+    const offset = message.startsWith("Missing closing") ? openingOf(document, pos[0]) : pos[0];
     // After its colon, the library's message quotes the file.
-    refuse(pos[0], CAUSES[code] ?? `is not valid YAML: ${message.replace(/: .*/s, "")}`);
+    refuse(offset, CAUSES[code] ?? `is not valid YAML: ${message.replace(/: .*/s, "")}`);
+  }
+  for (const { code, pos, message } of document.warnings) {
+    // The library would drop the word, as a tag that it does not know. YAML's own, like `!!int`, lose nothing.
+    const isLost = code === "TAG_RESOLVE_FAILED" && !message.includes("tag:yaml.org");
+    if (isLost) refuse(pos[0], "a value that starts with ! needs quotes");
   }
   const aliases: Alias[] = [];
   const tooMany = `has more than the limit of ${MAX_ALIASES} aliases`;
@@ -96,12 +116,21 @@ function contentOf({ document, lineAt }: Parsed, file: string): unknown {
     Alias(_, node) {
       if (aliases.push(node) > MAX_ALIASES) refuse(node.range?.[0], tooMany);
     },
+    Scalar(role, node) {
+      // Trimmed, such a key would silently belong to the mapping above the one that it seems to be in.
+      if (role === "key" && node.type === "PLAIN" && /^\s/.test(String(node.source))) {
+        refuse(node.range?.[0], "is indented with no-break spaces; use plain ones");
+      }
+      trimUnquoted(node);
+    },
     Map(_, node) {
+      joinSplitNumbers(node);
       const keys = new Set<unknown>();
       for (const { key } of node.items) {
         if (!isScalar(key)) return refuse(node.range?.[0], "has a key that is not plain text");
-        if (keys.has(key.value)) refuse(key.range?.[0], `the key "${key.source}" appears twice`);
-        keys.add(key.value);
+        const name = String(key.source).trimEnd();
+        if (keys.has(name)) refuse(key.range?.[0], `the key "${name}" appears twice`);
+        keys.add(name);
       }
     },
   });

@@ -70,6 +70,33 @@ it("reads words for no limit, nodes and headroom", () => {
   });
 });
 
+it("is not misled by stray spaces, or by comments in another style", () => {
+  const { scaler, cluster } = load(
+    "; note\n// note\n\u00a0\n\u00a0# note\nscaling.interval\u00a0=\u00a07s\n" +
+      "cluster.local-nodes=n1 cpu=1 memory=1G; \\ \r\n  n2 cpu=1 memory=1G",
+  );
+  expect([scaler.intervalMs, cluster.localNodes?.map(({ id }) => id)]).toEqual([7000, ["n1", "n2"]]);
+});
+
+it.each(["cluster.mhz-per-cpu", "bep.wms.schedule.task-monitor-fixed-delay"])(
+  "does not take %s=2.400 for 2.4",
+  (key) => {
+    expect(() => load(`${key}=2.400`)).toThrow(`a.properties:1: ${key}: "2.400" is ambiguous`);
+  },
+);
+
+it("refuses Latin-1 in any value", () => {
+  expect(() => load(Buffer.from("cluster.nodes=Büro", "latin1"))).toThrow("cluster.nodes: is not UTF-8");
+});
+
+it.each([
+  "cluster.type=nomda\ncluster.url=http://127.0.0.1:1\nleader.election=nomad",
+  "queues.url=127.0.0.1:1\nqueues.type=rabbitmq",
+  "server.token=two words\nserver.host=10.0.0.1",
+])("blames only the first line of %j", (text) => {
+  expect(() => load(text)).toThrow(/^[^\n]*a\.properties:1: [^\n]*$/);
+});
+
 it("ignores the variables of a worker, but not a misspelt setting", () => {
   const names = ["URL", "URLS", "TOKEN", "POOL", "NODE", "TASK_ID", "QUEUE", "QUEUE_TYPE", "ATTEMPT", "SERVICE_HOST"];
   const env = Object.fromEntries(names.map((name) => [`POOLWRIGHT_${name}`, "x"]));

@@ -38,6 +38,10 @@ fallback: 2\nweight: 2\nstartup: 1m\ntaskTime: 500ms\ninterruptible: no\npillSig
   });
 });
 
+it.each(["1,000,000", "1.000.000", "1_000_000", "1 000 000"])("reads the count %s, also between braces", (count) => {
+  expect(read(`{ command: x, cpu: 1, max: ${count}, memory: 1 }`).max).toBe(1_000_000);
+});
+
 it("passes on arguments and variables as they were written", () => {
   const spec = read("command: [run, 007, 1e3, no]\ncpu: 1\nmemory: 1\nenv: { V: 1.10, __proto__: x }");
   expect(spec.command).toEqual(["run", "007", "1e3", "no"]);
@@ -78,6 +82,9 @@ it.each([
   ["a byte-order mark and CRLF", `\uFEFF${LEAST.replaceAll("\n", "\r\n")}`],
   ["CR alone", LEAST.replaceAll("\n", "\r")],
   ["spaces, case and a decimal comma", '---\n\ncommand :  [ node , w.js ] \ncpu: 0,5  \nmemory: " 4 gib "\n\n'],
+  ["a decimal comma between braces", "{ command: [node, w.js], cpu: 0,5,memory: 4,0GB }"],
+  ["no-break spaces at the ends of lines", `${LEAST}queue\u00a0: my pool\u00a0\n`],
+  ["a closing ---", `---\n${LEAST}---\n# end\n`],
   ["keys left empty", `${LEAST}env:\nmax:\n`],
   ["JSON", '{"command": ["node", "w.js"], "cpu": "500m", "memory": 4096}'],
   ["a merged anchor", "<<: &shape { cpu: 0.5, memory: 4G }\ncommand: node w.js"],
@@ -113,6 +120,11 @@ describe("a bad file", () => {
     [`${LEAST}startup: 20`, 'worker.yml:4: startup: "20" needs a unit'],
     [`${LEAST}min: 3\nmax: 2`, "worker.yml:4: min: 3 is above max, 2"],
     [`${LEAST}max: 1.5`, "must be a whole number"],
+    [`${LEAST}max: 1.000`, 'worker.yml:4: max: "1.000" is ambiguous'],
+    [`${LEAST}env:\n  PASSWORD: !abc`, "worker.yml:5: a value that starts with ! needs quotes"],
+    [`${LEAST}env:\n\u00a0\u00a0max: 3`, "worker.yml:5: is indented with no-break spaces"],
+    [`queue: "ocr\n${LEAST}`, "worker.yml:1: is not valid YAML: Missing closing"],
+    [`${LEAST}---\n---\nmax: 1`, "more than one YAML document"],
     [`${LEAST}cpu: 1`, 'worker.yml:4: the key "cpu" appears twice'],
     [`${LEAST}template: j`, "command: conflicts with template"],
     [`${LEAST}deadline: 13h`, "longer than tasks.max-duration"],
