@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { SETTING_ROWS } from "../config/setting-table.js";
+import { systemCause } from "../config/text-file.js";
 import { workerJsonSchema } from "../config/worker-json-schema.js";
 import { InputError } from "../model/problems.js";
 import { defineCommand } from "./command.js";
@@ -30,6 +31,15 @@ function settingsText(): string {
   );
 }
 
+function write(file: string, text: string): void {
+  try {
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(file, text, { flag: "wx" });
+  } catch (error) {
+    throw new InputError(`${file} cannot be written: ${systemCause(error)}`);
+  }
+}
+
 export const command = defineCommand({
   command: "init [folder]",
   describe: "Write a starter configuration",
@@ -43,8 +53,7 @@ export const command = defineCommand({
     const existing = [...files.keys()].find((file) => existsSync(file));
     if (existing) throw new InputError(`${existing} already exists, so nothing was written`);
     for (const [file, text] of files) {
-      mkdirSync(dirname(file), { recursive: true });
-      writeFileSync(file, text, { flag: "wx" });
+      write(file, text);
       print(`Wrote ${file}`);
     }
     print(`

@@ -39,12 +39,12 @@ const flags = {
     type: "string",
     describe: "Draws the random load and crashes",
     defaultDescription: `${DEFAULT_SEED}`,
-    coerce: flagValue("seed", wholeNumber(0)),
+    coerce: flagValue("--seed", wholeNumber(0)),
   },
   view: {
     type: "string",
     describe: `The figures that strategies see: ${VIEWS.join(" or ")}`,
-    coerce: flagValue("view", oneOf(VIEWS)),
+    coerce: flagValue("--view", oneOf(VIEWS)),
   },
   ...jsonFlag,
   bound: {
@@ -55,12 +55,12 @@ const flags = {
   events: {
     type: "string",
     describe: "Write one strategy's events to this file, as JSON Lines",
-    coerce: flagValue("events", parseName),
+    coerce: flagValue("--events", parseName),
   },
   report: {
     type: "string",
     describe: "Write a self-contained HTML report to this file",
-    coerce: flagValue("report", parseName),
+    coerce: flagValue("--report", parseName),
   },
   list: { type: "boolean", describe: "List the scenarios that ship with Poolwright" },
 } as const;

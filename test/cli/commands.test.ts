@@ -24,6 +24,8 @@ it("writes a starter configuration whose worker passes the drill, and overwrites
   expect((await runCli(["init"], { cwd })).code).toBe(0);
   const written = readFileSync(join(cwd, "pools/example/worker.yml"), "utf8");
   expect(await runCli(["init"], { cwd })).toMatchObject({ code: 2, stderr: expect.stringContaining("already exists") });
+  const intoFile = await runCli(["init", "poolwright.properties"], { cwd });
+  expect(intoFile).toMatchObject({ code: 2, stderr: expect.stringContaining("cannot be written") });
   // The drill waits for the worker's first request, but no longer than this.
   const slow = written.replace(/startup: .*/, "startup: 1m");
   const pools = tempFolder({ "example/worker.yml": slow });
