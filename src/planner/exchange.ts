@@ -27,7 +27,9 @@ const REPLAN_MARGIN = 0.01;
  * `asIfLaunched` prices the workers that hold no room yet as the next plan will, once they run.
  */
 export function exchange(draft: Draft, asIfLaunched: boolean): void {
-  const claimants = new Set(draft.tenants.filter(isClaimant));
+  const givers = draft.tenants.filter((tenant) => isNegotiable(tenant, tenant.count));
+  const hasRival = (tenant: Tenant): boolean => givers.some((giver) => giver !== tenant);
+  const claimants = new Set(draft.tenants.filter((tenant) => isClaimant(tenant) && hasRival(tenant)));
   if (claimants.size === 0) return;
   const cheapest = draft.sites.map(cheapestRoomOn);
   const shortlists = new Map<Tenant, Shortlist>();

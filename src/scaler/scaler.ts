@@ -131,7 +131,7 @@ class LeadingScaler implements Scaler {
       settings: this.#settings,
       keeper: this.#keeper,
       warnings: this.#warnings,
-      emit: (event) => parts.onEvent({ ...event, atMs: wallMs }),
+      emit: (event) => parts.onEvent(Object.assign(event, { atMs: wallMs })),
     };
   }
 }
