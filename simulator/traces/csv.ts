@@ -9,6 +9,7 @@ import { type Mark, NumberReader } from "./numbers.js";
 import { firstDate, type Trace } from "./trace.js";
 
 const MAX_ROW_LENGTH = 100_000;
+const DAY_MS = 24 * 3_600_000;
 const STOPWATCH = /^(\d+):([0-5]\d):([0-5]\d(?:[.,]\d+)?)$/;
 /** Since 1970, this is past the year 5000. */
 const BEYOND_UNIX_TIME_MS = 1e14;
@@ -17,6 +18,14 @@ const ROUNDED = /^\d(?:[.,]\d{1,5})?E\+(?:09|1\d)$/;
 
 /** Spreadsheets count days from 1900, and these are the years 2000 to 2060. */
 const isDayNumber = (value: number): boolean => value >= 36_526 && value < 58_441;
+
+/** The first row that goes back by over half a day, if the rows are otherwise in order and all within one day. */
+function rowPastMidnight(arrivalMs: readonly number[]): number | undefined {
+  const fallMs = arrivalMs.map((atMs, row) => (arrivalMs[row - 1] ?? 0) - atMs);
+  if (arrivalMs.some((atMs) => atMs >= DAY_MS) || fallMs.some((ms) => ms > 0 && ms <= DAY_MS / 2)) return undefined;
+  const row = fallMs.findIndex((ms) => ms > 0);
+  return row < 0 ? undefined : row;
+}
 
 export interface CsvOptions {
   readonly pools: readonly string[];
@@ -72,6 +81,7 @@ class Rows {
   private readonly lines: number[] = [];
   private readonly unitless = new Set<string>();
   private readonly poolByText: Map<string, string>;
+  private mayBeTimesOfDay = true;
 
   constructor(
     private readonly file: string,
@@ -115,6 +125,10 @@ class Rows {
       const cause = "may be seconds or a spreadsheet's day numbers; call it arrival_s, or save it as dates";
       throw new InputError(`${placeOf(0)}: ${heading} ${cause}`);
     }
+    const wrapped = this.mayBeTimesOfDay ? rowPastMidnight(arrivalMs) : undefined;
+    if (wrapped !== undefined) {
+      throw new InputError(`${placeOf(wrapped)}: ${heading} seems to pass midnight; add the dates, or sort the rows`);
+    }
     const notes = [...this.unitless].map(
       (heading) => `${this.file}: "${heading}" names no unit, and was read as seconds`,
     );
@@ -129,6 +143,7 @@ class Rows {
 
   private addArrival(text: string, line: number): void {
     const { arrival } = this.header;
+    this.mayBeTimesOfDay &&= STOPWATCH.test(text);
     if (!this.dates.add(text)) {
       let atMs = this.timeMs(text, arrival, line);
       if (atMs > MAX_TIME_MS && ROUNDED.test(text)) {

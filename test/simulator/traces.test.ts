@@ -112,6 +112,7 @@ describe("a CSV trace", () => {
     [`${HEADER}0,a,Infinity`, 't.csv:2: duration_s is "Infinity"'],
     [`${HEADER}#DIV/0!,a,5`, 't.csv:2: arrival_s is "#DIV/0!"'],
     ["arrival,pool,duration_s\n46095.375,a,5", "t.csv:2: arrival may be seconds or a spreadsheet's day numbers"],
+    [dated("23:10:00", "23:50:00", "00:05:00"), "t.csv:4: arrival_s seems to pass midnight"],
     [`${HEADER}0,a,-5`, "t.csv:2: duration_s must not be negative"],
     [`${HEADER}-1,a,5`, "t.csv:2: arrival_s must not be negative"],
     [`${HEADER}0,a`, "t.csv:2: duration_s is empty"],
