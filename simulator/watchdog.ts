@@ -1,10 +1,9 @@
+import { DAY_MS } from "../src/config/time-zone.js";
 import { counted, formatDuration, formatResources } from "../src/model/format.js";
 import { canHost } from "./hosting.js";
 import type { Scenario } from "./scenario/scenario.js";
 import type { WorldPool } from "./world/state.js";
 import type { World } from "./world/world.js";
-
-const DAY_MS = 24 * 3_600_000;
 
 /** A run that can never finish. The message names the pools. */
 export class StuckError extends Error {

@@ -1,6 +1,5 @@
 import { closeSync, openSync, writeFileSync } from "node:fs";
-import { systemCause } from "../../src/config/text-file.js";
-import { InputError } from "../../src/model/problems.js";
+import { notWritable } from "../../src/config/text-file.js";
 
 const FLUSH_AT_LENGTH = 1 << 16;
 
@@ -13,7 +12,7 @@ export class OutputFile {
     try {
       this.descriptor = openSync(file, "w");
     } catch (error) {
-      throw new InputError(`${file} cannot be written: ${systemCause(error)}`);
+      throw notWritable(file, error);
     }
   }
 

@@ -1,5 +1,6 @@
 import { CsvError, parse } from "csv-parse/sync";
 import { unknownName } from "../../src/config/nearest.js";
+import { DAY_MS } from "../../src/config/time-zone.js";
 import { InputError } from "../../src/model/problems.js";
 import { parseDuration } from "../../src/model/units.js";
 import { MAX_TASKS, MAX_TIME_MS, TOO_LATE, TOO_MANY_TASKS } from "../scenario/limits.js";
@@ -9,7 +10,6 @@ import { type Mark, NumberReader } from "./numbers.js";
 import { firstDate, type Trace } from "./trace.js";
 
 const MAX_ROW_LENGTH = 100_000;
-const DAY_MS = 24 * 3_600_000;
 const STOPWATCH = /^(\d+):([0-5]\d):([0-5]\d(?:[.,]\d+)?)$/;
 /** Since 1970, this is past the year 5000. */
 const BEYOND_UNIX_TIME_MS = 1e14;

@@ -2,8 +2,7 @@ import { constants, createWriteStream, statSync } from "node:fs";
 import { access, open, realpath, rename, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { systemCause } from "../config/text-file.js";
-import { InputError } from "../model/problems.js";
+import { notWritable, systemCause } from "../config/text-file.js";
 
 const isStandardOutput = (path: string): boolean => path === "-" || path === "/dev/stdout";
 
@@ -21,7 +20,7 @@ export async function checkOutput(path: string): Promise<void> {
     if (existing?.isDirectory()) throw new Error("it is a folder");
     await access(existing && !existing.isFile() ? path : dirname(path), constants.W_OK);
   } catch (error) {
-    throw new InputError(`${path} cannot be written: ${systemCause(error)}`);
+    throw notWritable(path, error);
   }
 }
 

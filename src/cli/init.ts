@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { SETTING_ROWS } from "../config/setting-table.js";
-import { systemCause } from "../config/text-file.js";
+import { notWritable } from "../config/text-file.js";
 import { workerJsonSchema } from "../config/worker-json-schema.js";
 import { InputError } from "../model/problems.js";
 import { defineCommand } from "./command.js";
@@ -36,7 +36,7 @@ function write(file: string, text: string): void {
     mkdirSync(dirname(file), { recursive: true });
     writeFileSync(file, text, { flag: "wx" });
   } catch (error) {
-    throw new InputError(`${file} cannot be written: ${systemCause(error)}`);
+    throw notWritable(file, error);
   }
 }
 

@@ -40,3 +40,7 @@ export function readTextFile(file: string, maxBytes: number): string {
   if (bytes.includes(0)) throw new InputError(`${file} is not UTF-8 text: save it as UTF-8`);
   return new TextDecoder().decode(bytes);
 }
+
+export function notWritable(file: string, error: unknown): InputError {
+  return new InputError(`${file} cannot be written: ${systemCause(error)}`);
+}

@@ -10,24 +10,24 @@ import { startTaskService } from "./service.js";
 
 const done = (result: string | Buffer) => ({ state: "done", result: Buffer.from(result) });
 
-async function busyWorker(payloads: string[], env = {}) {
+async function busyOn(service, env = {}) {
   const warnings = captureWarnings();
-  const service = await startTaskService();
-  await service.publish(...payloads);
   const { attempts, handler } = heldAttempts();
   const worker = startWorker(handler, { ...service.env(), ...env });
   await waitFor("an attempt", () => attempts.length > 0);
   return { service, worker, attempts, warnings };
 }
 
+async function busyWorker(payloads: string[], env = {}) {
+  const service = await startTaskService();
+  await service.publish(...payloads);
+  return busyOn(service, env);
+}
+
 async function workerInBatch() {
-  captureWarnings();
   const service = await startTaskService();
   const cancel = await service.submit("a");
-  const { attempts, handler } = heldAttempts();
-  startWorker(handler, service.env());
-  await waitFor("an attempt", () => attempts.length > 0);
-  return { service, attempts, cancel };
+  return { ...(await busyOn(service)), cancel };
 }
 
 describe("a worker of the embedded service", () => {
