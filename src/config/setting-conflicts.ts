@@ -16,20 +16,20 @@ const DEPENDENT_KEYS: readonly [SettingKey, "cluster.type" | "queues.type", ...s
 /** Settings that are each valid, but cannot hold together. */
 export function conflictsIn({ values, given, wrong }: Evaluated): string[] {
   const conflicts: string[] = [];
-  const refuse = (key: SettingKey, cause: string): void => {
+  const refuse = (key: SettingKey, cause: string, other?: SettingKey): void => {
+    // A wrong value has its own message, and the default in its place is nothing that the user chose.
+    if (other && wrong.has(other)) return;
     conflicts.push(`${given.get(key)?.place}: ${key} ${cause}`);
   };
-  // A wrong value has its own message, and the default in its place is nothing that the user chose.
-  const isAbsent = (key: SettingKey): boolean => !given.has(key) && !wrong.has(key);
   const needs = (key: SettingKey, other: SettingKey): void => {
-    if (given.has(key) && isAbsent(other)) refuse(key, `needs ${other}`);
+    if (given.has(key) && !given.has(other)) refuse(key, `needs ${other}`, other);
   };
 
   for (const [key, typeKey, ...types] of DEPENDENT_KEYS) {
     // A type that is overridden from elsewhere, to try a file on the local cluster, leaves the file's other keys idle.
     const overridden = given.has(typeKey) && given.get(typeKey)?.source !== given.get(key)?.source;
-    if (given.has(key) && !types.includes(values[typeKey]) && !overridden && !wrong.has(typeKey)) {
-      refuse(key, `needs ${typeKey}=${types.join(" or ")}, but that is ${values[typeKey]}`);
+    if (given.has(key) && !types.includes(values[typeKey]) && !overridden) {
+      refuse(key, `needs ${typeKey}=${types.join(" or ")}, but that is ${values[typeKey]}`, typeKey);
     }
   }
   if (values["cluster.type"] === "marathon") {
@@ -40,21 +40,20 @@ export function conflictsIn({ values, given, wrong }: Evaluated): string[] {
   if (urlProblem && given.has("queues.url")) refuse("queues.url", urlProblem);
   else if (urlProblem) needs("queues.type", "queues.url");
 
-  if (!isLoopback(values["server.host"]) && isAbsent("server.token")) {
-    refuse("server.host", "is not a loopback address, so it needs server.token");
+  if (!isLoopback(values["server.host"]) && !given.has("server.token")) {
+    refuse("server.host", "is not a loopback address, so it needs server.token", "server.token");
   }
   needs("server.tls-cert-file", "server.tls-key-file");
   needs("server.tls-key-file", "server.tls-cert-file");
 
-  const isTooLong = values["tasks.deadline"] > values["tasks.max-duration"] && !wrong.has("tasks.max-duration");
-  if (given.has("tasks.deadline") && isTooLong) {
-    refuse("tasks.deadline", "must not be longer than tasks.max-duration");
+  if (given.has("tasks.deadline") && values["tasks.deadline"] > values["tasks.max-duration"]) {
+    refuse("tasks.deadline", "must not be longer than tasks.max-duration", "tasks.max-duration");
   }
-  if (values["leader.election"] === "nomad" && values["cluster.type"] !== "nomad" && !wrong.has("cluster.type")) {
-    refuse("leader.election", "is nomad, so it needs cluster.type=nomad");
+  if (values["leader.election"] === "nomad" && values["cluster.type"] !== "nomad") {
+    refuse("leader.election", "is nomad, so it needs cluster.type=nomad", "cluster.type");
   }
-  if (values["leader.election"] === "postgres" && !isPostgresUrl(values["tasks.store"]) && !wrong.has("tasks.store")) {
-    refuse("leader.election", "is postgres, so it needs a postgres:// URL in tasks.store");
+  if (values["leader.election"] === "postgres" && !isPostgresUrl(values["tasks.store"])) {
+    refuse("leader.election", "is postgres, so it needs a postgres:// URL in tasks.store", "tasks.store");
   }
   return conflicts;
 }
