@@ -98,24 +98,19 @@ export class Ledger {
   reconcile(listed: readonly ClusterWorker[], instant: Instant): News {
     const news: News = { adopted: [], accepted: [], ended: [] };
     this.#read++;
-    let present = 0;
     for (const entry of listed) {
       const worker = this.#byId.get(entry.id) ?? this.#adopt(entry, instant, news);
       if (!worker) continue;
       if (worker.isUnconfirmed) news.accepted.push(worker);
-      if (worker.lastRead !== this.#read) present++;
       worker.lastRead = this.#read;
       worker.update(entry, instant);
       const ending = endingOf(entry);
       if (!ending) continue;
-      present--;
       this.forget(worker);
       this.#bury(worker.id);
       news.ended.push({ worker, ending: worker.kill ? "killed" : ending, isCertain: true });
     }
-    if (present < this.#byId.size) {
-      for (const worker of this.#byId.values()) if (worker.lastRead !== this.#read) this.#miss(worker, news);
-    }
+    for (const worker of this.#byId.values()) if (worker.lastRead !== this.#read) this.#miss(worker, news);
     for (const [id, read] of this.#ended) {
       if (this.#read - read <= READS_OF_LAG) break;
       this.#ended.delete(id);
