@@ -39,8 +39,9 @@ export function demandOf(pool: Pool, workers: readonly Worker[]): Demand {
   };
   if (pool.paused) return hold(0);
   if (pool.excluded !== undefined) {
-    const staying = workers.filter((worker) => worker.state !== "draining").length;
-    return hold(pool.probe ? Math.min(pool.max, staying + 1) : 0);
+    // A worker that waits for room is the probe, so it must not call for another.
+    const launched = workers.filter(({ state }) => state !== "draining" && state !== "waiting").length;
+    return hold(pool.probe ? Math.min(pool.max, launched + 1) : 0);
   }
   if (pool.pinned !== undefined) {
     const size = Math.min(pool.pinned, pool.max);

@@ -286,3 +286,16 @@ test.each([
   });
   expect(start.map(({ pool }) => pool)).toEqual(started);
 });
+
+test("a probe that waits for its room is the only probe, and stops nobody else", () => {
+  const { start, stop } = planFor({
+    nodes: nodes(1),
+    pools: [pool("a", { ready: 500, inFlight: 8 }), pool("broken", { ready: 1, excluded: "error mode", probe: true })],
+    workers: [
+      ...workers("a", ["n1"], 7),
+      ...workers("a", ["n1"], 1, "draining", { id: "leaving" }),
+      ...workers("broken", ["n1"], 1, "waiting"),
+    ],
+  });
+  expect({ start, stop }).toEqual({ start: [], stop: [] });
+});
