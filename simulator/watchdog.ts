@@ -1,4 +1,4 @@
-import { DAY_MS } from "../src/config/time-zone.js";
+import { DAY_MS } from "../src/config/parsing/time-zone.js";
 import { counted, formatDuration, formatResources } from "../src/model/format.js";
 import { canHost } from "./hosting.js";
 import type { Scenario } from "./scenario/scenario.js";

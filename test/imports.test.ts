@@ -4,23 +4,27 @@ import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { ROOT } from "./support/files.js";
 
-const CORE = ["model", "planner", "scaler"];
+const CORE = ["model", "planner", "ports", "scaler"];
 
 /** The parts that each part may import, besides itself. A new folder under `src` needs a line here. */
 const MAY_IMPORT = {
   model: [],
+  protocol: [],
   planner: ["model"],
-  scaler: ["model", "planner"],
+  ports: ["model"],
+  scaler: ["model", "planner", "ports"],
   http: ["model", "scaler"],
-  worker: ["model", "http"],
+  sql: ["model", "http"],
+  worker: ["model", "http", "protocol"],
   config: [...CORE, "http"],
-  journal: CORE,
+  journal: [...CORE, "sql"],
   clusters: [...CORE, "http", "config"],
-  tasks: [...CORE, "http", "config", "worker"],
-  state: [...CORE, "tasks"],
+  tasks: [...CORE, "http", "config", "protocol", "sql"],
+  state: [...CORE, "sql"],
   queues: [...CORE, "http", "tasks"],
-  server: [...CORE, "config", "journal", "tasks", "worker"],
-  batch: [...CORE, "http", "config", "state", "tasks", "worker", "server"],
+  server: [...CORE, "config", "journal", "tasks", "protocol"],
+  batch: [...CORE, "http", "config", "state", "tasks", "protocol", "worker", "server"],
+  daemon: [...CORE, "config", "clusters", "queues", "state", "tasks", "batch", "server"],
   simulator: [...CORE, "config", "journal", "tasks", "server"],
 };
 /** These wire the other parts together. */
@@ -88,7 +92,7 @@ describe("imports", () => {
   });
 
   it("give the model no package, and the planner and the scaler no I/O", () => {
-    const pure = { model: [], planner: ["tinyqueue"], scaler: ["zod", "p-limit", "node:util"] };
+    const pure = { model: [], ports: [], planner: ["tinyqueue"], scaler: ["zod", "p-limit", "node:util"] };
     expect(offenders(({ from, to }) => !isOurs(to) && pure[partOf(from)]?.includes(to) === false)).toEqual([]);
   });
 
@@ -99,10 +103,14 @@ describe("imports", () => {
     expect(files.map(([file]) => file)).toEqual([]);
   });
 
-  it.each(["worker/index", "cli/worker", "cli/once", "cli/supervise"])("of %s load nothing of the daemon", (name) => {
-    const allowed = /^(src\/(worker|model|http)\/|src\/cli\/(trailing-)?command\.ts$|node:|axios$|amqplib$|p-limit$)/;
-    expect(loadedBy(`src/${name}.ts`).filter((target) => !allowed.test(target))).toEqual([]);
-  });
+  it.each(["worker/index", "cli/commands/worker", "cli/commands/once", "cli/commands/supervise"])(
+    "of %s load nothing of the daemon",
+    (name) => {
+      const allowed =
+        /^(src\/(worker|model|http|protocol)\/|src\/cli\/(trailing-)?command\.ts$|node:|axios$|amqplib$|p-limit$)/;
+      expect(loadedBy(`src/${name}.ts`).filter((target) => !allowed.test(target))).toEqual([]);
+    },
+  );
 
   it("name only packages that are installed with ours, except in what is bundled for the browser", () => {
     const { dependencies } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));

@@ -4,9 +4,9 @@ import { closeSync, fsyncSync, mkdirSync, openSync, writeFileSync, writeSync } f
 import { Agent, request } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
+import { type LeaseAnswer, WORKER_ROUTES } from "../../src/protocol/worker.js";
 import { WorkerCredentials } from "../../src/server/credentials.js";
 import { storedSigningKey } from "../../src/state/signing-key.js";
-import { type LeaseAnswer, WORKER_ROUTES } from "../../src/worker/protocol.js";
 import { freePorts } from "../../test/support/ports.js";
 import { waitFor } from "../../test/support/wait.js";
 import { median, printTable, whole } from "../targets.js";

@@ -1,9 +1,9 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { keepHeapSmall } from "../../src/cli/daemon/heap.js";
-import { newWorkerId } from "../../src/cli/daemon/worker-launch.js";
 import { NomadCluster } from "../../src/clusters/nomad/cluster.js";
+import { keepHeapSmall } from "../../src/daemon/heap.js";
+import { newWorkerId } from "../../src/daemon/worker-launch.js";
 import { plan } from "../../src/planner/planner.js";
 import { createScaler } from "../../src/scaler/scaler.js";
 import { DEFAULT_SCALER_SETTINGS } from "../../src/scaler/settings.js";

@@ -1,6 +1,6 @@
 import type { z } from "zod";
-import { mapping, optional, scalar } from "../../src/config/fields.js";
-import { between } from "../../src/config/values.js";
+import { mapping, optional, scalar } from "../../src/config/parsing/fields.js";
+import { between } from "../../src/config/parsing/values.js";
 import { parsePercent } from "../../src/model/units.js";
 import type { Rules } from "../../src/tasks/rules/model.js";
 import type { TaskSettings } from "../../src/tasks/settings.js";

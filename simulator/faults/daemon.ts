@@ -1,7 +1,8 @@
 import { setImmediate as settled } from "node:timers/promises";
 import { plan } from "../../src/planner/planner.js";
+import type { Cluster } from "../../src/ports/cluster.js";
+import type { Queues } from "../../src/ports/queues.js";
 import type { Scaler, ScalerEvent, ScalerParts } from "../../src/scaler/api.js";
-import type { Cluster, Queues } from "../../src/scaler/ports.js";
 import { createScaler } from "../../src/scaler/scaler.js";
 import { type Judge, Told } from "./judge.js";
 import type { Readings } from "./readings.js";

@@ -1,6 +1,6 @@
 import type { Resources } from "../../src/model/resources.js";
 import type { Node } from "../../src/model/snapshot.js";
-import type { Phase } from "../../src/scaler/ports.js";
+import type { Phase } from "../../src/ports/cluster.js";
 import type { FaultPool } from "./setup.js";
 import type { Work } from "./tasks.js";
 

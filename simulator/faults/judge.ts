@@ -1,6 +1,7 @@
 import type { Plan } from "../../src/model/plan.js";
-import type { ClusterState, ClusterWorker, QueueFigures, QueueReading } from "../../src/scaler/ports.js";
-import type { StoredState } from "../../src/scaler/state.js";
+import type { ClusterState, ClusterWorker } from "../../src/ports/cluster.js";
+import type { QueueFigures, QueueReading } from "../../src/ports/queues.js";
+import type { StoredState } from "../../src/scaler/state/stored-state.js";
 import type { Job, WorldPool } from "./job.js";
 import type { FaultWorld } from "./world.js";
 

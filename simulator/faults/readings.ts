@@ -1,7 +1,8 @@
 import { plus } from "../../src/model/resources.js";
 import type { Node } from "../../src/model/snapshot.js";
-import type { PoolEntry, PoolSpec } from "../../src/scaler/pool-spec.js";
-import type { ClusterState, ClusterWorker, QueueFigures, QueueReading } from "../../src/scaler/ports.js";
+import type { ClusterState, ClusterWorker } from "../../src/ports/cluster.js";
+import type { PoolEntry, PoolSpec } from "../../src/ports/pool-spec.js";
+import type { QueueFigures, QueueReading } from "../../src/ports/queues.js";
 import type { WorldPool } from "./job.js";
 import type { FaultWorld } from "./world.js";
 

@@ -1,4 +1,4 @@
-import type { Ending, QueueFigures } from "../../src/scaler/ports.js";
+import type { Ending, QueueFigures } from "../../src/ports/queues.js";
 import type { Batch, Held } from "../../src/tasks/rules/batch.js";
 import { Ledger } from "../../src/tasks/rules/ledger.js";
 import { NO_SPECULATION, type WorkerIdentity } from "../../src/tasks/rules/model.js";

@@ -1,6 +1,6 @@
 import { fits, minus, type Resources } from "../../src/model/resources.js";
 import type { Node } from "../../src/model/snapshot.js";
-import type { Phase } from "../../src/scaler/ports.js";
+import type { Phase } from "../../src/ports/cluster.js";
 import { Agenda } from "../world/agenda.js";
 import { Dice } from "./dice.js";
 import { Job, type WorldNode, type WorldPool } from "./job.js";

@@ -1,4 +1,5 @@
-import type { Ending, Launch } from "../../src/scaler/ports.js";
+import type { Launch } from "../../src/ports/cluster.js";
+import type { Ending } from "../../src/ports/queues.js";
 import type { Job } from "./job.js";
 import type { Judge } from "./judge.js";
 import type { FaultWorld } from "./world.js";

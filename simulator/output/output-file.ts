@@ -1,5 +1,5 @@
 import { closeSync, openSync, writeFileSync } from "node:fs";
-import { notWritable } from "../../src/config/text-file.js";
+import { notWritable } from "../../src/config/parsing/text-file.js";
 
 const FLUSH_AT_LENGTH = 1 << 16;
 

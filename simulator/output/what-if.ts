@@ -1,5 +1,5 @@
-import { parseSetFlags } from "../../src/config/setting-sources.js";
-import { withOverrides } from "../../src/config/settings.js";
+import { withOverrides } from "../../src/config/settings/settings.js";
+import { parseSetFlags } from "../../src/config/settings/sources.js";
 import { InputError } from "../../src/model/problems.js";
 import { type Draw, drawScenario } from "../scenario/draw.js";
 import { resized } from "../scenario/nodes.js";

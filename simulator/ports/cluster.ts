@@ -1,7 +1,7 @@
 import type { Problem } from "../../src/model/problems.js";
 import { fits } from "../../src/model/resources.js";
 import type { Node } from "../../src/model/snapshot.js";
-import type { Cluster, ClusterState, ClusterWorker, Launch, Phase } from "../../src/scaler/ports.js";
+import type { Cluster, ClusterState, ClusterWorker, Launch, Phase } from "../../src/ports/cluster.js";
 import type { WorldWorker } from "../world/state.js";
 import type { World } from "../world/world.js";
 

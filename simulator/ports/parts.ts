@@ -1,6 +1,6 @@
 import { plan } from "../../src/planner/planner.js";
+import type { Lease } from "../../src/ports/lease.js";
 import type { ScalerParts } from "../../src/scaler/api.js";
-import type { Lease } from "../../src/scaler/ports.js";
 import type { Scenario } from "../scenario/scenario.js";
 import type { World } from "../world/world.js";
 import { SimulatedCluster } from "./cluster.js";

@@ -1,6 +1,6 @@
 import type { Problem } from "../../src/model/problems.js";
-import type { PoolSpec } from "../../src/scaler/pool-spec.js";
-import type { Activity, QueueFigures, QueueReading, Queues } from "../../src/scaler/ports.js";
+import type { PoolSpec } from "../../src/ports/pool-spec.js";
+import type { Activity, QueueFigures, QueueReading, Queues } from "../../src/ports/queues.js";
 import type { View } from "../scenario/scenario.js";
 import type { WorldPool } from "../world/state.js";
 import type { World } from "../world/world.js";

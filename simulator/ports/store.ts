@@ -1,4 +1,4 @@
-import type { Store } from "../../src/scaler/ports.js";
+import type { Store } from "../../src/ports/store.js";
 
 /** Keeps the very object that it is given: copying it would cost more than all the rest of a simulation. */
 export class MemoryStore implements Store {

@@ -1,5 +1,5 @@
-import type { Overrides } from "../../src/config/setting-sources.js";
-import { withOverrides } from "../../src/config/settings.js";
+import { withOverrides } from "../../src/config/settings/settings.js";
+import type { Overrides } from "../../src/config/settings/sources.js";
 import { formatResources } from "../../src/model/format.js";
 import { InputError } from "../../src/model/problems.js";
 import { DEFAULT_SCALER_SETTINGS } from "../../src/scaler/settings.js";

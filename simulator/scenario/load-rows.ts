@@ -1,5 +1,5 @@
 import { dirname, isAbsolute, join } from "node:path";
-import { readTextFile } from "../../src/config/text-file.js";
+import { readTextFile } from "../../src/config/parsing/text-file.js";
 import { InputError, messageOf } from "../../src/model/problems.js";
 import type { Random } from "../random.js";
 import { parseCsvTrace } from "../traces/csv.js";

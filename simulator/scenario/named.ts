@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, extname, join, resolve } from "node:path";
-import { nearest } from "../../src/config/nearest.js";
+import { nearest } from "../../src/config/parsing/nearest.js";
 import { InputError } from "../../src/model/problems.js";
 import { packagePath } from "../package-path.js";
 

@@ -1,6 +1,6 @@
-import { unknownName } from "../../src/config/nearest.js";
-import { MAX_NODES, resourcesOf } from "../../src/config/pool-fields.js";
-import type { Located } from "../../src/config/yaml-file.js";
+import { unknownName } from "../../src/config/parsing/nearest.js";
+import type { Located } from "../../src/config/parsing/yaml-file.js";
+import { MAX_NODES, resourcesOf } from "../../src/config/pools/pool-fields.js";
 import { InputError } from "../../src/model/problems.js";
 import { plus } from "../../src/model/resources.js";
 import { hasLabels } from "../../src/model/snapshot.js";

@@ -1,4 +1,4 @@
-import { type PoolFields, resourcesOf, sizingOf } from "../../src/config/pool-fields.js";
+import { type PoolFields, resourcesOf, sizingOf } from "../../src/config/pools/pool-fields.js";
 import type { ScenarioPool } from "./scenario.js";
 
 /** What a worker would be launched with plays no part in a simulation. */

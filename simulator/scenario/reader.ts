@@ -1,6 +1,6 @@
-import { unknownName } from "../../src/config/nearest.js";
-import { loadSettings, type Settings, withOverrides } from "../../src/config/settings.js";
-import { type Located, type Path, readYamlFile } from "../../src/config/yaml-file.js";
+import { unknownName } from "../../src/config/parsing/nearest.js";
+import { type Located, type Path, readYamlFile } from "../../src/config/parsing/yaml-file.js";
+import { loadSettings, type Settings, withOverrides } from "../../src/config/settings/settings.js";
 import { InputError } from "../../src/model/problems.js";
 import { JobPools } from "../traces/job-pools.js";
 import { MAX_TASKS, TOO_MANY_TASKS } from "./limits.js";

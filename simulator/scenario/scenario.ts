@@ -1,6 +1,6 @@
 import type { Resources } from "../../src/model/resources.js";
 import type { Node } from "../../src/model/snapshot.js";
-import type { PoolSpec } from "../../src/scaler/pool-spec.js";
+import type { PoolSpec } from "../../src/ports/pool-spec.js";
 import type { ScalerSettings } from "../../src/scaler/settings.js";
 import type { BatchField, BatchSetup } from "../batch/setup.js";
 import type { Workload } from "./workload.js";

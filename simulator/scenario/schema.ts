@@ -1,8 +1,8 @@
 import type { z } from "zod";
-import * as field from "../../src/config/fields.js";
-import { mapping, optional } from "../../src/config/fields.js";
-import { checkBounds, checkShape, MAX_NODES, MAX_POOLS, poolFields } from "../../src/config/pool-fields.js";
-import { between, positive, wholeNumber } from "../../src/config/values.js";
+import * as field from "../../src/config/parsing/fields.js";
+import { mapping, optional } from "../../src/config/parsing/fields.js";
+import { between, positive, wholeNumber } from "../../src/config/parsing/values.js";
+import { checkBounds, checkShape, MAX_NODES, MAX_POOLS, poolFields } from "../../src/config/pools/pool-fields.js";
 import { InputError } from "../../src/model/problems.js";
 import { parseCpu, parseDuration, parseMemory } from "../../src/model/units.js";
 import { batchField } from "../batch/setup.js";

@@ -1,4 +1,4 @@
-import { unknownName } from "../../src/config/nearest.js";
+import { unknownName } from "../../src/config/parsing/nearest.js";
 import { InputError } from "../../src/model/problems.js";
 import { drf } from "../peers/drf.js";
 import { horizon } from "../peers/horizon.js";

@@ -1,6 +1,6 @@
 import { CsvError, parse } from "csv-parse/sync";
-import { unknownName } from "../../src/config/nearest.js";
-import { DAY_MS } from "../../src/config/time-zone.js";
+import { unknownName } from "../../src/config/parsing/nearest.js";
+import { DAY_MS } from "../../src/config/parsing/time-zone.js";
 import { InputError } from "../../src/model/problems.js";
 import { parseDuration } from "../../src/model/units.js";
 import { MAX_TASKS, MAX_TIME_MS, TOO_LATE, TOO_MANY_TASKS } from "../scenario/limits.js";

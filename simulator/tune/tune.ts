@@ -1,4 +1,4 @@
-import { loadSettings } from "../../src/config/settings.js";
+import { loadSettings } from "../../src/config/settings/settings.js";
 import type { ScalerSettings } from "../../src/scaler/settings.js";
 import { scalingProperties } from "../scaling-properties.js";
 import type { Scenario } from "../scenario/scenario.js";

@@ -1,5 +1,5 @@
 import type { Resources } from "../../src/model/resources.js";
-import type { Ending } from "../../src/scaler/ports.js";
+import type { Ending } from "../../src/ports/queues.js";
 import type { ScenarioNode, ScenarioPool } from "../scenario/scenario.js";
 import type { Timer } from "./agenda.js";
 import type { TaskQueue } from "./backlog.js";

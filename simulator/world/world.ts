@@ -1,5 +1,5 @@
 import { fits, minus, plus, type Resources } from "../../src/model/resources.js";
-import type { Ending } from "../../src/scaler/ports.js";
+import type { Ending } from "../../src/ports/queues.js";
 import { SimulatedMaster } from "../batch/master.js";
 import type { Scenario, ScenarioNode } from "../scenario/scenario.js";
 import type { Workload } from "../scenario/workload.js";

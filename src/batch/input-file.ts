@@ -3,7 +3,7 @@ import { constants, createWriteStream, fstatSync, type Stats } from "node:fs";
 import { access, type FileHandle, open, rm } from "node:fs/promises";
 import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
-import { systemCause } from "../config/text-file.js";
+import { systemCause } from "../config/parsing/text-file.js";
 import { InputError } from "../model/problems.js";
 import { cut, type Splitting } from "../tasks/packages.js";
 

@@ -2,7 +2,7 @@ import { constants, createWriteStream, statSync } from "node:fs";
 import { access, open, realpath, rename, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { notWritable, systemCause } from "../config/text-file.js";
+import { notWritable, systemCause } from "../config/parsing/text-file.js";
 
 const isStandardOutput = (path: string): boolean => path === "-" || path === "/dev/stdout";
 

@@ -1,6 +1,6 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
-import { systemCause } from "../config/text-file.js";
+import { systemCause } from "../config/parsing/text-file.js";
 import { InputError } from "../model/problems.js";
 import { FileLease } from "../state/file-lease.js";
 import { retryBatch } from "../tasks/batches.js";

@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { availableParallelism } from "node:os";
-import { loadSettings, withOverrides } from "../config/settings.js";
+import { loadSettings, withOverrides } from "../config/settings/settings.js";
 import { InputError } from "../model/problems.js";
 import { batchResults, batchStatus } from "../tasks/batches.js";
 import { DEFAULT_PACKAGE_SIZE } from "../tasks/packages.js";

@@ -1,15 +1,15 @@
 import { randomBytes } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import { InputError } from "../model/problems.js";
+import { LIMITS } from "../protocol/worker.js";
 import { createApp } from "../server/app.js";
 import { WorkerCredentials } from "../server/credentials.js";
-import { registerEffectRoutes } from "../server/effect-routes.js";
+import { registerEffectRoutes } from "../server/routes/effects.js";
 import { type Assignment, exchange, heartbeat, type Outcome } from "../tasks/dispatch.js";
 import type { Batch } from "../tasks/rules/batch.js";
 import type { WorkerIdentity } from "../tasks/rules/model.js";
 import type { TaskService } from "../tasks/service.js";
 import type { Term } from "../tasks/term.js";
-import { LIMITS } from "../worker/protocol.js";
 import type { InputFile } from "./input-file.js";
 import type { Launcher } from "./launcher.js";
 

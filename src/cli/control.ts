@@ -1,7 +1,7 @@
 import type { Control } from "../scaler/api.js";
 import { defineCommand } from "./command.js";
 import { type DaemonFlags, daemonFlags, withDaemon } from "./daemon-client.js";
-import { print } from "./output.js";
+import { print } from "./text/output.js";
 
 export async function sendControl(flags: DaemonFlags, control: Control, confirmation: string): Promise<void> {
   await withDaemon(flags, (daemon) => daemon.request("POST", "/api/controls", { body: control }));

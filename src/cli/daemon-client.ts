@@ -1,7 +1,7 @@
 import type { Options } from "yargs";
-import type { Settings } from "../config/settings.js";
-import { MEGABYTE, readTextFile } from "../config/text-file.js";
-import { listOf, parseHttpUrl } from "../config/values.js";
+import { MEGABYTE, readTextFile } from "../config/parsing/text-file.js";
+import { listOf, parseHttpUrl } from "../config/parsing/values.js";
+import type { Settings } from "../config/settings/settings.js";
 import { DaemonClient } from "../http/daemon-client.js";
 import { localUrl } from "../server/address.js";
 import { publishedAddress } from "../state/daemon-address.js";

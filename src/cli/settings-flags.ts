@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import type { Options } from "yargs";
-import { loadSettings, type SettingSources, type Settings } from "../config/settings.js";
-import { type Parser, parseName } from "../config/values.js";
+import { type Parser, parseName } from "../config/parsing/values.js";
+import { loadSettings, type SettingSources, type Settings } from "../config/settings/settings.js";
 import { InputError, messageOf } from "../model/problems.js";
-import { tell } from "./output.js";
+import { tell } from "./text/output.js";
 
 export const DEFAULT_SETTINGS_FILE = "poolwright.properties";
 

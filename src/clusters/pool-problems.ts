@@ -1,5 +1,5 @@
-import type { PoolSpec } from "../scaler/pool-spec.js";
-import type { PoolFacts } from "../scaler/ports.js";
+import type { PoolFacts } from "../ports/cluster.js";
+import type { PoolSpec } from "../ports/pool-spec.js";
 
 /** The facts of a cluster that knows nothing of a pool but why it cannot run it. */
 export function poolProblems(

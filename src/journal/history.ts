@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Node, Pool, Snapshot } from "../model/snapshot.js";
 import { launchedWorkers } from "../model/worker-counts.js";
+import type { QueueReading } from "../ports/queues.js";
 import type { PoolStatus, Status } from "../scaler/api.js";
-import type { QueueReading } from "../scaler/ports.js";
 import type { ScalerSettings } from "../scaler/settings.js";
 import type { Log } from "./log.js";
 

@@ -1,4 +1,4 @@
-import type { PoolSpec } from "../scaler/pool-spec.js";
+import type { PoolSpec } from "../ports/pool-spec.js";
 
 export const CELERY_ADVICE =
   "Celery acknowledges a task as it starts, so running tasks cannot be seen and a killed worker loses them. " +

@@ -1,5 +1,5 @@
-import type { PoolSpec, QueueSource } from "../scaler/pool-spec.js";
-import type { Queues } from "../scaler/ports.js";
+import type { PoolSpec, QueueSource } from "../ports/pool-spec.js";
+import type { Queues } from "../ports/queues.js";
 import { HttpQueues } from "./http/queues.js";
 import { RabbitMqQueues } from "./rabbitmq/queues.js";
 import { readingProblems } from "./readings.js";

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { messageOf, type Problem } from "../model/problems.js";
-import type { PoolSpec } from "../scaler/pool-spec.js";
-import type { QueueReading } from "../scaler/ports.js";
+import type { PoolSpec } from "../ports/pool-spec.js";
+import type { QueueReading } from "../ports/queues.js";
 
 const MAX_POOLS_NAMED = 10;
 

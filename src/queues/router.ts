@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Problem } from "../model/problems.js";
-import type { PoolSpec } from "../scaler/pool-spec.js";
-import type { Ending, QueueReading, Queues } from "../scaler/ports.js";
+import type { PoolSpec } from "../ports/pool-spec.js";
+import type { Ending, QueueReading, Queues } from "../ports/queues.js";
 import { openSource, type SourceOptions } from "./open.js";
 import { unknownReading } from "./readings.js";
 

@@ -1,7 +1,12 @@
 import type { Limit, Plan, Planner } from "../model/plan.js";
 import type { Snapshot, WorkerState } from "../model/snapshot.js";
-import type { PoolSpec } from "./pool-spec.js";
-import type { Clock, Cluster, Ending, Lease, Pools, QueueReading, Queues, Store } from "./ports.js";
+import type { Clock } from "../ports/clock.js";
+import type { Cluster } from "../ports/cluster.js";
+import type { Lease } from "../ports/lease.js";
+import type { PoolSpec } from "../ports/pool-spec.js";
+import type { Pools } from "../ports/pools.js";
+import type { Ending, QueueReading, Queues } from "../ports/queues.js";
+import type { Store } from "../ports/store.js";
 import type { ScalerSettings } from "./settings.js";
 
 export interface ScalerParts {

@@ -1,9 +1,9 @@
 import type { ScalerEvent, ScalerParts } from "./api.js";
-import type { Keeper } from "./keeper.js";
-import type { Memory } from "./memory.js";
 import type { ScalerSettings } from "./settings.js";
+import type { Keeper } from "./state/keeper.js";
+import type { Memory } from "./state/memory.js";
+import type { Warnings } from "./state/warnings.js";
 import type { Instant } from "./time.js";
-import type { Warnings } from "./warnings.js";
 
 type Untimed<E> = E extends unknown ? Omit<E, "atMs"> : never;
 

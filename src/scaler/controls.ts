@@ -1,8 +1,8 @@
 import { InputError } from "../model/problems.js";
 import type { Control } from "./api.js";
 import type { Context } from "./context.js";
+import type { TrackedPool } from "./state/tracked-pool.js";
 import { endErrorMode } from "./steps/exclude.js";
-import type { TrackedPool } from "./tracked-pool.js";
 
 /** Records what an operator asked for. The next iteration acts on it. */
 export function applyControl(context: Context, control: Control): void {

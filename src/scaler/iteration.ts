@@ -1,5 +1,5 @@
+import type { QueueReading } from "../ports/queues.js";
 import type { Context } from "./context.js";
-import type { QueueReading } from "./ports.js";
 import { apply } from "./steps/apply.js";
 import { collect } from "./steps/collect.js";
 import { tellWhatWouldBeDone } from "./steps/dry-run.js";

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { fits, minus, NO_RESOURCES, plus } from "../model/resources.js";
 import { hasLabels, type Node } from "../model/snapshot.js";
-import type { Ledger } from "./ledger.js";
 import type { ScalerSettings } from "./settings.js";
-import type { TrackedPool } from "./tracked-pool.js";
+import type { Ledger } from "./state/ledger.js";
+import type { TrackedPool } from "./state/tracked-pool.js";
 
 /** The nodes that we may use or have workers on, with `cluster.headroom` taken off. */
 export class Nodes {

@@ -4,12 +4,12 @@ import type { Control, PoolStatus, Scaler, ScalerParts, Status } from "./api.js"
 import type { Context } from "./context.js";
 import { applyControl } from "./controls.js";
 import { runIteration } from "./iteration.js";
-import { Keeper } from "./keeper.js";
-import type { Memory } from "./memory.js";
 import type { ScalerSettings } from "./settings.js";
+import { Keeper } from "./state/keeper.js";
+import type { Memory } from "./state/memory.js";
+import { Warnings } from "./state/warnings.js";
 import { poolStatuses } from "./status.js";
 import { takeSnapshot } from "./steps/plan.js";
-import { Warnings } from "./warnings.js";
 
 export function createScaler(parts: ScalerParts): Scaler {
   return new LeadingScaler(parts);

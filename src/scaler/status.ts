@@ -3,9 +3,9 @@ import type { Outcome, Plan } from "../model/plan.js";
 import type { WorkerState } from "../model/snapshot.js";
 import type { PoolStatus } from "./api.js";
 import type { Context } from "./context.js";
+import type { TrackedPool } from "./state/tracked-pool.js";
 import { isRollHalted } from "./steps/rolling.js";
 import { provingTimeMs } from "./time.js";
-import type { TrackedPool } from "./tracked-pool.js";
 
 /** A worker that is not seen to be idle is thought to ignore its pill after this many task times. */
 const TASK_TIMES_UNTIL_IGNORED = 10;

@@ -1,5 +1,5 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
-import { isLoopback } from "../config/loopback.js";
+import { isLoopback } from "../config/parsing/loopback.js";
 import { isSameSecret, type WorkerCredentials, type WorkerIdentity } from "./credentials.js";
 import { Refusal } from "./refusal.js";
 

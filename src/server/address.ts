@@ -1,6 +1,6 @@
 import { isIPv6 } from "node:net";
 import { networkInterfaces } from "node:os";
-import type { Settings } from "../config/settings.js";
+import type { Settings } from "../config/settings/settings.js";
 
 type Listener = Pick<Settings["server"], "host" | "port" | "tls">;
 

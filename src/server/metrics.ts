@@ -1,8 +1,8 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
 import { type Resources, sum } from "../model/resources.js";
 import { type Snapshot, WORKER_STATES } from "../model/snapshot.js";
+import type { Ending } from "../ports/queues.js";
 import type { KillCause, PoolStatus, ScalerEvent, Status } from "../scaler/api.js";
-import type { Ending } from "../scaler/ports.js";
 import { clusterUsage } from "./node-usage.js";
 
 const PREFIX = "poolwright_";

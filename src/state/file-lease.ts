@@ -1,7 +1,7 @@
 import { mkdirSync, statSync, truncateSync } from "node:fs";
 import { dirname } from "node:path";
 import Database from "libsql";
-import type { Lease } from "../scaler/ports.js";
+import type { Lease } from "../ports/lease.js";
 
 /** Long enough to settle a tie between two processes that start together. */
 const CONTENTION_WAIT_MS = 100;

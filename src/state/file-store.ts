@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { copyFile, readFile } from "node:fs/promises";
 import { type Adapter, Low } from "lowdb";
 import pLimit from "p-limit";
-import type { Store } from "../scaler/ports.js";
+import type { Store } from "../ports/store.js";
 import { undefinedIfMissing, writeDurably } from "./durable-file.js";
 
 interface Stored {

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { hostname } from "node:os";
 import { join } from "node:path";
-import type { Lease } from "../scaler/ports.js";
+import type { Lease } from "../ports/lease.js";
 import { undefinedIfMissing, writeDurably } from "./durable-file.js";
 import { PostgresTable } from "./postgres-table.js";
 

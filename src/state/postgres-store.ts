@@ -1,4 +1,4 @@
-import type { Store } from "../scaler/ports.js";
+import type { Store } from "../ports/store.js";
 import { PostgresTable } from "./postgres-table.js";
 
 /** The scaler's state, in one row beside the lease. */

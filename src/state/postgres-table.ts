@@ -1,6 +1,6 @@
 import { messageOf } from "../model/problems.js";
-import type { Statement } from "../tasks/store/database.js";
-import { PostgresDatabase } from "../tasks/store/postgres.js";
+import type { Statement } from "../sql/database.js";
+import { PostgresDatabase } from "../sql/postgres.js";
 
 const QUERY_TIMEOUT_MS = 5000;
 

@@ -1,5 +1,5 @@
-import type { Ending } from "../scaler/ports.js";
-import { type HeartbeatAnswer, type LeasedTask, LIMITS } from "../worker/protocol.js";
+import type { Ending } from "../ports/queues.js";
+import { type HeartbeatAnswer, type LeasedTask, LIMITS } from "../protocol/worker.js";
 import { BYTES_LIMIT, payloadBoundBytes, readPayloads } from "./payloads.js";
 import { type Held, parseAttemptId } from "./rules/batch.js";
 import type { WorkerIdentity } from "./rules/model.js";

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { ClaimEffectAnswer, ClaimEffectRequest, FinishEffectRequest } from "../worker/protocol.js";
+import type { ClaimEffectAnswer, ClaimEffectRequest, FinishEffectRequest } from "../protocol/worker.js";
 import { type Batch, parseAttemptId } from "./rules/batch.js";
 import type { Effect } from "./store/store.js";
 import type { Term } from "./term.js";

@@ -1,5 +1,5 @@
 import { InputError } from "../model/problems.js";
-import { LIMITS } from "../worker/protocol.js";
+import { LIMITS } from "../protocol/worker.js";
 import { checkHeader, checkNotTitle, MOST_HEADER_BYTES } from "./csv-header.js";
 import { BYTES_LIMIT } from "./payloads.js";
 

@@ -1,5 +1,5 @@
 import { formatMemory } from "../model/format.js";
-import { LIMITS } from "../worker/protocol.js";
+import { LIMITS } from "../protocol/worker.js";
 import type { Batch } from "./rules/batch.js";
 import type { TaskStore } from "./store/store.js";
 

@@ -1,7 +1,7 @@
-import { unknownName } from "../config/nearest.js";
+import { unknownName } from "../config/parsing/nearest.js";
 import { InputError } from "../model/problems.js";
-import type { PoolEntry, PoolSpec } from "../scaler/pool-spec.js";
-import type { Pools } from "../scaler/ports.js";
+import type { PoolEntry, PoolSpec } from "../ports/pool-spec.js";
+import type { Pools } from "../ports/pools.js";
 
 const FRESH_FOR_MS = 1000;
 

@@ -1,6 +1,8 @@
 import { InputError, messageOf } from "../model/problems.js";
-import type { Clock, Ending, Lease, QueueFigures } from "../scaler/ports.js";
-import { LIMITS } from "../worker/protocol.js";
+import type { Clock } from "../ports/clock.js";
+import type { Lease } from "../ports/lease.js";
+import type { Ending, QueueFigures } from "../ports/queues.js";
+import { LIMITS } from "../protocol/worker.js";
 import { listBatches } from "./batches.js";
 import { serveWaiting, workerEnded } from "./dispatch.js";
 import { UnavailableError } from "./errors.js";

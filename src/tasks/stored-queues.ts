@@ -1,4 +1,4 @@
-import type { QueueFigures } from "../scaler/ports.js";
+import type { QueueFigures } from "../ports/queues.js";
 import { Ledger } from "./rules/ledger.js";
 import type { TaskStore } from "./store/store.js";
 

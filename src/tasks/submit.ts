@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { formatDuration } from "../model/format.js";
 import { InputError } from "../model/problems.js";
-import { LIMITS } from "../worker/protocol.js";
+import { LIMITS } from "../protocol/worker.js";
 import { findBatch } from "./batches.js";
 import { serveWaiting } from "./dispatch.js";
 import { UnavailableError } from "./errors.js";

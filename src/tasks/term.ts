@@ -1,6 +1,6 @@
 import { messageOf } from "../model/problems.js";
-import type { Clock } from "../scaler/ports.js";
-import type { HeartbeatAnswer } from "../worker/protocol.js";
+import type { Clock } from "../ports/clock.js";
+import type { HeartbeatAnswer } from "../protocol/worker.js";
 import { UnavailableError } from "./errors.js";
 import { GroupCommit } from "./group-commit.js";
 import { Recent } from "./recent.js";

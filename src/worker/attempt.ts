@@ -1,6 +1,6 @@
 import { messageOf } from "../model/problems.js";
+import { LIMITS } from "../protocol/worker.js";
 import { warn } from "./log.js";
-import { LIMITS } from "./protocol.js";
 import type { Handler, Task } from "./task.js";
 
 /** The worker, not the task, is at fault: the task is handed back with no attempt used, and the worker ends. */

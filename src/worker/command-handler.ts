@@ -1,6 +1,6 @@
+import { LIMITS } from "../protocol/worker.js";
 import { type AttemptHandler, RESULT_TOO_LARGE } from "./attempt.js";
 import type { Environment } from "./environment.js";
-import { LIMITS } from "./protocol.js";
 import { runCommand } from "./run-command.js";
 
 /** Runs `command` once a task, with the payload as its input and its output as the result. */

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { InputError } from "../model/problems.js";
+import { type ClaimEffectAnswer, type FinishEffectRequest, LIMITS, WORKER_ROUTES } from "../protocol/worker.js";
 import type { DaemonLink } from "./daemon-link.js";
 import { warn } from "./log.js";
-import { type ClaimEffectAnswer, type FinishEffectRequest, LIMITS, WORKER_ROUTES } from "./protocol.js";
 
 const CLAIMS: readonly unknown[] = ["granted", "done", "unfinished", "aborted"];
 

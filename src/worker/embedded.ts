@@ -1,12 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { formatDuration } from "../model/format.js";
 import { messageOf } from "../model/problems.js";
-import { type AttemptHandler, type Outcome, runAttempt, WorkerFault } from "./attempt.js";
-import { DaemonLink } from "./daemon-link.js";
-import { once } from "./effects.js";
-import type { Environment } from "./environment.js";
-import { Heartbeats } from "./heartbeats.js";
-import { warn } from "./log.js";
 import {
   type CancelLeaseRequest,
   type LeaseAnswer,
@@ -14,7 +8,13 @@ import {
   type LeaseRequest,
   type Report,
   WORKER_ROUTES,
-} from "./protocol.js";
+} from "../protocol/worker.js";
+import { type AttemptHandler, type Outcome, runAttempt, WorkerFault } from "./attempt.js";
+import { DaemonLink } from "./daemon-link.js";
+import { once } from "./effects.js";
+import type { Environment } from "./environment.js";
+import { Heartbeats } from "./heartbeats.js";
+import { warn } from "./log.js";
 import type { Shift } from "./shift.js";
 
 const WAIT_MS = 15_000;

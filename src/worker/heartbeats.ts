@@ -1,6 +1,6 @@
+import { type HeartbeatAnswer, type HeartbeatRequest, LIMITS, WORKER_ROUTES } from "../protocol/worker.js";
 import { pause } from "./backoff.js";
 import type { DaemonLink } from "./daemon-link.js";
-import { type HeartbeatAnswer, type HeartbeatRequest, LIMITS, WORKER_ROUTES } from "./protocol.js";
 
 const TIMEOUT_MS = LIMITS.waitMs + 5_000;
 /** The service paces heartbeats by holding them; this keeps one that does not from being flooded. */

@@ -3,10 +3,10 @@ import { once } from "node:events";
 import { closeSync } from "node:fs";
 import { Socket } from "node:net";
 import type { Readable, Writable } from "node:stream";
+import { LIMITS } from "../protocol/worker.js";
 import { WorkerFault } from "./attempt.js";
 import type { Environment } from "./environment.js";
 import { openPipes } from "./pipes.js";
-import { LIMITS } from "./protocol.js";
 import { guardGroup, startReaper } from "./reaper.js";
 
 /** Leaves room for the line that says how the command ended. */

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { newWorkerId } from "../../src/cli/daemon/worker-launch.js";
+import { newWorkerId } from "../../src/daemon/worker-launch.js";
 import { runCli } from "../support/cli.js";
 import { configure } from "../support/daemon.js";
 import { tempFolder } from "../support/files.js";

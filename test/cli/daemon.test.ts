@@ -3,7 +3,7 @@ import { appendFileSync, readdirSync, readFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
-import { snapshotFromForm } from "../../src/config/snapshot-reader.js";
+import { snapshotFromForm } from "../../src/config/snapshots/reader.js";
 import { runCli, startCli } from "../support/cli.js";
 import { configure, startDaemon } from "../support/daemon.js";
 import { tempFolder, writeFiles } from "../support/files.js";

@@ -1,6 +1,6 @@
 import { afterEach, expect, it, vi } from "vitest";
-import { ContestedLease, whyNoStandby } from "../../src/cli/daemon/standby.js";
-import { loadSettings } from "../../src/config/settings.js";
+import { loadSettings } from "../../src/config/settings/settings.js";
+import { ContestedLease, whyNoStandby } from "../../src/daemon/standby.js";
 import { poolSpec } from "../contracts/pool-spec.js";
 
 afterEach(() => void vi.useRealTimers());

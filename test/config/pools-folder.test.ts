@@ -4,8 +4,8 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
-import { PoolsFolder } from "../../src/config/pools-folder.js";
-import { loadSettings } from "../../src/config/settings.js";
+import { PoolsFolder } from "../../src/config/pools/pools-folder.js";
+import { loadSettings } from "../../src/config/settings/settings.js";
 import { tempFolder, writeFiles } from "../support/files.js";
 import { waitFor } from "../support/wait.js";
 

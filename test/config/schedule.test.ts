@@ -1,11 +1,11 @@
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { ScheduledBatches } from "../../src/cli/daemon/scheduled-batches.js";
-import { PoolsFolder } from "../../src/config/pools-folder.js";
-import { isOpen, Schedule } from "../../src/config/schedule.js";
-import { loadSettings } from "../../src/config/settings.js";
-import { TimeZone } from "../../src/config/time-zone.js";
+import { TimeZone } from "../../src/config/parsing/time-zone.js";
+import { PoolsFolder } from "../../src/config/pools/pools-folder.js";
+import { isOpen, Schedule } from "../../src/config/pools/schedule.js";
+import { loadSettings } from "../../src/config/settings/settings.js";
+import { ScheduledBatches } from "../../src/daemon/scheduled-batches.js";
 import { InputError } from "../../src/model/problems.js";
 import { tempFolder, writeFiles } from "../support/files.js";
 

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { planForm, snapshotForm } from "../../src/config/snapshot-form.js";
-import { readSnapshotFile, snapshotFromForm } from "../../src/config/snapshot-reader.js";
+import { planForm, snapshotForm } from "../../src/config/snapshots/form.js";
+import { readSnapshotFile, snapshotFromForm } from "../../src/config/snapshots/reader.js";
 import { InputError } from "../../src/model/problems.js";
 import { GATES, GOALS, SUPERVISORS, WORKER_STATES } from "../../src/model/snapshot.js";
 import { plan } from "../../src/planner/planner.js";

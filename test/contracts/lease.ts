@@ -1,5 +1,5 @@
 import { describe, expect, it, onTestFinished } from "vitest";
-import type { Lease } from "../../src/scaler/ports.js";
+import type { Lease } from "../../src/ports/lease.js";
 import { waitFor } from "../support/wait.js";
 
 /** Each call gives another daemon's claim on the same lease, which starts free. */

@@ -1,6 +1,6 @@
 import { tmpdir } from "node:os";
 import { DEFAULT_SIZING } from "../../src/model/snapshot.js";
-import type { PoolSpec } from "../../src/scaler/pool-spec.js";
+import type { PoolSpec } from "../../src/ports/pool-spec.js";
 
 /** A small pool on the embedded queue of its name, but for `fields`. */
 export function poolSpec(name: string, fields: Partial<PoolSpec> = {}): PoolSpec {

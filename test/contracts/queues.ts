@@ -1,6 +1,6 @@
 import { describe, expect, it, onTestFinished } from "vitest";
-import type { PoolSpec } from "../../src/scaler/pool-spec.js";
-import type { QueueFigures, Queues } from "../../src/scaler/ports.js";
+import type { PoolSpec } from "../../src/ports/pool-spec.js";
+import type { QueueFigures, Queues } from "../../src/ports/queues.js";
 import { waitFor } from "../support/wait.js";
 
 /** A worker that holds one task, and takes no other. */

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import type { Store } from "../../src/scaler/ports.js";
+import type { Store } from "../../src/ports/store.js";
 
 export interface StoreHarness {
   /** Each call gives another daemon's view of the same store, which starts empty. */

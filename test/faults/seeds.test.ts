@@ -1,9 +1,9 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { runSeed, type SeedOptions } from "../../simulator/faults/run-seed.js";
-import { Keeper } from "../../src/scaler/keeper.js";
-import { Ledger } from "../../src/scaler/ledger.js";
-import { TrackedPool } from "../../src/scaler/tracked-pool.js";
-import { TrackedWorker } from "../../src/scaler/tracked-worker.js";
+import { Keeper } from "../../src/scaler/state/keeper.js";
+import { Ledger } from "../../src/scaler/state/ledger.js";
+import { TrackedPool } from "../../src/scaler/state/tracked-pool.js";
+import { TrackedWorker } from "../../src/scaler/state/tracked-worker.js";
 import { Ledger as TaskLedger } from "../../src/tasks/rules/ledger.js";
 
 const SEEDS = 300;

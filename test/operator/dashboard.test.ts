@@ -3,13 +3,13 @@ import type { AddressInfo } from "node:net";
 import type { Browser } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 // The built routes, because only they lie beside the bundled page.
-import { registerMonitorRoutes } from "../../dist/src/server/monitor-routes.js";
+import { registerMonitorRoutes } from "../../dist/src/server/routes/monitor.js";
 import type { Control, PoolStatus, Scaler } from "../../src/scaler/api.js";
 import { DEFAULT_SCALER_SETTINGS } from "../../src/scaler/settings.js";
 import { createApp } from "../../src/server/app.js";
 import { WorkerCredentials } from "../../src/server/credentials.js";
 import { Monitor } from "../../src/server/monitor.js";
-import { registerScalerRoutes } from "../../src/server/scaler-routes.js";
+import { registerScalerRoutes } from "../../src/server/routes/scaler.js";
 import { CHROMIUM, newPage, startBrowser } from "../support/browser.js";
 import { waitFor } from "../support/wait.js";
 import { fakeScaler, iterated, NO_WORKERS, poolStatus } from "./fixtures.js";

@@ -4,7 +4,7 @@ import { runScenario } from "../../simulator/run.js";
 import { poolwright } from "../../simulator/strategies/poolwright.js";
 import type { Score, Trial } from "../../simulator/tune/trial.js";
 import { provenGain, tune } from "../../simulator/tune/tune.js";
-import { loadSettings } from "../../src/config/settings.js";
+import { loadSettings } from "../../src/config/settings/settings.js";
 import { runCli } from "../support/cli.js";
 import { tempFolder } from "../support/files.js";
 import { scenarioFrom } from "./simulated-daemon.js";

@@ -1,4 +1,4 @@
-import { snapshotFromForm } from "../../src/config/snapshot-reader.js";
+import { snapshotFromForm } from "../../src/config/snapshots/reader.js";
 import type { Plan } from "../../src/model/plan.js";
 import type { Snapshot } from "../../src/model/snapshot.js";
 import { plan } from "../../src/planner/planner.js";

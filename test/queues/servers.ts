@@ -2,9 +2,9 @@ import { once } from "node:events";
 import { createServer as createHttpServer, type RequestListener } from "node:http";
 import { type AddressInfo, connect, createServer, type Server, type Socket } from "node:net";
 import { onTestFinished } from "vitest";
+import type { PoolSpec } from "../../src/ports/pool-spec.js";
+import type { Queues } from "../../src/ports/queues.js";
 import { QueueRouter } from "../../src/queues/router.js";
-import type { PoolSpec } from "../../src/scaler/pool-spec.js";
-import type { Queues } from "../../src/scaler/ports.js";
 
 /** Closed when the current test ends. */
 export function openRouter(options = {}) {

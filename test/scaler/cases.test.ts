@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import type { ClusterState } from "../../src/scaler/ports.js";
+import type { ClusterState } from "../../src/ports/cluster.js";
 import { filled, HOUR, INTERVAL, MINUTE, present, Rig, SECOND } from "./rig.js";
 
 // Situations that users of other scalers have reported.

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { Estimates } from "../../src/scaler/estimates.js";
+import { Estimates } from "../../src/scaler/estimates/estimates.js";
 import { DEFAULT_SCALER_SETTINGS } from "../../src/scaler/settings.js";
 
 const GUESS_MS = 30_000;

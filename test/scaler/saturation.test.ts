@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Saturation } from "../../src/scaler/saturation.js";
+import { Saturation } from "../../src/scaler/estimates/saturation.js";
 
 const TASK_MS = 20_000;
 const STEP_MS = 5000;

@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import { InputError } from "../../src/model/problems.js";
 import { createApp } from "../../src/server/app.js";
 import { WorkerCredentials } from "../../src/server/credentials.js";
-import { registerScalerRoutes } from "../../src/server/scaler-routes.js";
+import { registerScalerRoutes } from "../../src/server/routes/scaler.js";
 
 const TOKEN = "the-operators-token";
 const credentials = new WorkerCredentials(Buffer.from("key"));

@@ -1,7 +1,7 @@
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { createApp } from "../../src/server/app.js";
 import { WorkerCredentials } from "../../src/server/credentials.js";
-import { registerTaskRoutes } from "../../src/server/task-routes.js";
+import { registerTaskRoutes } from "../../src/server/routes/tasks.js";
 import { cancelLease, heartbeat } from "../../src/tasks/dispatch.js";
 import { claimEffect, finishEffect } from "../../src/tasks/effects.js";
 import { poolSpec } from "../contracts/pool-spec.js";

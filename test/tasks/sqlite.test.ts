@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import Sqlite from "libsql";
 import { expect, it } from "vitest";
 import { EmbeddedQueues } from "../../src/queues/embedded/queues.js";
-import { SqliteDatabase } from "../../src/tasks/store/sqlite.js";
+import { SqliteDatabase } from "../../src/sql/sqlite.js";
 import { publish } from "../../src/tasks/submit.js";
 import { poolSpec } from "../contracts/pool-spec.js";
 import { queuesContract } from "../contracts/queues.js";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { loadSettings, withOverrides } from "../../src/config/settings.js";
+import { loadSettings, withOverrides } from "../../src/config/settings/settings.js";
 import { batchResults, batchStatus, findBatch } from "../../src/tasks/batches.js";
 import { exchange, type Outcome } from "../../src/tasks/dispatch.js";
 import { TaskService } from "../../src/tasks/service.js";

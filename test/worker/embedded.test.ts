@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
+import { LIMITS } from "../../src/protocol/worker.js";
 import { EmbeddedConsumer } from "../../src/worker/embedded.js";
-import { LIMITS } from "../../src/worker/protocol.js";
 import { Shift } from "../../src/worker/shift.js";
 import { serveHttp } from "../queues/servers.js";
 import { freePorts } from "../support/ports.js";

@@ -1,11 +1,11 @@
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { onTestFinished } from "vitest";
-import { loadSettings } from "../../src/config/settings.js";
+import { loadSettings } from "../../src/config/settings/settings.js";
 import { createApp } from "../../src/server/app.js";
 import { WorkerCredentials } from "../../src/server/credentials.js";
-import { registerScalerRoutes } from "../../src/server/scaler-routes.js";
-import { registerTaskRoutes } from "../../src/server/task-routes.js";
+import { registerScalerRoutes } from "../../src/server/routes/scaler.js";
+import { registerTaskRoutes } from "../../src/server/routes/tasks.js";
 import { cancelBatch, taskOutcome } from "../../src/tasks/batches.js";
 import { TaskService } from "../../src/tasks/service.js";
 import { openStore } from "../../src/tasks/store/open.js";

@@ -1,18 +1,18 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { Settings } from "../../config/settings.js";
-import type { PoolSpec } from "../../scaler/pool-spec.js";
+import type { Settings } from "../../config/settings/settings.js";
+import { listen, readTls } from "../../daemon/server.js";
+import type { DaemonContact } from "../../daemon/worker-launch.js";
+import type { PoolSpec } from "../../ports/pool-spec.js";
+import { WORKER_ROUTES } from "../../protocol/worker.js";
 import { advertisedUrls } from "../../server/address.js";
 import { createApp } from "../../server/app.js";
 import { WorkerCredentials } from "../../server/credentials.js";
-import { registerTaskRoutes } from "../../server/task-routes.js";
+import { registerTaskRoutes } from "../../server/routes/tasks.js";
 import { randomSigningKey } from "../../state/signing-key.js";
 import { TaskService } from "../../tasks/service.js";
 import { openStore } from "../../tasks/store/open.js";
-import { WORKER_ROUTES } from "../../worker/protocol.js";
-import { listen, readTls } from "../daemon/server.js";
-import type { DaemonContact } from "../daemon/worker-launch.js";
 
 /** Stands in for the daemon before the worker of a drill. Its embedded queue is empty, so no real task is at risk. */
 export interface DrillServer extends DaemonContact {

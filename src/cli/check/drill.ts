@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { LocalCluster } from "../../clusters/local/cluster.js";
-import type { Settings } from "../../config/settings.js";
+import type { Settings } from "../../config/settings/settings.js";
+import { openCluster } from "../../daemon/backends.js";
+import { newWorkerId, workerEnv } from "../../daemon/worker-launch.js";
 import { formatDuration, formatResources } from "../../model/format.js";
 import { messageOf } from "../../model/problems.js";
 import { fits, minus, sum } from "../../model/resources.js";
 import type { Pool, Snapshot } from "../../model/snapshot.js";
 import { mayRunOn } from "../../model/snapshot.js";
-import type { PoolSpec } from "../../scaler/pool-spec.js";
-import type { Cluster, ClusterWorker, Launch } from "../../scaler/ports.js";
-import { openCluster } from "../daemon/backends.js";
-import { newWorkerId, workerEnv } from "../daemon/worker-launch.js";
+import type { Cluster, ClusterWorker, Launch } from "../../ports/cluster.js";
+import type { PoolSpec } from "../../ports/pool-spec.js";
 import { type DrillServer, startDrillServer } from "./drill-server.js";
 
 const POLL_MS = 200;

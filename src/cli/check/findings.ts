@@ -1,19 +1,19 @@
 import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { dirname } from "node:path";
-import { isLoopback } from "../../config/loopback.js";
-import { PoolsFolder } from "../../config/pools-folder.js";
-import type { Inspection, Settings } from "../../config/settings.js";
-import { systemCause } from "../../config/text-file.js";
+import { isLoopback } from "../../config/parsing/loopback.js";
+import { systemCause } from "../../config/parsing/text-file.js";
+import { PoolsFolder } from "../../config/pools/pools-folder.js";
+import type { Inspection, Settings } from "../../config/settings/settings.js";
+import { checkQueues, openCluster } from "../../daemon/backends.js";
+import { openLeadership } from "../../daemon/leadership.js";
+import { look } from "../../daemon/look.js";
+import { readTls } from "../../daemon/server.js";
 import { formatResources } from "../../model/format.js";
 import { InputError, messageOf, type Problem } from "../../model/problems.js";
 import { fits, minus } from "../../model/resources.js";
 import { mayRunOn, type Snapshot } from "../../model/snapshot.js";
-import type { PoolEntry, PoolSpec } from "../../scaler/pool-spec.js";
-import { parseState } from "../../scaler/state.js";
-import { checkQueues, openCluster } from "../daemon/backends.js";
-import { openLeadership } from "../daemon/leadership.js";
-import { look } from "../daemon/look.js";
-import { readTls } from "../daemon/server.js";
+import type { PoolEntry, PoolSpec } from "../../ports/pool-spec.js";
+import { parseState } from "../../scaler/state/stored-state.js";
 
 const MIN_TOKEN_LENGTH = 16;
 

@@ -1,7 +1,7 @@
 import { accessSync, constants, statSync } from "node:fs";
 import { delimiter, resolve } from "node:path";
 import type { Problem } from "../../model/problems.js";
-import type { PoolSpec } from "../../scaler/pool-spec.js";
+import type { PoolSpec } from "../../ports/pool-spec.js";
 import { shellWarnings } from "../shell-command.js";
 import { OWN_PROGRAMS } from "./environment.js";
 

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { messageOf } from "../../model/problems.js";
-import type { ClusterWorker, Launch } from "../../scaler/ports.js";
+import type { ClusterWorker, Launch } from "../../ports/cluster.js";
 import { withoutValues, workerEnvironment } from "./environment.js";
 import type { Logs } from "./logs.js";
 import { hasVariable, killFamily, listProcesses, type ProcessEntry, sendSignal } from "./processes.js";

@@ -1,6 +1,6 @@
-import { isLoopback } from "../../config/loopback.js";
+import { isLoopback } from "../../config/parsing/loopback.js";
 import type { Problem } from "../../model/problems.js";
-import type { PoolSpec } from "../../scaler/pool-spec.js";
+import type { PoolSpec } from "../../ports/pool-spec.js";
 import { shellWarnings } from "../shell-command.js";
 import { unsupported } from "./definition.js";
 import type { Agent } from "./mesos.js";

@@ -1,8 +1,8 @@
 import { messageOf, type Problem } from "../../model/problems.js";
 import { NO_RESOURCES } from "../../model/resources.js";
 import type { Node } from "../../model/snapshot.js";
-import type { PoolSpec } from "../../scaler/pool-spec.js";
-import type { Cluster, ClusterState, ClusterWorker, Launch } from "../../scaler/ports.js";
+import type { Cluster, ClusterState, ClusterWorker, Launch } from "../../ports/cluster.js";
+import type { PoolSpec } from "../../ports/pool-spec.js";
 import { poolProblems } from "../pool-problems.js";
 import { checkAgents, checkPool, warning } from "./check.js";
 import type { Access } from "./connection.js";

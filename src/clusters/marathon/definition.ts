@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import type { PoolSpec } from "../../scaler/pool-spec.js";
-import type { Launch } from "../../scaler/ports.js";
+import type { Launch } from "../../ports/cluster.js";
+import type { PoolSpec } from "../../ports/pool-spec.js";
 
 export const LABELS = {
   owner: "POOLWRIGHT_OWNER",

@@ -1,5 +1,5 @@
 import { minus, NO_RESOURCES, plus, type Resources } from "../../model/resources.js";
-import type { ClusterWorker } from "../../scaler/ports.js";
+import type { ClusterWorker } from "../../ports/cluster.js";
 import type { Agent } from "./mesos.js";
 
 /** How far Mesos may be behind Marathon. */

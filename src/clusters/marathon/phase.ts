@@ -1,4 +1,4 @@
-import type { ClusterWorker, Phase } from "../../scaler/ports.js";
+import type { ClusterWorker, Phase } from "../../ports/cluster.js";
 import type { App, QueuedLaunch } from "./marathon.js";
 
 type Standing = Pick<ClusterWorker, "phase" | "detail">;

@@ -1,17 +1,17 @@
-import { isLoopback } from "../../config/loopback.js";
+import { isLoopback } from "../../config/parsing/loopback.js";
 import { HttpError } from "../../http/client.js";
 import { formatDuration } from "../../model/format.js";
 import { messageOf, type Problem } from "../../model/problems.js";
 import { NO_RESOURCES } from "../../model/resources.js";
-import type { PoolSpec } from "../../scaler/pool-spec.js";
-import type { Launch } from "../../scaler/ports.js";
+import type { Launch } from "../../ports/cluster.js";
+import type { PoolSpec } from "../../ports/pool-spec.js";
 import { shellWarnings } from "../shell-command.js";
-import { isDenied, type JobRef, type NomadApi } from "./api.js";
-import { wouldReplaceAllocations } from "./job.js";
-import type { NomadNode } from "./nodes.js";
+import { isDenied, type JobRef, type NomadApi } from "./api/api.js";
+import { wouldReplaceAllocations } from "./api/job.js";
+import type { NomadNode } from "./api/nodes.js";
 import { checkPermissions, isLimited, lacks } from "./permissions.js";
 import type { Reading } from "./reader.js";
-import { templateWarnings } from "./template-check.js";
+import { templateWarnings } from "./templates/template-check.js";
 
 interface Subject {
   readonly api: NomadApi;

@@ -1,18 +1,18 @@
 import type { Problem } from "../../model/problems.js";
 import type { Labels } from "../../model/snapshot.js";
-import type { PoolSpec } from "../../scaler/pool-spec.js";
-import type { Cluster, ClusterState, Launch } from "../../scaler/ports.js";
-import { allocationsOf, isLive } from "./allocations.js";
-import { jobPath, NomadApi, says } from "./api.js";
+import type { Cluster, ClusterState, Launch } from "../../ports/cluster.js";
+import type { PoolSpec } from "../../ports/pool-spec.js";
+import { AdoptedJob } from "./adoption/handover.js";
+import { allocationsOf, isLive } from "./api/allocations.js";
+import { jobPath, NomadApi, says } from "./api/api.js";
+import type { NomadConnection } from "./api/connection.js";
+import { listJobs, registerJob } from "./api/job.js";
+import type { Allocation, JobStub } from "./api/replies.js";
 import { checkCluster } from "./check.js";
-import type { NomadConnection } from "./connection.js";
-import { AdoptedJob } from "./handover.js";
-import { listJobs, registerJob } from "./job.js";
 import { Owner } from "./owner.js";
 import { ClusterReader, type Reading } from "./reader.js";
-import type { Allocation, JobStub } from "./replies.js";
 import { type Recipient, Signals } from "./signals.js";
-import { blueprintOf } from "./template.js";
+import { blueprintOf } from "./templates/template.js";
 import { commandBlueprint, workerJob } from "./worker-job.js";
 
 export interface NomadOptions {

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type { Resources } from "../../model/resources.js";
-import type { Launch } from "../../scaler/ports.js";
-import type { JobStub } from "./replies.js";
+import type { Launch } from "../../ports/cluster.js";
+import type { JobStub } from "./api/replies.js";
 
 /** What a worker's job says of itself, so that a daemon which remembers nothing can list it and pill it. */
 export interface Mark {

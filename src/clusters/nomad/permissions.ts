@@ -1,8 +1,8 @@
 import { z } from "zod";
 import type { Problem } from "../../model/problems.js";
-import { isDenied, type NomadApi, says } from "./api.js";
-import { globToRegExp } from "./constraints.js";
-import { listOf } from "./replies.js";
+import { isDenied, type NomadApi, says } from "./api/api.js";
+import { listOf } from "./api/replies.js";
+import { globToRegExp } from "./templates/constraints.js";
 
 /** Only a rule for all namespaces covers one of this name. */
 const UNNAMED_NAMESPACE = "no-such-namespace-5f1c";

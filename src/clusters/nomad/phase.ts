@@ -1,6 +1,6 @@
-import type { Phase } from "../../scaler/ports.js";
-import { isLive } from "./allocations.js";
-import type { Allocation, JobStub } from "./replies.js";
+import type { Phase } from "../../ports/cluster.js";
+import { isLive } from "./api/allocations.js";
+import type { Allocation, JobStub } from "./api/replies.js";
 
 /** A job has a second allocation only if Nomad replaced a lost or stopped one before we removed the job. */
 export function currentOf(allocations: readonly Allocation[]): Allocation | undefined {

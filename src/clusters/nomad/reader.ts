@@ -1,20 +1,20 @@
 import { NO_RESOURCES, plus, type Resources } from "../../model/resources.js";
 import type { Labels } from "../../model/snapshot.js";
-import type { PoolSpec, Template } from "../../scaler/pool-spec.js";
-import type { ClusterState, ClusterWorker } from "../../scaler/ports.js";
-import { isLive, readAllocations, readObstacles } from "./allocations.js";
-import { jobKey, type NomadApi } from "./api.js";
-import { readsNodeDetails } from "./constraints.js";
-import { inStoppingOrder } from "./handover.js";
-import { listJobs } from "./job.js";
-import { asksForMeta, NodeReader, type NomadNode, toNode } from "./nodes.js";
+import type { ClusterState, ClusterWorker } from "../../ports/cluster.js";
+import type { PoolSpec, Template } from "../../ports/pool-spec.js";
+import { inStoppingOrder } from "./adoption/handover.js";
+import { isLive, readAllocations, readObstacles } from "./api/allocations.js";
+import { jobKey, type NomadApi } from "./api/api.js";
+import { listJobs } from "./api/job.js";
+import { asksForMeta, NodeReader, type NomadNode, toNode } from "./api/nodes.js";
+import type { Allocation, JobStub } from "./api/replies.js";
 import type { Owner } from "./owner.js";
 import { currentOf, failureOf, phaseOf } from "./phase.js";
-import { commandFacts, type Resolved, TemplateReader, templateFacts } from "./pool-facts.js";
-import type { Allocation, JobStub } from "./replies.js";
 import { heldBy } from "./resources.js";
 import type { Recipient, Signals } from "./signals.js";
-import { constraintsOf } from "./template.js";
+import { readsNodeDetails } from "./templates/constraints.js";
+import { commandFacts, type Resolved, TemplateReader, templateFacts } from "./templates/pool-facts.js";
+import { constraintsOf } from "./templates/template.js";
 
 /** The revision of an adopted job's allocations. No launch has it, so the scaler rolls them. */
 const ADOPTED = "adopted";

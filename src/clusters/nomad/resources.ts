@@ -1,5 +1,5 @@
 import { NO_RESOURCES, plus, type Resources } from "../../model/resources.js";
-import type { Allocation, Lifecycle } from "./replies.js";
+import type { Allocation, Lifecycle } from "./api/replies.js";
 
 export interface TaskNeed {
   readonly resources: Resources;

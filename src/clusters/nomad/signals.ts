@@ -1,7 +1,7 @@
 import { HttpError } from "../../http/client.js";
-import { type NomadApi, says } from "./api.js";
-import { NS_PER_MS } from "./job.js";
-import type { Allocation } from "./replies.js";
+import { type NomadApi, says } from "./api/api.js";
+import { NS_PER_MS } from "./api/job.js";
+import type { Allocation } from "./api/replies.js";
 
 const MAX_REMEMBERED = 50_000;
 

@@ -1,10 +1,10 @@
 import { TOLERANCE } from "../../model/resources.js";
-import type { PoolSpec } from "../../scaler/pool-spec.js";
-import type { Launch } from "../../scaler/ports.js";
-import type { JobRef } from "./api.js";
-import { NS_PER_MS } from "./job.js";
+import type { Launch } from "../../ports/cluster.js";
+import type { PoolSpec } from "../../ports/pool-spec.js";
+import type { JobRef } from "./api/api.js";
+import { NS_PER_MS } from "./api/job.js";
 import type { Owner } from "./owner.js";
-import type { Blueprint } from "./template.js";
+import type { Blueprint } from "./templates/template.js";
 
 /** How long a node may be silent before Nomad gives its workers up. Until then they can finish their tasks. */
 const LOST_AFTER_MS = 10 * 60_000;

@@ -1,6 +1,6 @@
 import { messageOf, type Problem } from "../../model/problems.js";
-import type { PoolSpec } from "../../scaler/pool-spec.js";
-import type { Ending, QueueFigures, QueueReading, Queues } from "../../scaler/ports.js";
+import type { PoolSpec } from "../../ports/pool-spec.js";
+import type { Ending, QueueFigures, QueueReading, Queues } from "../../ports/queues.js";
 import { openStore, type StoreLocation } from "../../tasks/store/open.js";
 import { storedFigures } from "../../tasks/stored-queues.js";
 

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { HttpClient, HttpError, withoutSecrets } from "../../http/client.js";
 import type { Problem } from "../../model/problems.js";
-import type { PoolSpec } from "../../scaler/pool-spec.js";
-import type { QueueReading, Queues } from "../../scaler/ports.js";
+import type { PoolSpec } from "../../ports/pool-spec.js";
+import type { QueueReading, Queues } from "../../ports/queues.js";
 import { count, parseReply, problemsByMessage, readingProblems, unknownReading } from "../readings.js";
 
 /** Many JSON encoders write an unset field as `null`. */

@@ -1,4 +1,4 @@
-import type { Activity, QueueFigures, QueueReading } from "../../scaler/ports.js";
+import type { Activity, QueueFigures, QueueReading } from "../../ports/queues.js";
 import type { ConsumerRow, QueueRow } from "./management.js";
 
 const CLASSIC_LAG_MS = 100;

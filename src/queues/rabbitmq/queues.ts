@@ -1,7 +1,7 @@
 import { formatDuration } from "../../model/format.js";
 import type { Problem } from "../../model/problems.js";
-import type { PoolSpec } from "../../scaler/pool-spec.js";
-import type { QueueReading, Queues } from "../../scaler/ports.js";
+import type { PoolSpec } from "../../ports/pool-spec.js";
+import type { QueueReading, Queues } from "../../ports/queues.js";
 import { CELERY_ADVICE, isCeleryAckingEarly } from "../celery.js";
 import { problemsByMessage, readingProblems } from "../readings.js";
 import { ackTimeoutMs, type Consumer, type QueueView, readingOf } from "./figures.js";

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import type { PoolSpec } from "../../scaler/pool-spec.js";
-import type { Activity } from "../../scaler/ports.js";
+import type { PoolSpec } from "../../ports/pool-spec.js";
+import type { Activity } from "../../ports/queues.js";
 import { count } from "../readings.js";
 import type { Layout, Round } from "./round.js";
 

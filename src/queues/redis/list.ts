@@ -1,4 +1,4 @@
-import type { Activity } from "../../scaler/ports.js";
+import type { Activity } from "../../ports/queues.js";
 import type { Client, Layout } from "./round.js";
 
 const ADVICE =

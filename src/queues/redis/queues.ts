@@ -1,6 +1,6 @@
 import type { Problem } from "../../model/problems.js";
-import { type PoolSpec, REDIS_KINDS } from "../../scaler/pool-spec.js";
-import type { QueueReading, Queues } from "../../scaler/ports.js";
+import { type PoolSpec, REDIS_KINDS } from "../../ports/pool-spec.js";
+import type { QueueReading, Queues } from "../../ports/queues.js";
 import { problemsByMessage, readingProblems, unknownReading } from "../readings.js";
 import { bullmq } from "./bullmq.js";
 import { celery } from "./celery.js";

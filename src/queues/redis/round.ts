@@ -1,6 +1,6 @@
 import { z } from "zod";
-import type { PoolSpec } from "../../scaler/pool-spec.js";
-import type { QueueReading } from "../../scaler/ports.js";
+import type { PoolSpec } from "../../ports/pool-spec.js";
+import type { QueueReading } from "../../ports/queues.js";
 import { count, parseReply } from "../readings.js";
 import type { Send } from "./connection.js";
 

@@ -1,7 +1,7 @@
+import type { QueueFigures } from "../../ports/queues.js";
 import type { Context } from "../context.js";
-import type { QueueFigures } from "../ports.js";
-import type { TrackedPool } from "../tracked-pool.js";
-import type { TrackedWorker } from "../tracked-worker.js";
+import type { TrackedPool } from "../state/tracked-pool.js";
+import type { TrackedWorker } from "../state/tracked-worker.js";
 
 /** A turn lasts at least this many start-ups, so that pools which take turns do not spend their time starting. */
 const STARTUPS_IN_A_TURN = 3;

@@ -1,6 +1,6 @@
 import { messageOf } from "../../model/problems.js";
 import type { Context } from "../context.js";
-import type { Ended } from "../ledger.js";
+import type { Ended } from "../state/ledger.js";
 import { intendPlan, limitPills } from "./intend.js";
 import { claimReservedRoom } from "./reservations.js";
 import type { Review } from "./review.js";

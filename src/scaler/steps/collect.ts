@@ -1,7 +1,8 @@
 import { messageOf } from "../../model/problems.js";
+import type { ClusterState } from "../../ports/cluster.js";
+import type { PoolEntry, PoolSpec } from "../../ports/pool-spec.js";
+import type { QueueReading } from "../../ports/queues.js";
 import type { Context } from "../context.js";
-import type { PoolEntry, PoolSpec } from "../pool-spec.js";
-import type { ClusterState, QueueReading } from "../ports.js";
 
 export interface Collected {
   /** Unset when `pools.dir` cannot be read. */

@@ -1,9 +1,9 @@
 import type { Context } from "../context.js";
-import type { Ended } from "../ledger.js";
 import type { ScalerSettings } from "../settings.js";
+import type { Ended } from "../state/ledger.js";
+import type { TrackedPool } from "../state/tracked-pool.js";
+import type { TrackedWorker } from "../state/tracked-worker.js";
 import { provingTimeMs } from "../time.js";
-import type { TrackedPool } from "../tracked-pool.js";
-import type { TrackedWorker } from "../tracked-worker.js";
 
 /** In proving times: how long a failure is held against a node or a pool, and how long a probe waits for room. */
 const PATIENCE_FACTOR = 10;

@@ -3,8 +3,8 @@ import type { Plan, Start, Stop } from "../../model/plan.js";
 import { lostWorkMs } from "../../planner/force-kill.js";
 import type { KillCause } from "../api.js";
 import type { Context } from "../context.js";
-import { READS_UNTIL_SURE } from "../ledger.js";
-import { TrackedWorker } from "../tracked-worker.js";
+import { READS_UNTIL_SURE } from "../state/ledger.js";
+import { TrackedWorker } from "../state/tracked-worker.js";
 
 // Decisions become entries in the ledger. They are stored, and only then sent to the cluster.
 

@@ -1,8 +1,9 @@
+import type { ClusterWorker, PoolFacts } from "../../ports/cluster.js";
+import type { PoolEntry } from "../../ports/pool-spec.js";
+import type { QueueFigures, QueueReading } from "../../ports/queues.js";
 import type { Context } from "../context.js";
-import type { Ended } from "../ledger.js";
-import type { PoolEntry } from "../pool-spec.js";
-import type { ClusterWorker, PoolFacts, QueueFigures, QueueReading } from "../ports.js";
-import type { TrackedPool } from "../tracked-pool.js";
+import type { Ended } from "../state/ledger.js";
+import type { TrackedPool } from "../state/tracked-pool.js";
 import { observeActivity } from "./activity.js";
 import type { Collected } from "./collect.js";
 

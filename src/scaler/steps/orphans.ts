@@ -1,6 +1,6 @@
 import { formatDuration } from "../../model/format.js";
 import type { Context } from "../context.js";
-import type { TrackedPool } from "../tracked-pool.js";
+import type { TrackedPool } from "../state/tracked-pool.js";
 
 /**
  * Step 4: marks the workers whose pool or queue has not existed for `scale-after`, and gives how many.

@@ -3,7 +3,7 @@ import { NO_RESOURCES } from "../../model/resources.js";
 import type { Gate, Pool, Snapshot } from "../../model/snapshot.js";
 import type { Context } from "../context.js";
 import { allowedNodes } from "../nodes.js";
-import type { TrackedPool } from "../tracked-pool.js";
+import type { TrackedPool } from "../state/tracked-pool.js";
 import { isDueAProbe } from "./exclude.js";
 
 /** Step 6. */

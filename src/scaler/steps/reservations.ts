@@ -1,7 +1,7 @@
 import { fits, minus, type Resources } from "../../model/resources.js";
 import type { Context } from "../context.js";
-import type { TrackedPool } from "../tracked-pool.js";
-import type { TrackedWorker } from "../tracked-worker.js";
+import type { TrackedPool } from "../state/tracked-pool.js";
+import type { TrackedWorker } from "../state/tracked-worker.js";
 import { isDueAProbe } from "./exclude.js";
 
 /** What the workers that have been launched take up. Draining ones count, for room and for `max` alike. */

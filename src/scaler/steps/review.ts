@@ -1,6 +1,6 @@
 import type { Context } from "../context.js";
-import type { TrackedPool } from "../tracked-pool.js";
-import type { TrackedWorker } from "../tracked-worker.js";
+import type { TrackedPool } from "../state/tracked-pool.js";
+import type { TrackedWorker } from "../state/tracked-worker.js";
 import { isDueAProbe } from "./exclude.js";
 
 /** A job that the cluster has not placed in this many intervals no longer counts as starting. */

@@ -1,8 +1,8 @@
 import type { Gate, WorkerState } from "../../model/snapshot.js";
 import type { Context } from "../context.js";
 import { canBePlaced } from "../nodes.js";
-import type { TrackedPool } from "../tracked-pool.js";
-import type { TrackedWorker } from "../tracked-worker.js";
+import type { TrackedPool } from "../state/tracked-pool.js";
+import type { TrackedWorker } from "../state/tracked-worker.js";
 
 /** The part of a pool that is replaced at a time, once a worker of the new revision has proved itself. */
 const STEP_FRACTION = 0.25;

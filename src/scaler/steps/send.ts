@@ -1,9 +1,9 @@
 import pLimit from "p-limit";
 import { messageOf } from "../../model/problems.js";
+import type { Ending } from "../../ports/queues.js";
 import type { Context } from "../context.js";
-import type { Ending } from "../ports.js";
+import type { Kill, Pill, TrackedWorker } from "../state/tracked-worker.js";
 import { provingTimeMs } from "../time.js";
-import type { Kill, Pill, TrackedWorker } from "../tracked-worker.js";
 import { countFailure } from "./exclude.js";
 import { intendPill } from "./intend.js";
 

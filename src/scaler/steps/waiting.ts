@@ -1,7 +1,7 @@
 import { formatDuration } from "../../model/format.js";
 import type { Context } from "../context.js";
+import type { TrackedWorker } from "../state/tracked-worker.js";
 import { provingTimeMs } from "../time.js";
-import type { TrackedWorker } from "../tracked-worker.js";
 import { avoidNode } from "./exclude.js";
 
 /**

@@ -1,4 +1,4 @@
-import type { Activity, QueueFigures } from "../../scaler/ports.js";
+import type { Activity, QueueFigures } from "../../ports/queues.js";
 import type { Batch } from "./batch.js";
 import type { Member } from "./roster.js";
 

@@ -1,5 +1,5 @@
-import type { Ending, QueueFigures } from "../../scaler/ports.js";
-import { LIMITS } from "../../worker/protocol.js";
+import type { Ending, QueueFigures } from "../../ports/queues.js";
+import { LIMITS } from "../../protocol/worker.js";
 import { patienceMs, silenceLimitMs } from "./attempts.js";
 import { Batch, type BatchListener, type Held } from "./batch.js";
 import { queueFigures } from "./figures.js";

@@ -8,7 +8,7 @@ export type StoreLocation =
 export async function openStore(location: StoreLocation, { readOnly = false } = {}): Promise<TaskStore> {
   return new SqlStore(
     location.type === "postgres"
-      ? new (await import("./postgres.js")).PostgresDatabase(location.url)
-      : new (await import("./sqlite.js")).SqliteDatabase(location.file, readOnly),
+      ? new (await import("../../sql/postgres.js")).PostgresDatabase(location.url)
+      : new (await import("../../sql/sqlite.js")).SqliteDatabase(location.file, readOnly),
   );
 }

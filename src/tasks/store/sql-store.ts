@@ -1,6 +1,6 @@
 import { InputError } from "../../model/problems.js";
+import type { Database } from "../../sql/database.js";
 import type { BatchRecord, StoredBatch, Task } from "../rules/model.js";
-import type { Database } from "./database.js";
 import { inChunks, placeholders, SCHEMA_VERSION, schema, statementsFor } from "./statements.js";
 import type { Blob, BlobKind, Changes, Effect, TaskStore } from "./store.js";
 

@@ -1,4 +1,4 @@
-import type { Statement, Value } from "./database.js";
+import type { Statement, Value } from "../../sql/database.js";
 import type { BlobKind, Changes } from "./store.js";
 
 /** Rows to a statement: enough to spread its cost, and few enough that every length can stay prepared. */

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { onTestFinished } from "vitest";
 import { NomadCluster, type NomadOptions } from "../../../src/clusters/nomad/cluster.js";
-import type { PoolSpec, Template } from "../../../src/scaler/pool-spec.js";
-import type { Phase } from "../../../src/scaler/ports.js";
+import type { Phase } from "../../../src/ports/cluster.js";
+import type { PoolSpec, Template } from "../../../src/ports/pool-spec.js";
 import { poolSpec } from "../../contracts/pool-spec.js";
 import type { TestNomad } from "../../support/nomad.js";
 import { waitFor } from "../../support/wait.js";

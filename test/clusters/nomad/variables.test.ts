@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
-import { NomadLease } from "../../../src/clusters/nomad/lease.js";
-import { NomadStore } from "../../../src/clusters/nomad/store.js";
+import { NomadLease } from "../../../src/clusters/nomad/leadership/lease.js";
+import { NomadStore } from "../../../src/clusters/nomad/leadership/store.js";
 import { InputError } from "../../../src/model/problems.js";
 import { leaseContract } from "../../contracts/lease.js";
 import { storeContract } from "../../contracts/store.js";

@@ -1,0 +1,22 @@
+import type { Options } from "yargs";
+import { type Parser, parseName, wholeNumber } from "../../config/parsing/values.js";
+import { parseRange } from "../../tasks/range.js";
+import { flagValue } from "../settings-flags.js";
+
+export function valueFlag<T>(flag: string, parse: Parser<T>, describe: string) {
+  return { type: "string", requiresArg: true, coerce: flagValue(`--${flag}`, parse), describe } as const;
+}
+
+function checkedRange(text: string): string {
+  parseRange(text);
+  return text;
+}
+
+export const inputFlags = {
+  input: valueFlag("input", parseName, "The file of lines, or - for standard input"),
+  range: { ...valueFlag("range", checkedRange, "Numbers in place of a file: 1..2000000"), conflicts: "input" },
+  "package-size": { ...valueFlag("package-size", wholeNumber(1), "Lines to a package"), defaultDescription: "1000" },
+  header: { type: "boolean", implies: "input", describe: "The input is CSV: repeat its header in every package" },
+} as const satisfies Record<string, Options>;
+
+export const outputFlag = valueFlag("output", parseName, "The file for the merged results, or - for standard output");

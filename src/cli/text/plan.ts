@@ -1,0 +1,18 @@
+import { actionLines } from "../../model/action-lines.js";
+import type { Plan } from "../../model/plan.js";
+import type { Snapshot } from "../../model/snapshot.js";
+import { table } from "./output.js";
+
+export function planText({ workers }: Snapshot, plan: Plan): string {
+  const counts = new Map<string, number>();
+  for (const { pool, state } of workers) if (state !== "draining") counts.set(pool, (counts.get(pool) ?? 0) + 1);
+  const rows = plan.outcomes.map(({ pool, target, need, reason }) => [
+    pool,
+    counts.get(pool) ?? 0,
+    target,
+    need,
+    reason,
+  ]);
+  const actions = actionLines(plan).join("\n") || "No worker is started or stopped.";
+  return `${table(["POOL", "WORKERS", "TARGET", "NEED", "WHY"], rows)}\n\n${actions}`;
+}

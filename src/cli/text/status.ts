@@ -1,0 +1,46 @@
+import { formatDuration } from "../../model/format.js";
+import type { PoolStatus, Status } from "../../scaler/api.js";
+import { table } from "./output.js";
+
+function notesOn({ name, pin, errorMode, roll }: PoolStatus, nowMs: number): string[] {
+  const until = (atMs: number): string => formatDuration(Math.max(0, atMs - nowMs));
+  const notes = [
+    pin && `is pinned to ${pin.workers} for another ${until(pin.untilMs)}`,
+    errorMode && `is in error mode, with the next probe in ${until(errorMode.nextProbeAtMs)}: ${errorMode.cause}`,
+    roll && `${roll.halted ? "has halted its roll" : "is rolling"}, with ${roll.outdated} left to replace`,
+  ];
+  return notes.flatMap((note) => (note ? [`${name} ${note}`] : []));
+}
+
+function rowOf({ name, ready, inFlight, workers, target, timeLeftMs, reason }: PoolStatus): (string | number)[] {
+  const { waiting, starting, idle, busy, running, draining } = workers;
+  const timeLeft = timeLeftMs ? formatDuration(timeLeftMs) : "-";
+  return [
+    name,
+    ready ?? "?",
+    inFlight ?? "?",
+    idle + busy + running,
+    waiting + starting,
+    draining,
+    target,
+    timeLeft,
+    reason,
+  ];
+}
+
+const HEADER = ["POOL", "READY", "IN FLIGHT", "UP", "STARTING", "DRAINING", "TARGET", "TIME LEFT", "WHY"];
+
+export function statusText({ role, iteratedAtMs, paused, warnings, pools }: Status, nowMs: number): string {
+  const age =
+    iteratedAtMs === null
+      ? "no iteration yet"
+      : `last iteration ${formatDuration(Math.max(0, nowMs - iteratedAtMs))} ago`;
+  const notes = [...pools.flatMap((pool) => notesOn(pool, nowMs)), ...warnings.map((text) => `warning: ${text}`)];
+  return [
+    `${role}, ${age}${paused ? ", all pools paused" : ""}`,
+    pools.length > 0 && table(HEADER, pools.map(rowOf)),
+    notes.join("\n"),
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+}

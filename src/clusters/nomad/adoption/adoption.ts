@@ -1,0 +1,39 @@
+import { InputError, messageOf } from "../../../model/problems.js";
+import type { Template } from "../../../ports/pool-spec.js";
+import { NomadApi } from "../api/api.js";
+import type { NomadConnection } from "../api/connection.js";
+import { findJob } from "../api/job.js";
+import { type Source, sourceOf, templateRef } from "../templates/template.js";
+
+/** What a service job's `worker.yml` says of it. */
+export interface Adoption {
+  readonly template: Template;
+  /** The bounds of its scaling policy. */
+  readonly min: number | undefined;
+  readonly max: number | undefined;
+  readonly killSignal: string | undefined;
+}
+
+/** Changes nothing. Throws an `InputError` for a job that cannot be adopted. */
+export async function describeAdoption(connection: NomadConnection, wanted: Template): Promise<Adoption> {
+  const api = new NomadApi(connection);
+  const ref = templateRef(wanted, api.namespace);
+  const found = await findJob(api, ref).finally(() => api.close());
+  let source: Source;
+  try {
+    source = sourceOf(ref, found, wanted);
+  } catch (error) {
+    throw new InputError(messageOf(error).replace("set template.", "set --"));
+  }
+  const { job, group, task } = source;
+  if (job.Type !== "service" || job.Stop) {
+    const fault = job.Stop ? "stopped" : `a ${job.Type} job`;
+    throw new InputError(`"${job.ID}" is ${fault}, so there is nothing to hand over: name it as a pool's template`);
+  }
+  return {
+    template: { job: job.ID, namespace: job.Namespace, group: group.Name, task: task.Name, adoptedCount: group.Count },
+    min: group.Scaling?.Min,
+    max: group.Scaling?.Max,
+    killSignal: task.KillSignal?.toUpperCase() || undefined,
+  };
+}

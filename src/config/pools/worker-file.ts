@@ -1,0 +1,132 @@
+import { createHash } from "node:crypto";
+import { basename, dirname, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import type { z } from "zod";
+import { formatDuration } from "../../model/format.js";
+import { InputError } from "../../model/problems.js";
+import type { PoolSpec, QueueSource } from "../../ports/pool-spec.js";
+import { despiteWrongValues, mapping } from "../parsing/fields.js";
+import { MEGABYTE, readTextFile } from "../parsing/text-file.js";
+import { parseYaml } from "../parsing/yaml-file.js";
+import type { Settings } from "../settings/settings.js";
+import { checkBounds, checkShape, type PoolFields, poolFields, resourcesOf, sizingOf } from "./pool-fields.js";
+import { sourceUrlProblem } from "./queue-source.js";
+import {
+  batchesOf,
+  checkSchedules,
+  type ScheduledBatch,
+  scheduleFields,
+  type Window,
+  windowsOf,
+} from "./schedule-fields.js";
+
+export const WORKER_FILE = "worker.yml";
+
+/** The settings that a pool inherits from, or must stay within. */
+export type PoolContext = Pick<Settings, "queues" | "tasks">;
+
+/** Looks only at which keys are given. */
+function checkPresence(fields: PoolFields, context: z.RefinementCtx): void {
+  const refuse = (key: string, message: string): void => context.addIssue({ code: "custom", path: [key], message });
+  if (fields.template !== undefined) {
+    for (const key of ["command", "cpu", "memory", "gpu", "driver", "image"] as const) {
+      if (fields[key] !== undefined) refuse(key, "conflicts with template, whose job decides it");
+    }
+  } else {
+    const isEmpty = fields.command === undefined || (Array.isArray(fields.command) && !fields.command[0]);
+    if (isEmpty) refuse("command", "is missing: a pool needs a command or a template");
+    checkShape(fields, context);
+  }
+}
+
+function checkLaunch({ env = {}, fallback = 0, max }: PoolFields, context: z.RefinementCtx): void {
+  const refuse = (key: string, message: string): void => context.addIssue({ code: "custom", path: [key], message });
+  for (const variable of Object.keys(env)) {
+    if (!/^[^=\s\0]+$/.test(variable)) refuse("env", "has a name that is empty or holds = or a space");
+  }
+  if (max !== undefined && fallback > max) refuse("fallback", `${fallback} is above max, ${max}`);
+}
+
+export const workerFileSchema = mapping({ ...poolFields, ...scheduleFields })
+  .superRefine(checkPresence, despiteWrongValues)
+  .superRefine(checkBounds, despiteWrongValues)
+  .superRefine(checkSchedules)
+  .superRefine(checkLaunch);
+
+/** A line goes through the shell only if it needs to, and by `exec` where it can, so that the pill reaches the program. */
+function argumentsOf(command: string | readonly string[]): readonly string[] {
+  if (typeof command !== "string") return command;
+  const line = command.trim();
+  const isCompound = /[;&|\n(]|^\w+=|^exec\s/.test(line.replace(/'[^']*'|"[^"]*"/g, ""));
+  if (isCompound) return ["/bin/sh", "-c", line];
+  return /^[\w\s./:=,@%+-]+$/.test(line) ? line.split(/\s+/) : ["/bin/sh", "-c", `exec ${line}`];
+}
+
+function sourceOf(own: Partial<Record<keyof QueueSource, unknown>> = {}, inherited: QueueSource): QueueSource {
+  const given = Object.fromEntries(Object.entries(own).filter(([, value]) => value !== undefined));
+  const base = own.type === undefined || own.type === inherited.type ? inherited : { type: inherited.type };
+  return { ...base, ...given };
+}
+
+function artifactOf(artifact: string, folder: string): string {
+  if (URL.canParse(artifact) && artifact.startsWith("file:///")) return fileURLToPath(artifact);
+  return artifact.includes("://") ? artifact : resolve(folder, artifact);
+}
+
+const digest = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 16);
+const inOrder = (entries: object): unknown => Object.entries(entries).sort(([a], [b]) => (a < b ? -1 : 1));
+
+/** Leaves out what may differ between a leader and its standby, such as the folder. */
+function launchRevisionOf(spec: Omit<PoolSpec, "launchRevision">, artifact: string | undefined): string {
+  const { command, shape, template, driver, image, queue, concurrency, pillSignal } = spec;
+  const job = [template?.job, template?.namespace, template?.group, template?.task];
+  const launch = [command, shape, job, driver, image, artifact, queue, spec.source.type, concurrency, pillSignal];
+  return digest(JSON.stringify([...launch, inOrder(spec.env), inOrder(spec.nodeLabels)]));
+}
+
+export interface WorkerFile {
+  /** Before any window is applied. */
+  readonly spec: PoolSpec;
+  readonly windows: readonly Window[];
+  readonly batches: readonly ScheduledBatch[];
+}
+
+/** Reads `<pool's name>/worker.yml`. Throws an `InputError` with a line for each problem. */
+export function readWorkerFile(file: string, { queues, tasks }: PoolContext): WorkerFile {
+  const text = readTextFile(file, MEGABYTE);
+  const { value: fields, where } = parseYaml(text, file, workerFileSchema);
+  const folder = resolve(dirname(file));
+  const source = sourceOf(fields.source, queues);
+  const urlProblem = fields.source && sourceUrlProblem(source);
+  if (urlProblem) throw new InputError(`${where(["source", "url"])}: ${urlProblem}`);
+  if ((fields.deadline ?? 0) > tasks.maxDurationMs) {
+    const limit = formatDuration(tasks.maxDurationMs);
+    throw new InputError(`${where(["deadline"])}: must not be longer than tasks.max-duration, ${limit}`);
+  }
+  if (fields.batches?.length && source.type !== "embedded") {
+    throw new InputError(`${where(["batches"])}: need a pool with source: embedded, not ${source.type}`);
+  }
+  const spec = {
+    ...sizingOf(fields),
+    name: basename(folder),
+    queue: fields.queue ?? basename(folder),
+    source,
+    command: fields.command === undefined ? undefined : argumentsOf(fields.command),
+    shape: fields.template ? undefined : resourcesOf(fields),
+    template: fields.template,
+    driver: fields.driver,
+    image: fields.image,
+    artifact: fields.artifact && artifactOf(fields.artifact, folder),
+    env: fields.env ?? {},
+    folder,
+    pillSignal: fields.pillSignal ?? "SIGTERM",
+    interruptible: fields.interruptible,
+    deadlineMs: fields.deadline,
+    fileRevision: digest(text),
+  };
+  return {
+    spec: { ...spec, launchRevision: launchRevisionOf(spec, fields.artifact) },
+    windows: windowsOf(fields),
+    batches: batchesOf(fields, folder),
+  };
+}

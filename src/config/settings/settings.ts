@@ -1,0 +1,197 @@
+import { dirname, resolve } from "node:path";
+import { InputError } from "../../model/problems.js";
+import type { QueueSource } from "../../ports/pool-spec.js";
+import type { ScalerSettings } from "../../scaler/settings.js";
+import { conflictsIn, isPostgresUrl } from "./conflicts.js";
+import type { LocalNode } from "./nodes.js";
+import {
+  type Assignment,
+  environmentAssignments,
+  fileAssignments,
+  type Overrides,
+  parseSetFlags,
+  plainAssignments,
+} from "./sources.js";
+import type { SettingValues } from "./table.js";
+import { evaluate } from "./values.js";
+
+/** Paths are absolute. URLs and tokens are secrets, so never log or serve this. */
+export interface Settings {
+  readonly scaler: ScalerSettings;
+  readonly cluster: {
+    readonly type: SettingValues["cluster.type"];
+    readonly url: string | undefined;
+    readonly mesosUrls: readonly string[];
+    readonly token: string | undefined;
+    readonly namespace: string | undefined;
+    readonly caFile: string | undefined;
+    readonly owner: string;
+    readonly mhzPerCpu: number;
+    readonly maxDeployments: number;
+    /** Unset: this machine is one node. */
+    readonly localNodes: readonly LocalNode[] | undefined;
+  };
+  readonly queues: QueueSource;
+  readonly poolsDir: string;
+  readonly stateDir: string;
+  readonly server: {
+    readonly host: string;
+    readonly port: number;
+    readonly advertiseUrls: readonly string[];
+    readonly token: string | undefined;
+    readonly tls: { readonly certFile: string; readonly keyFile: string } | undefined;
+  };
+  readonly election: "file" | "nomad" | "postgres";
+  readonly log: { readonly level: SettingValues["log.level"]; readonly format: SettingValues["log.format"] };
+  readonly tasks: {
+    readonly store:
+      | { readonly type: "sqlite"; readonly file: string }
+      | { readonly type: "postgres"; readonly url: string };
+    readonly maxDurationMs: number;
+    readonly deadlineMs: number;
+    readonly maxAttempts: number;
+    readonly heartbeatIntervalMs: number;
+    readonly retentionMs: number;
+  };
+  readonly speculation: { readonly thresholdPercent: number; readonly minTimeMs: number; readonly multiplier: number };
+  readonly warnings: readonly string[];
+  /** What these were made from, so that more can be laid over them. */
+  readonly origin: { readonly folder: string; readonly assignments: readonly Assignment[] };
+}
+
+function scalerSettings(values: SettingValues): ScalerSettings {
+  return {
+    intervalMs: values["scaling.interval"],
+    scaleAfterMs: values["scaling.scale-after"],
+    supervisor: values["scaling.supervisor"],
+    goal: values["scaling.goal"],
+    forceKillAfterMs: values["scaling.force-kill-after"],
+    forceKillBudget: values["scaling.force-kill-budget"],
+    growEarly: values["scaling.grow-early"],
+    observeWindowMs: values["scaling.observe-window"],
+    maxDurationMs: values["tasks.max-duration"],
+    nodes: values["cluster.nodes"],
+    headroom: values["cluster.headroom"],
+  };
+}
+
+function clusterSettings(values: SettingValues, folder: string): Settings["cluster"] {
+  return {
+    type: values["cluster.type"],
+    url: values["cluster.url"],
+    mesosUrls: values["cluster.mesos-url"] ?? [],
+    token: values["cluster.token"],
+    namespace: values["cluster.namespace"],
+    caFile: values["cluster.ca-file"] && resolve(folder, values["cluster.ca-file"]),
+    owner: values["cluster.owner"],
+    mhzPerCpu: values["cluster.mhz-per-cpu"],
+    maxDeployments: values["cluster.max-deployments"],
+    localNodes: values["cluster.local-nodes"],
+  };
+}
+
+function queueSettings(values: SettingValues): QueueSource {
+  return {
+    type: values["queues.type"],
+    url: values["queues.url"],
+    vhost: values["queues.vhost"],
+    kind: values["queues.kind"],
+    prefix: values["queues.prefix"],
+    group: values["queues.group"],
+    acksLate: values["queues.acks-late"],
+  };
+}
+
+function serverSettings(values: SettingValues, folder: string): Settings["server"] {
+  const { "server.tls-cert-file": certFile, "server.tls-key-file": keyFile } = values;
+  return {
+    host: values["server.host"],
+    port: values["server.port"],
+    advertiseUrls: values["server.advertise-urls"] ?? [],
+    token: values["server.token"],
+    tls: certFile && keyFile ? { certFile: resolve(folder, certFile), keyFile: resolve(folder, keyFile) } : undefined,
+  };
+}
+
+function taskSettings(values: SettingValues, folder: string): Settings["tasks"] {
+  const store = values["tasks.store"] ?? resolve(folder, values["state.dir"], "tasks.db");
+  return {
+    store: isPostgresUrl(store) ? { type: "postgres", url: store } : { type: "sqlite", file: resolve(folder, store) },
+    maxDurationMs: values["tasks.max-duration"],
+    deadlineMs: Math.min(values["tasks.deadline"], values["tasks.max-duration"]),
+    maxAttempts: values["tasks.max-attempts"],
+    heartbeatIntervalMs: values["tasks.heartbeat-interval"],
+    retentionMs: values["tasks.retention"],
+  };
+}
+
+function electionOf(values: SettingValues): Settings["election"] {
+  if (values["leader.election"] !== "auto") return values["leader.election"];
+  if (isPostgresUrl(values["tasks.store"])) return "postgres";
+  return values["cluster.type"] === "nomad" ? "nomad" : "file";
+}
+
+/** Settings in which each wrong value has its default, and all that was wrong. */
+export interface Inspection {
+  readonly settings: Settings;
+  readonly errors: readonly string[];
+}
+
+function inspect(origin: Settings["origin"], earlierErrors: readonly string[] = []): Inspection {
+  const evaluated = evaluate(origin.assignments);
+  const { values } = evaluated;
+  const settings: Settings = {
+    scaler: scalerSettings(values),
+    cluster: clusterSettings(values, origin.folder),
+    queues: queueSettings(values),
+    poolsDir: resolve(origin.folder, values["pools.dir"]),
+    stateDir: resolve(origin.folder, values["state.dir"]),
+    server: serverSettings(values, origin.folder),
+    election: electionOf(values),
+    log: { level: values["log.level"], format: values["log.format"] },
+    tasks: taskSettings(values, origin.folder),
+    speculation: {
+      thresholdPercent: values["speculation.threshold-percent"],
+      minTimeMs: values["speculation.min-time"],
+      multiplier: values["speculation.multiplier"],
+    },
+    warnings: evaluated.warnings,
+    origin,
+  };
+  return { settings, errors: [...evaluated.errors, ...earlierErrors, ...conflictsIn(evaluated)] };
+}
+
+const MAX_ERRORS_SHOWN = 50;
+
+function accepted({ settings, errors }: Inspection): Settings {
+  if (errors.length > 0) throw new InputError(errors.slice(0, MAX_ERRORS_SHOWN).join("\n"));
+  return settings;
+}
+
+export interface SettingSources {
+  /** A `.properties` file. Relative paths are relative to it, or without one to the current folder. */
+  readonly file?: string | undefined;
+  readonly env?: NodeJS.ProcessEnv | undefined;
+  /** `key=value` */
+  readonly set?: readonly string[] | undefined;
+}
+
+export function inspectSettings({ file, env = {}, set = [] }: SettingSources): Inspection {
+  const errors: string[] = [];
+  const assignments = [
+    ...(file === undefined ? [] : fileAssignments(file)),
+    ...environmentAssignments(env, errors),
+    ...plainAssignments(parseSetFlags(set), "--set"),
+  ];
+  return inspect({ folder: resolve(file === undefined ? "." : dirname(file)), assignments }, errors);
+}
+
+/** The defaults, then the file, the variables and the flags. Throws one `InputError` with a line for each problem. */
+export function loadSettings(sources: SettingSources = {}): Settings {
+  return accepted(inspectSettings(sources));
+}
+
+/** Lays keys or aliases over `settings`. `source` names them in messages, as in `scenario.yml:9: settings`. */
+export function withOverrides({ origin }: Settings, overrides: Overrides, source: string): Settings {
+  return accepted(inspect({ ...origin, assignments: [...origin.assignments, ...plainAssignments(overrides, source)] }));
+}

@@ -1,0 +1,257 @@
+import { isIP } from "node:net";
+import { InputError } from "../../model/problems.js";
+import { GOALS, SUPERVISORS } from "../../model/snapshot.js";
+import { parseDuration, parseNumber, parsePercent } from "../../model/units.js";
+import { QUEUE_TYPES, REDIS_KINDS } from "../../ports/pool-spec.js";
+import {
+  between,
+  listOf,
+  oneOf,
+  orInfinite,
+  type Parser,
+  parseBoolean,
+  parseHttpUrl,
+  parseLargeNumber,
+  parseText,
+  parseTimeout,
+  positive,
+  urlWith,
+  wholeNumber,
+} from "../parsing/values.js";
+import { parseHeadroom, parseLocalNodes, parseNodeSelector } from "./nodes.js";
+
+export interface Setting<T = unknown> {
+  readonly parse: Parser<T>;
+  /** As it would be written in a file. */
+  readonly default?: string;
+  readonly alias?: string;
+  readonly help: string;
+}
+
+function parseBudget(text: string): number {
+  const percent = between(0, 100, parsePercent)(text);
+  if (percent > 0 && !text.endsWith("%")) throw new InputError(`"${text}" needs a unit, such as ${text}%`);
+  return percent / 100;
+}
+
+function matching(pattern: RegExp, expected: string): Parser<string> {
+  return (text) => {
+    if (!pattern.test(text)) throw new InputError(`must be ${expected}`);
+    return text;
+  };
+}
+
+function parseHost(text: string): string {
+  const host = text.replace(/^\[(.*)\]$/, "$1").toLowerCase();
+  return isIP(host) ? host : matching(/^[\w.-]+$/, "an address or a host name, without scheme or port")(host);
+}
+
+const parseToken = matching(/^[!-~]+$/, "printable ASCII without spaces");
+const parseStore = (text: string): string =>
+  text.includes("://") ? urlWith("postgres", "postgresql")(text) : parseText(text);
+
+/** Every setting. `docs/settings.md` is checked against this table. */
+export const SETTINGS = {
+  "scaling.interval": {
+    parse: parseTimeout,
+    default: "5s",
+    alias: "bep.wms.schedule.task-monitor-fixed-delay",
+    help: "The pause between the end of one iteration and the start of the next",
+  },
+  "scaling.scale-after": {
+    parse: parseDuration,
+    default: "60s",
+    alias: "bep.wms.scaling.scale-after",
+    help: "The time between full iterations, which may stop busy workers",
+  },
+  "scaling.supervisor": {
+    parse: oneOf(SUPERVISORS),
+    default: "smart",
+    alias: "bep.wms.scaling.supervisor",
+    help: "`smart` stops workers by pills; `direct` kills them",
+  },
+  "scaling.goal": {
+    parse: oneOf(GOALS),
+    default: "finish-together",
+    help: "What contending pools are sized for: `finish-together` or `shortest-wait`",
+  },
+  "scaling.force-kill-after": {
+    parse: orInfinite("never", parseDuration),
+    default: "2m",
+    help: "How long a pool with tasks goes without a worker before others are killed for it, or `never`",
+  },
+  "scaling.force-kill-budget": {
+    parse: orInfinite("unlimited", parseBudget),
+    default: "0.5%",
+    help: "The share of all work that force kills may waste, or `unlimited`",
+  },
+  "scaling.grow-early": {
+    parse: parseBoolean,
+    default: "true",
+    help: "Whether workers start in free room between full iterations",
+  },
+  "scaling.observe-window": {
+    parse: parseDuration,
+    default: "5m",
+    help: "A pool keeps the workers that its peak task count in this window needs",
+  },
+  "cluster.type": {
+    parse: oneOf(["local", "nomad", "marathon"]),
+    default: "local",
+    help: "Where workers run: `local`, `nomad` or `marathon`",
+  },
+  "cluster.url": {
+    parse: parseHttpUrl,
+    help: "Nomad's address (else `NOMAD_ADDR`), or Marathon's, with user and password for Basic authentication",
+  },
+  "cluster.mesos-url": {
+    parse: listOf(parseHttpUrl),
+    help: "The Mesos masters, separated by commas, with user and password for Basic authentication",
+  },
+  "cluster.token": { parse: parseToken, help: "Nomad's ACL token (else `NOMAD_TOKEN`), or a DC/OS token" },
+  "cluster.namespace": { parse: parseText, help: "The Nomad namespace of the workers (else `NOMAD_NAMESPACE`)" },
+  "cluster.ca-file": {
+    parse: parseText,
+    help: "The PEM certificate that signs the cluster's own (else `NOMAD_CACERT`)",
+  },
+  "cluster.owner": {
+    parse: matching(/^[\w.-]{1,63}$/, "1 to 63 letters, digits, dots, dashes or underscores"),
+    default: "poolwright",
+    help: "The mark on our jobs. Installations that share a cluster need different ones",
+  },
+  "cluster.mhz-per-cpu": {
+    parse: positive(parseLargeNumber),
+    default: "1000",
+    help: "How many of Nomad's MHz make one cpu",
+  },
+  "cluster.max-deployments": {
+    parse: wholeNumber(1),
+    default: "50",
+    help: "The most deployments that may be under way on Marathon",
+  },
+  "cluster.nodes": {
+    parse: parseNodeSelector,
+    default: "all",
+    help: "The nodes to use, by name and by label: `n1, n2` or `disk=ssd`",
+  },
+  "cluster.headroom": {
+    parse: parseHeadroom,
+    default: "none",
+    help: "What stays free on each node for other jobs: `cpu=1, memory=2GB`",
+  },
+  "cluster.local-nodes": {
+    parse: parseLocalNodes,
+    help: "The nodes of the `local` cluster: `n1 cpu=4 memory=8GB; n2 cpu=2 memory=4GB disk=ssd`. Unset, this machine is one node",
+  },
+  "queues.type": {
+    parse: oneOf(QUEUE_TYPES),
+    default: "embedded",
+    help: "Where tasks wait: `embedded`, `rabbitmq`, `redis` or `http`",
+  },
+  "queues.url": {
+    parse: parseText,
+    help: "RabbitMQ's management API, the Redis server or the `http` source, with user and password",
+  },
+  "queues.vhost": { parse: parseText, help: "RabbitMQ's virtual host, where it is not `/`" },
+  "queues.kind": {
+    parse: oneOf(REDIS_KINDS),
+    help: "The layout of Redis queues: `bullmq`, `celery`, `stream` or `list`",
+  },
+  "queues.prefix": { parse: parseText, help: "The prefix of Redis keys, where it is not the library's default" },
+  "queues.group": { parse: parseText, help: "The consumer group of Redis Streams" },
+  "queues.acks-late": { parse: parseBoolean, help: "Whether Celery workers acknowledge a task after running it" },
+  "pools.dir": { parse: parseText, default: "pools", help: "The folder that has a folder for each pool" },
+  "state.dir": {
+    parse: parseText,
+    default: ".poolwright",
+    help: "The folder for state, embedded tasks and history. It belongs to one daemon",
+  },
+  "server.host": {
+    parse: parseHost,
+    default: "127.0.0.1",
+    help: "The address to listen on. Any but loopback needs `server.token`",
+  },
+  "server.port": { parse: wholeNumber(0, 65_535), default: "7411", help: "The port to listen on; 0 takes a free one" },
+  "server.advertise-urls": {
+    parse: listOf(parseHttpUrl),
+    help: "Where workers reach the daemon and its standbys, tried in turn. Unset, the server's own address",
+  },
+  "server.token": { parse: parseToken, help: "The operators' token. Workers' credentials are derived from it" },
+  "server.tls-cert-file": { parse: parseText, help: "A PEM certificate chain, to serve HTTPS" },
+  "server.tls-key-file": { parse: parseText, help: "Its PEM private key" },
+  "leader.election": {
+    parse: oneOf(["auto", "file", "nomad", "postgres"]),
+    default: "auto",
+    help: "What holds the lease and the state: `file`, `nomad`, `postgres`, or `auto` for the one that fits",
+  },
+  "log.level": {
+    parse: oneOf(["debug", "info", "warn", "error", "silent"]),
+    default: "info",
+    help: "`debug`, `info`, `warn`, `error` or `silent`",
+  },
+  "log.format": {
+    parse: oneOf(["auto", "json", "pretty"]),
+    default: "auto",
+    help: "`json`, `pretty`, or `auto` for pretty on a terminal",
+  },
+  "tasks.max-duration": {
+    parse: parseTimeout,
+    default: "12h",
+    help: "The longest that a task may run, and so how long a pill waits",
+  },
+  "tasks.store": {
+    parse: parseStore,
+    help: "A SQLite file or a `postgres://` URL for embedded tasks. Unset, `tasks.db` in `state.dir`",
+  },
+  "tasks.deadline": { parse: parseTimeout, default: "10m", help: "How long a package runs before it is reopened" },
+  "tasks.max-attempts": {
+    parse: wholeNumber(1, 1000),
+    default: "3",
+    alias: "mr3.am.task.max.failed.attempts",
+    help: "The attempts after which a task has failed",
+  },
+  "tasks.heartbeat-interval": {
+    parse: parseTimeout,
+    default: "15s",
+    alias: "mr3.task.am.heartbeat.duration.interval.ms",
+    help: "How often a worker reports on its tasks",
+  },
+  "tasks.retention": {
+    parse: positive(parseDuration),
+    default: "7d",
+    help: "How long finished tasks and batches are kept",
+  },
+  "speculation.threshold-percent": {
+    parse: between(0, 100, parsePercent),
+    default: "100",
+    alias: "mr3.am.task.concurrent.run.threshold.percent",
+    help: "How much of a batch is done before stragglers get a rival attempt; 100 is off",
+  },
+  "speculation.min-time": {
+    parse: parseDuration,
+    default: "10s",
+    alias: "mr3.am.task.concurrent.run.min.threshold.ms",
+    help: "The least that the usual task time is taken to be",
+  },
+  "speculation.multiplier": {
+    parse: positive(parseNumber),
+    default: "2.0",
+    alias: "mr3.am.task.concurrent.run.multiplier",
+    help: "How many times the usual task time makes a straggler",
+  },
+} as const satisfies Record<string, Setting>;
+
+export type SettingKey = keyof typeof SETTINGS;
+
+export type SettingValues = {
+  readonly [Key in SettingKey]:
+    | ReturnType<(typeof SETTINGS)[Key]["parse"]>
+    | ((typeof SETTINGS)[Key] extends { default: string } ? never : undefined);
+};
+
+export const SETTING_ROWS = Object.entries(SETTINGS) as [SettingKey, Setting][];
+
+/** From each key and alias to the key. */
+export const KEY_BY_NAME: ReadonlyMap<string, SettingKey> = new Map(
+  SETTING_ROWS.flatMap(([key, { alias }]) => (alias ? [key, alias] : [key]).map((name) => [name, key] as const)),
+);

@@ -1,0 +1,63 @@
+import type { Plan } from "../../model/plan.js";
+import type { Resources } from "../../model/resources.js";
+import type { Node, Pool, Snapshot, Worker } from "../../model/snapshot.js";
+import { exactDuration } from "../../model/units.js";
+
+const resourcesForm = ({ cpu, memoryMb, gpu }: Resources) => ({ cpu, memory: memoryMb, gpu });
+const durationForm = (ms: number | undefined) => (ms === undefined ? undefined : exactDuration(ms));
+
+function nodeForm({ id, name, capacity, foreign, labels, eligible, draining }: Node) {
+  return { id, name, ...resourcesForm(capacity), foreign: resourcesForm(foreign), labels, eligible, draining };
+}
+
+function poolForm(pool: Pool) {
+  const { name, allowedNodes, concurrency, min, fallback, weight, interruptible } = pool;
+  const { ready, inFlight, unknown, publishRate, peak, excluded, probe, paused, pinned, saturatedAt, uneven } = pool;
+  return {
+    name,
+    ...resourcesForm(pool.shape),
+    nodes: pool.nodeLabels,
+    ...{ allowedNodes, concurrency, min, max: Number.isFinite(pool.max) ? pool.max : undefined, fallback, weight },
+    startup: exactDuration(pool.startupMs),
+    taskTime: exactDuration(pool.taskTimeMs),
+    ...{ interruptible, ready, inFlight, unknown, publishRate, peak },
+    starvedFor: exactDuration(pool.starvedForMs),
+    ...{ excluded, probe, paused, pinned, saturatedAt, uneven },
+    dueIn: durationForm(pool.dueInMs),
+  };
+}
+
+function workerForm(worker: Worker) {
+  const { id, pool, node, state, onTurn, fixed, retire } = worker;
+  return {
+    ...{ id, pool, node, state },
+    ...resourcesForm(worker.shape),
+    busyFor: durationForm(worker.busyForMs),
+    drainingFor: durationForm(worker.drainingForMs),
+    ...{ onTurn, fixed, retire },
+  };
+}
+
+/** A snapshot as it is printed and served. As JSON it reads back as exactly the same snapshot. */
+export function snapshotForm({ nodes, pools, workers, policy, gate, killBudgetMs }: Snapshot) {
+  const orWord = (ms: number, word: string): string => (Number.isFinite(ms) ? exactDuration(ms) : word);
+  return {
+    version: 1,
+    nodes: nodes.map(nodeForm),
+    pools: pools.map(poolForm),
+    workers: workers.map(workerForm),
+    settings: {
+      "scaling.goal": policy.goal,
+      "scaling.supervisor": policy.supervisor,
+      "scaling.scale-after": exactDuration(policy.scaleAfterMs),
+      "scaling.force-kill-after": orWord(policy.forceKillAfterMs, "never"),
+    },
+    gate,
+    killBudget: orWord(killBudgetMs, "unlimited"),
+  };
+}
+
+/** A plan as `--json` prints it. */
+export function planForm({ outcomes, start, stop }: Plan) {
+  return { targets: Object.fromEntries(outcomes.map(({ pool, target }) => [pool, target])), start, stop, outcomes };
+}

@@ -1,0 +1,108 @@
+import type { FastifyInstance } from "fastify";
+import { LocalCluster } from "../clusters/local/cluster.js";
+import { PoolsFolder } from "../config/pools/pools-folder.js";
+import type { Settings } from "../config/settings/settings.js";
+import { plan } from "../planner/planner.js";
+import type { Cluster } from "../ports/cluster.js";
+import type { Queues } from "../ports/queues.js";
+import { EmbeddedQueues } from "../queues/embedded/queues.js";
+import type { Scaler, ScalerEvent } from "../scaler/api.js";
+import { createScaler } from "../scaler/scaler.js";
+import { createApp } from "../server/app.js";
+import { Monitor } from "../server/monitor.js";
+import { Refusal } from "../server/refusal.js";
+import { registerMonitorRoutes } from "../server/routes/monitor.js";
+import { openCluster, openQueues, systemClock } from "./backends.js";
+import { folderLockOf, lockStateFolder, openLeadership } from "./leadership.js";
+import { type Log, logEvent } from "./log.js";
+import { credentialsFor, readTls } from "./server.js";
+import { ContestedLease } from "./standby.js";
+import { startTasks, type Tasks } from "./tasks.js";
+import { newWorkerId, workerEnv } from "./worker-launch.js";
+
+export interface Parts {
+  readonly pools: PoolsFolder;
+  readonly cluster: Cluster;
+  /** The task service, as the scaler sees it. */
+  readonly embedded: Queues | undefined;
+  readonly lease: ContestedLease;
+  readonly scaler: Scaler;
+  /** A dry run has none. */
+  readonly tasks: Tasks | undefined;
+  /** Not yet listening. */
+  readonly app: FastifyInstance;
+}
+
+export interface Surroundings {
+  readonly dryRun: boolean;
+  readonly log: Log;
+  /** Those in force now. */
+  settings(): Settings;
+  /** Known once the server listens, which is before any worker starts. */
+  advertisedUrls(): readonly string[];
+  /** Registers what undoes a step. These run in reverse, also when a later step fails. */
+  atEnd(close: () => unknown): void;
+  onEvent?: ((event: ScalerEvent) => void) | undefined;
+}
+
+/** The local cluster ends its workers, but for those whose tasks a kill would lose. */
+async function closeCluster(cluster: Cluster, scaler: Scaler, warn: (message: string) => void): Promise<void> {
+  if (!(cluster instanceof LocalCluster)) return cluster.close();
+  const spared = (scaler.snapshot()?.pools ?? []).filter((pool) => !pool.interruptible).map(({ name }) => name);
+  await cluster.close(undefined, spared);
+  if (spared.length === 0) return;
+  for (const { id, pool, phase } of (await cluster.read([])).workers) {
+    if (phase === "running") warn(`${id} has its pill and is left to finish, because ${pool} is not interruptible`);
+  }
+}
+
+/** Builds a daemon's parts in the reverse of the order in which they must stop. */
+export async function assemble(around: Surroundings): Promise<Parts> {
+  const { dryRun, log, atEnd } = around;
+  const settings = around.settings();
+  const tls = readTls(settings.server);
+  const cluster = openCluster(settings, { readOnly: dryRun });
+
+  const folderLock = folderLockOf(settings);
+  if (!dryRun) await lockStateFolder(folderLock, settings);
+  atEnd(() => folderLock.release());
+  const leadership = openLeadership(settings, folderLock);
+  atEnd(() => leadership.close());
+  const lease = new ContestedLease(leadership.lease);
+
+  const warn = (message: string): void => log.warn({ event: "warning" }, message);
+  const monitor = new Monitor({ stateDir: settings.stateDir, settings: () => around.settings().scaler, warn });
+  atEnd(() => monitor.close());
+  const tasks = dryRun ? undefined : await startTasks(settings, lease, log);
+  atEnd(() => tasks?.close());
+  const embedded = tasks && new EmbeddedQueues(tasks.service);
+  const queues = openQueues(settings, embedded);
+  atEnd(() => queues.close());
+
+  const credentials = dryRun ? undefined : await credentialsFor(settings);
+  const pools = new PoolsFolder(settings);
+  const scaler: Scaler = createScaler({
+    ...{ pools, cluster, queues, lease, dryRun, newWorkerId },
+    clock: systemClock,
+    store: leadership.store,
+    planner: plan,
+    settings: settings.scaler,
+    workerEnv: (pool, id, node) =>
+      credentials ? workerEnv(pool, id, node, { credentials, urls: around.advertisedUrls() }) : {},
+    onEvent(event) {
+      logEvent(log, event);
+      monitor.observe(event, scaler);
+      around.onEvent?.(event);
+    },
+  });
+  atEnd(() => scaler.flush());
+
+  const app = createApp({ ...settings.server, tls, credentials, onFailure: warn });
+  registerMonitorRoutes(app, { monitor, scaler });
+  if (tasks) tasks.registerRoutes(app, { scaler, pools });
+  else app.all("/v1/*", () => Promise.reject(new Refusal(503, "this daemon is a dry run, and serves no tasks")));
+  atEnd(() => app.close());
+  // Local workers report their last tasks as they drain, so the server outlives them.
+  atEnd(() => closeCluster(cluster, scaler, warn));
+  return { pools, cluster, embedded, lease, scaler, tasks, app };
+}

@@ -1,0 +1,55 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Settings } from "../config/settings/settings.js";
+import { InputError } from "../model/problems.js";
+import type { Lease } from "../ports/lease.js";
+import type { PoolSpec } from "../ports/pool-spec.js";
+
+/** Nomad keeps a lock that has run out from everyone for a moment, also from the daemon that last held it. */
+const PATIENCE_MS = 3000;
+const RETRY_MS = 250;
+
+/** A lease that knows for how long a rival has kept it from us. */
+export class ContestedLease implements Lease {
+  readonly #lease: Lease;
+  #refusedSinceMs: number | undefined;
+
+  constructor(lease: Lease) {
+    this.#lease = lease;
+  }
+
+  get hasRival(): boolean {
+    return this.#refusedSinceMs !== undefined && performance.now() - this.#refusedSinceMs >= PATIENCE_MS;
+  }
+
+  async acquire(): Promise<boolean> {
+    const sinceMs = this.#refusedSinceMs ?? performance.now();
+    // A failure to ask says nothing of a rival.
+    this.#refusedSinceMs = undefined;
+    const isOurs = await this.#lease.acquire();
+    if (!isOurs) this.#refusedSinceMs = sinceMs;
+    return isOurs;
+  }
+
+  /** Asks until it is ours, it is clearly a rival's, or its keeper cannot be reached. */
+  async settle(): Promise<void> {
+    while (!(await this.acquire().catch(() => true)) && !this.hasRival) await sleep(RETRY_MS);
+  }
+
+  isHeld(): boolean {
+    return this.#lease.isHeld();
+  }
+
+  release(): Promise<void> {
+    return this.#lease.release();
+  }
+}
+
+/** A standby would take over without the leader's tasks, if they are in a file. */
+export function whyNoStandby({ tasks, queues }: Settings, pools: readonly PoolSpec[]): InputError | undefined {
+  const sources = pools.length > 0 ? pools.map(({ source }) => source) : [queues];
+  if (tasks.store.type !== "sqlite" || !sources.some(({ type }) => type === "embedded")) return undefined;
+  return new InputError(
+    "another daemon leads, and this one cannot be its standby, because embedded tasks are in SQLite: " +
+      "give both the same postgres:// URL in tasks.store, or give a separate installation its own cluster.owner",
+  );
+}

@@ -1,0 +1,62 @@
+import type { StoredErrorMode } from "./stored-state.js";
+
+const FEWEST_FAILURES = 3;
+/** The wait between probes doubles up to this many times the first. */
+const MAX_BACKOFF_FACTOR = 16;
+
+export interface Failure {
+  readonly cause: string;
+  /** The pool's `definition` at the time. */
+  readonly definition: string;
+  readonly node: string;
+  readonly atMs: number;
+}
+
+/** Turns on when a pool's workers keep failing, and off when a probe worker stays up. */
+export class ErrorMode {
+  /** Set while it is on. */
+  on: StoredErrorMode | undefined;
+  /** The latest of the failures that sound workers have not made up for yet. */
+  lastFailure: Failure | undefined;
+  /** All of those failures were on its node. */
+  isOnOneNode = false;
+  #failures = 0;
+
+  constructor(stored?: StoredErrorMode) {
+    this.on = stored && { ...stored };
+  }
+
+  get isSuspect(): boolean {
+    return this.on !== undefined || this.lastFailure !== undefined;
+  }
+
+  /**
+   * Counts a failure, and says whether there have been too many. A few among many new workers are not:
+   * `peers` are the pool's other workers that are too young to have proved themselves, and have not failed.
+   */
+  count(failure: Failure, peers: number): boolean {
+    this.isOnOneNode = !this.lastFailure || (this.isOnOneNode && this.lastFailure.node === failure.node);
+    this.lastFailure = failure;
+    return ++this.#failures >= Math.max(FEWEST_FAILURES, peers / 2);
+  }
+
+  /** Turns it on, or puts the next probe off. */
+  trip(failure: Failure, firstWaitMs: number): void {
+    const { cause, atMs } = failure;
+    const { definition, sinceMs, probes } = this.on ?? { definition: failure.definition, sinceMs: atMs, probes: 0 };
+    const nextProbeAtMs = atMs + firstWaitMs * Math.min(2 ** probes, MAX_BACKOFF_FACTOR);
+    this.clear();
+    this.on = { cause, definition, sinceMs, probes, nextProbeAtMs };
+  }
+
+  /** A worker that has stayed up makes up for one failure, or for all that were over before it began. */
+  vouch(askedAtMs: number): void {
+    if (this.lastFailure && (askedAtMs >= this.lastFailure.atMs || --this.#failures === 0)) this.clear();
+  }
+
+  clear(): void {
+    this.on = undefined;
+    this.lastFailure = undefined;
+    this.#failures = 0;
+  }
+}

@@ -1,0 +1,93 @@
+import { z } from "zod";
+import { InputError } from "../../model/problems.js";
+
+export const STATE_VERSION = 1;
+
+/** Times are on the scaler's steady clock, but for a pin's, which an operator gave as a wall time. */
+const time = z.number();
+const amount = z.number().nonnegative();
+
+const workerSchema = z.object({
+  id: z.string(),
+  pool: z.string(),
+  node: z.string(),
+  shape: z.object({ cpu: amount, memoryMb: amount, gpu: amount }),
+  revision: z.string(),
+  askedAtMs: time.optional(),
+  pill: z.object({ atMs: time, reason: z.string(), sent: z.boolean() }).optional(),
+  kill: z
+    .object({
+      reason: z.string(),
+      cause: z.enum(["direct", "force-kill", "max-duration", "not-started"]),
+      lostMs: amount,
+      sent: z.boolean(),
+    })
+    .optional(),
+  onTurn: z.boolean().optional(),
+  isProbe: z.boolean().optional(),
+});
+
+const estimatesSchema = z.object({
+  busyMs: amount,
+  completions: amount,
+  startupMs: amount.optional(),
+  peak: amount,
+});
+
+const errorModeSchema = z.object({
+  cause: z.string(),
+  sinceMs: time,
+  probes: amount,
+  nextProbeAtMs: time,
+  definition: z.string(),
+});
+
+const controlsSchema = z.object({
+  paused: z.boolean().optional(),
+  pin: z.object({ workers: amount, untilMs: time }).optional(),
+  /** How many rolls operators have asked for. */
+  rolls: amount.optional(),
+});
+
+const poolSchema = z.object({
+  name: z.string(),
+  estimates: estimatesSchema,
+  errorMode: errorModeSchema.optional(),
+  controls: controlsSchema,
+  saturatedAt: amount.optional(),
+  folderVanishedAtMs: time.optional(),
+  /** How many workers it has besides those that are stored one by one. */
+  otherWorkers: amount,
+});
+
+const stateSchema = z.object({
+  version: z.literal(STATE_VERSION),
+  /** One instant on both clocks, from which the next daemon continues the steady one. */
+  savedAt: z.object({ steadyMs: time, wallMs: time }),
+  paused: z.boolean(),
+  killBudgetMs: z.number(),
+  pools: z.array(poolSchema),
+  /** Only those with something that the cluster does not know. */
+  workers: z.array(workerSchema),
+  /** Ids of workers that have ended, and that a stale list may still show. */
+  ended: z.array(z.string()).default([]),
+});
+
+export type StoredState = z.infer<typeof stateSchema>;
+export type StoredWorker = z.infer<typeof workerSchema>;
+export type StoredPool = z.infer<typeof poolSchema>;
+export type StoredEstimates = z.infer<typeof estimatesSchema>;
+export type StoredErrorMode = z.infer<typeof errorModeSchema>;
+export type PoolControls = z.infer<typeof controlsSchema>;
+
+/** Gives nothing for a damaged value, and refuses one that a newer version wrote. */
+export function parseState(value: unknown): StoredState | undefined {
+  const version = z.object({ version: z.int() }).safeParse(value).data?.version;
+  if (version !== undefined && version > STATE_VERSION) {
+    throw new InputError(
+      `The scaler's state has format ${version}, written by a newer Poolwright; this one reads format ` +
+        `${STATE_VERSION}. It was left untouched. Run the newer version, or use another state.dir.`,
+    );
+  }
+  return stateSchema.safeParse(value).data;
+}

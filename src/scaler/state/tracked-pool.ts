@@ -1,0 +1,130 @@
+import type { Resources } from "../../model/resources.js";
+import { DEFAULT_SIZING, type Sizing } from "../../model/snapshot.js";
+import type { PoolSpec } from "../../ports/pool-spec.js";
+import { Estimates } from "../estimates/estimates.js";
+import { Saturation } from "../estimates/saturation.js";
+import { ErrorMode } from "./error-mode.js";
+import type { PoolControls, StoredPool } from "./stored-state.js";
+import type { TrackedWorker } from "./tracked-worker.js";
+
+/** Ends the revision of a worker that was launched after an operator's roll, and counts the rolls. */
+const ROLL_MARK = /\.r(\d+)$/;
+
+/** All that the scaler knows of one pool. It outlives the pool's folder for as long as the pool has workers. */
+export class TrackedPool {
+  readonly name: string;
+  readonly estimates: Estimates;
+  readonly errorMode: ErrorMode;
+  readonly saturation: Saturation;
+  controls: PoolControls;
+
+  /** Whether `pools.dir` has it, and since when it has been seen not to. */
+  defined = false;
+  folderVanishedAtMs: number | undefined;
+  /** Unset while its `worker.yml` is invalid or gone. */
+  spec: PoolSpec | undefined;
+  shape: Resources | undefined;
+  allowedNodes: readonly string[] | undefined;
+  /** What its workers are launched with; those of another revision are rolled. */
+  revision = "";
+  /** From its last `worker.yml` and its source, so that they still hold for its orphans. */
+  declaredInterruptible: boolean | undefined;
+  redelivers = false;
+  /** Why it cannot have new workers, error mode aside. */
+  problem: string | undefined;
+
+  ready: number | null = null;
+  inFlight: number | null = null;
+  /** Why its figures are unknown. */
+  unknown: string | undefined;
+  queueIsMissing = false;
+  queueVanishedAtMs: number | undefined;
+  dueInMs: number | undefined;
+  /** Its queue gives no count of tasks in flight, so its workers are taken to be busy until this time. */
+  hidesRunningTasks = false;
+  busyUntilMs: number | undefined;
+  /** When it last had no ready tasks. */
+  emptyAtMs = Number.NEGATIVE_INFINITY;
+
+  starvedSinceMs: number | undefined;
+  orphanedSinceMs: number | undefined;
+  /** By node id, until when new workers keep off a node that failed to run one. */
+  readonly avoid = new Map<string, number>();
+
+  constructor(name: string, stored?: StoredPool) {
+    this.name = name;
+    this.folderVanishedAtMs = stored?.folderVanishedAtMs;
+    this.estimates = new Estimates(stored?.estimates);
+    this.errorMode = new ErrorMode(stored?.errorMode);
+    this.saturation = new Saturation(stored?.saturatedAt);
+    this.controls = stored?.controls ?? {};
+  }
+
+  toStored(otherWorkers: number): StoredPool {
+    return {
+      name: this.name,
+      estimates: this.estimates.toStored(),
+      errorMode: this.errorMode.on && { ...this.errorMode.on },
+      controls: this.controls,
+      saturatedAt: this.saturation.heldAt,
+      folderVanishedAtMs: this.folderVanishedAtMs,
+      otherWorkers,
+    };
+  }
+
+  control(controls: PoolControls): void {
+    this.controls = { ...this.controls, ...controls };
+  }
+
+  revise(launchRevision: string, templateRevision: string | undefined): void {
+    const { rolls } = this.controls;
+    this.revision = launchRevision + (templateRevision ? `.${templateRevision}` : "") + (rolls ? `.r${rolls}` : "");
+  }
+
+  /** Without the stored count of rolls, the workers that the last one launched would all seem outdated. */
+  adopt({ revision }: TrackedWorker): void {
+    const rolls = Number(ROLL_MARK.exec(revision)?.[1] ?? 0);
+    if (rolls > (this.controls.rolls ?? 0)) this.control({ rolls });
+  }
+
+  isOutdated(worker: TrackedWorker): boolean {
+    return (
+      worker.revision !== this.revision && this.revision !== "" && worker.phase !== "reserved" && !worker.isLeaving
+    );
+  }
+
+  /** How long it has had tasks and no launched worker. */
+  starvedForMs(nowMs: number): number {
+    return nowMs - (this.starvedSinceMs ?? nowMs);
+  }
+
+  get sizing(): Sizing {
+    return this.spec ?? DEFAULT_SIZING;
+  }
+
+  /** A worker whose task is hidden seems spare, and would be killed each time that it took the task again. */
+  get interruptible(): boolean {
+    return this.declaredInterruptible ?? (this.redelivers && !this.hidesRunningTasks);
+  }
+
+  get taskTimeMs(): number {
+    return this.estimates.taskTimeMs(this.sizing.taskTimeMs);
+  }
+
+  get startupMs(): number {
+    return this.estimates.startupMs(this.sizing.startupMs);
+  }
+
+  get tasks(): number {
+    return (this.ready ?? 0) + (this.inFlight ?? 0);
+  }
+
+  /** What error mode is tied to: a change to either may have mended the pool. */
+  get definition(): string {
+    return `${this.spec?.fileRevision}/${this.revision}`;
+  }
+
+  get excluded(): string | undefined {
+    return this.problem ?? (this.errorMode.on && `in error mode: ${this.errorMode.on.cause}`);
+  }
+}

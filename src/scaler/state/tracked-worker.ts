@@ -1,0 +1,163 @@
+import type { Resources } from "../../model/resources.js";
+import type { Worker, WorkerState } from "../../model/snapshot.js";
+import type { ClusterWorker, Phase } from "../../ports/cluster.js";
+import { type Instant, unwitnessedMs } from "../time.js";
+import type { StoredWorker } from "./stored-state.js";
+
+/**
+ * Before the cluster lists a worker it is `reserved` (planned, its room still draining) or `asked` (submitted).
+ * One that is `remembered` comes from the stored state, and has not been listed since.
+ */
+export type TrackedPhase = Phase | "reserved" | "asked" | "remembered";
+
+export type Pill = NonNullable<StoredWorker["pill"]>;
+export type Kill = NonNullable<StoredWorker["kill"]>;
+type Identity = Pick<StoredWorker, "id" | "pool" | "node" | "shape" | "revision">;
+
+/** All that the scaler knows of one worker: what the cluster and the queue say, and what it did itself. */
+export class TrackedWorker {
+  readonly id: string;
+  readonly pool: string;
+  readonly node: string;
+  readonly revision: string;
+  /** When it was first tracked. */
+  readonly sinceMs: number;
+
+  // What the cluster says.
+  shape: Resources;
+  phase: TrackedPhase;
+  detail: string | undefined;
+  fixed = false;
+  runningSinceMs: number | undefined;
+  /** The read that listed it last, and how many have not since. */
+  lastRead = 0;
+  missedReads = 0;
+  /** The cluster has had time to place it, and has not. */
+  missedPlacement = false;
+
+  // What the queue says.
+  /** When the queue first showed that it takes tasks. */
+  connectedAtMs: number | undefined;
+  activity: Extract<WorkerState, "starting" | "idle" | "busy" | "running"> = "starting";
+  busyForMs: number | undefined;
+  /** Its pool's count of completions when it began. */
+  completedBefore = 0;
+
+  // Its start. These stay unset for a worker that was adopted.
+  reason = "";
+  askedAtMs: number | undefined;
+  acceptedAtMs: number | undefined;
+  onTurn = false;
+  /** On a turn: from when it is taken to hold a task, where the queue does not say. */
+  holdsTaskFromMs: number | undefined;
+  isProbe = false;
+  /** It has stayed up for the proving time. */
+  proved = false;
+
+  // Its end.
+  /** Why this iteration's plan must stop it, whatever its pool needs. */
+  retire: string | undefined;
+  pill: Pill | undefined;
+  /** Its pill is in the store, so it may be delivered. */
+  pillStored = false;
+  /** When its pill is to be sent, or sent again. */
+  pillDueAtMs = Number.NEGATIVE_INFINITY;
+  /** Reads in a row since its pill that have shown it waiting. */
+  readsUnplaced = 0;
+  kill: Kill | undefined;
+  /** It has reported that it holds no task and takes no more. */
+  drained = false;
+  removed = false;
+
+  constructor({ id, pool, node, shape, revision }: Identity, phase: TrackedPhase, nowMs: number) {
+    this.id = id;
+    this.pool = pool;
+    this.node = node;
+    this.shape = shape;
+    this.revision = revision;
+    this.phase = phase;
+    this.sinceMs = nowMs;
+  }
+
+  static restore(stored: StoredWorker, nowMs: number): TrackedWorker {
+    const worker = new TrackedWorker(stored, "remembered", nowMs);
+    worker.askedAtMs = stored.askedAtMs;
+    worker.pill = stored.pill && { ...stored.pill };
+    worker.pillStored = stored.pill !== undefined;
+    worker.kill = stored.kill && { ...stored.kill };
+    worker.onTurn = stored.onTurn ?? false;
+    worker.isProbe = stored.isProbe ?? false;
+    return worker;
+  }
+
+  /** Nothing, if the cluster's list tells all that a restarted daemon needs. */
+  toStored(): StoredWorker | undefined {
+    const { phase, pill, kill, onTurn, isProbe } = this;
+    const unlisted = phase === "asked" || phase === "remembered";
+    if (phase === "reserved" || !(unlisted || pill || kill || onTurn || isProbe)) return undefined;
+    const { id, pool, node, shape, revision, askedAtMs } = this;
+    const orders = { pill: pill && { ...pill }, kill: kill && { ...kill } };
+    return { id, pool, node, shape, revision, askedAtMs, onTurn, isProbe, ...orders };
+  }
+
+  update(entry: ClusterWorker, { nowMs, wallMs }: Instant): void {
+    // A stale read can show an earlier phase, but a process that has existed does not become a waiting job again.
+    const wentBack = this.runningSinceMs !== undefined && (entry.phase === "waiting" || entry.phase === "starting");
+    if (!wentBack) this.phase = entry.phase;
+    this.missedReads = 0;
+    this.shape = entry.shape;
+    this.detail = entry.detail;
+    this.fixed = entry.fixed ?? false;
+    if (entry.phase === "running") this.runningSinceMs ??= nowMs;
+    if (entry.pilledAtMs === undefined) return;
+    const atMs = nowMs - unwitnessedMs(entry.pilledAtMs, wallMs);
+    this.pill ??= { atMs, reason: "the cluster has a pill on record", sent: true };
+    if (!this.pill.sent) this.pill = { ...this.pill, atMs: Math.max(atMs, this.pill.atMs), sent: true };
+    this.pillDueAtMs = Number.POSITIVE_INFINITY;
+  }
+
+  /** For events. */
+  get about(): { worker: string; pool: string; node: string } {
+    return { worker: this.id, pool: this.pool, node: this.node };
+  }
+
+  /** Its start has not been sent, or has had no good reply. It may exist all the same. */
+  get isUnconfirmed(): boolean {
+    return this.phase === "asked" && this.acceptedAtMs === undefined;
+  }
+
+  /** We have told it to go. */
+  get wasStopped(): boolean {
+    return this.pill !== undefined || this.kill !== undefined || this.drained;
+  }
+
+  get isLeaving(): boolean {
+    return this.wasStopped || this.phase === "stopping";
+  }
+
+  get mayHoldTask(): boolean {
+    return this.phase === "running" && this.activity !== "idle" && !this.drained && !this.kill;
+  }
+
+  get state(): WorkerState {
+    if (this.isLeaving) return "draining";
+    if (this.phase === "running") return this.activity;
+    return this.phase === "reserved" || this.isUnconfirmed || this.missedPlacement ? "waiting" : "starting";
+  }
+
+  toSnapshot(nowMs: number): Worker {
+    const { id, pool, node, shape, state, pill } = this;
+    return {
+      id,
+      pool,
+      node,
+      shape,
+      state,
+      busyForMs: state === "draining" && !this.mayHoldTask ? 0 : this.busyForMs,
+      drainingForMs: pill && nowMs - pill.atMs,
+      onTurn: this.onTurn || undefined,
+      fixed: this.fixed || undefined,
+      retire: this.retire,
+    };
+  }
+}

@@ -1,0 +1,17 @@
+import type { FastifyInstance } from "fastify";
+import { WORKER_ROUTES } from "../../protocol/worker.js";
+import { claimEffect, finishEffect } from "../../tasks/effects.js";
+import type { TaskService } from "../../tasks/service.js";
+import { claimEffectRequest, finishEffectRequest, parsed } from "./task-requests.js";
+
+/** The two halves of `once`. They are all that `batch run` serves. */
+export function registerEffectRoutes(app: FastifyInstance, { tasks }: { readonly tasks: TaskService }): void {
+  app.post(WORKER_ROUTES.claimEffect, async ({ worker, body }) =>
+    claimEffect(await tasks.term(), worker.id, parsed(claimEffectRequest, body)),
+  );
+
+  app.post(WORKER_ROUTES.finishEffect, async ({ body }) => {
+    await finishEffect(await tasks.term(), parsed(finishEffectRequest, body));
+    return {};
+  });
+}
