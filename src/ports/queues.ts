@@ -10,6 +10,24 @@ export interface Activity {
   readonly busyForMs?: number | undefined;
 }
 
+export interface Failures {
+  /** Tasks that have failed for good, and are neither retried nor expired. */
+  readonly held?: number | undefined;
+  /** A running total of failed attempts, which may reset. */
+  readonly total?: number | undefined;
+  readonly lastCause?: string | undefined;
+}
+
+/** A limit that the broker puts on a queue, however many workers it has. */
+export interface Cap {
+  /** The most tasks that may run at once. */
+  readonly tasks?: number | undefined;
+  /** The most tasks that may start in a second. */
+  readonly perSecond?: number | undefined;
+  /** A clause that names the limit, such as `the queue has a single active consumer`. */
+  readonly cause: string;
+}
+
 export interface QueueFigures {
   readonly kind: "known";
   readonly ready: number;
@@ -26,6 +44,13 @@ export interface QueueFigures {
   readonly lagMs?: number | undefined;
   /** The backlog should be done within this time. */
   readonly dueInMs?: number | undefined;
+  /** How long the oldest ready task has waited. Set only where it is measured. */
+  readonly oldestReadyMs?: number | undefined;
+  /** Unset where the source hides failures. */
+  readonly failures?: Failures | undefined;
+  readonly cap?: Cap | undefined;
+  /** What is amiss with the queue or its workers now, for `status` and `check`. */
+  readonly warnings?: readonly string[] | undefined;
 }
 
 export type QueueReading =
