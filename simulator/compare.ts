@@ -7,7 +7,7 @@ import { recordTimeline } from "./report/timeline.js";
 import { runScenario } from "./run.js";
 import type { Scenario } from "./scenario/scenario.js";
 import type { Strategy } from "./strategies/strategy.js";
-import { StuckError } from "./watchdog.js";
+import { StuckError } from "./stuck-error.js";
 
 export interface Variant {
   readonly scenario: Scenario;

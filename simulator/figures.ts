@@ -24,7 +24,7 @@ export interface Figures {
   readonly pools: Readonly<Record<string, PoolFigures>>;
 }
 
-interface PoolTally {
+interface PoolTotals {
   finishedAtMs: number;
   waitedMs: number;
   starts: number;
@@ -35,8 +35,8 @@ interface PoolTally {
 const seconds = (ms: number): number => Math.round(ms) / 1000;
 
 /** Watches a world and sums up its figures. */
-export class Tally implements Watcher {
-  private readonly pools: PoolTally[];
+export class FigureCollector implements Watcher {
+  private readonly pools: PoolTotals[];
   private readonly waitsMs: Float64Array;
   private tasksKilled = 0;
   private lostMs = 0;
@@ -66,19 +66,19 @@ export class Tally implements Watcher {
   }
 
   taskStarted({ worker }: Attempt): void {
-    const tally = this.of(worker.pool);
-    if (tally.stalledSinceMs === undefined) return;
-    tally.longestStallMs = Math.max(tally.longestStallMs, this.world.nowMs - tally.stalledSinceMs);
-    tally.stalledSinceMs = undefined;
+    const totals = this.of(worker.pool);
+    if (totals.stalledSinceMs === undefined) return;
+    totals.longestStallMs = Math.max(totals.longestStallMs, this.world.nowMs - totals.stalledSinceMs);
+    totals.stalledSinceMs = undefined;
   }
 
   taskFinished({ task, worker, startedAtMs }: Attempt): void {
-    const tally = this.of(worker.pool);
+    const totals = this.of(worker.pool);
     const waitMs = startedAtMs - (this.workload.arrivalMs[task] as number);
     this.waitsMs[this.world.finished - 1] = waitMs;
     this.workedMs += this.world.nowMs - startedAtMs;
-    tally.waitedMs += waitMs;
-    tally.finishedAtMs = this.world.nowMs;
+    totals.waitedMs += waitMs;
+    totals.finishedAtMs = this.world.nowMs;
     this.noteStall(worker.pool);
   }
 
@@ -90,16 +90,16 @@ export class Tally implements Watcher {
 
   figures(strategy: string): Figures {
     const { finished } = this.world;
-    const total = (pick: (pool: PoolTally) => number): number => this.pools.reduce((sum, pool) => sum + pick(pool), 0);
-    const most = (pick: (pool: PoolTally) => number): number => Math.max(0, ...this.pools.map(pick));
+    const total = (pick: (pool: PoolTotals) => number): number => this.pools.reduce((sum, pool) => sum + pick(pool), 0);
+    const largest = (pick: (pool: PoolTotals) => number): number => Math.max(0, ...this.pools.map(pick));
     const waitsMs = this.waitsMs.subarray(0, finished).sort();
     return {
       strategy,
       tasks: finished,
-      makespan: seconds(most((pool) => pool.finishedAtMs)),
+      makespan: seconds(largest((pool) => pool.finishedAtMs)),
       meanWait: seconds(total((pool) => pool.waitedMs) / Math.max(1, finished)),
       p99Wait: seconds(waitsMs[Math.ceil(finished * 0.99) - 1] ?? 0),
-      longestStall: seconds(most((pool) => pool.longestStallMs)),
+      longestStall: seconds(largest((pool) => pool.longestStallMs)),
       starts: total((pool) => pool.starts),
       tasksKilled: this.tasksKilled,
       lostWork: this.lostMs / Math.max(1, this.workedMs),
@@ -122,7 +122,7 @@ export class Tally implements Watcher {
     if (pool.inFlight === 0 && pool.backlog.size > 0) this.of(pool).stalledSinceMs ??= this.world.nowMs;
   }
 
-  private of(pool: WorldPool): PoolTally {
-    return this.pools[pool.index] as PoolTally;
+  private of(pool: WorldPool): PoolTotals {
+    return this.pools[pool.index] as PoolTotals;
   }
 }

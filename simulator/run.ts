@@ -1,8 +1,8 @@
-import { type Figures, Tally } from "./figures.js";
+import { FigureCollector, type Figures } from "./figures.js";
 import type { Scenario } from "./scenario/scenario.js";
 import type { Controller, Strategy } from "./strategies/strategy.js";
 import { Watchdog } from "./watchdog.js";
-import { createWorld } from "./world/happenings.js";
+import { createWorld } from "./world/create-world.js";
 import type { World } from "./world/world.js";
 
 /** Longer than any strategy remembers a load, other than through `scaling.observe-window`. */
@@ -21,7 +21,7 @@ export interface RunOptions {
 export async function runScenario(scenario: Scenario, strategy: Strategy, options: RunOptions = {}): Promise<Figures> {
   const { pools, view, settings } = scenario;
   const world = createWorld(scenario);
-  const tally = new Tally(world, scenario.workload);
+  const collector = new FigureCollector(world, scenario.workload);
   const watchdog = new Watchdog(world, scenario);
   options.observe?.(world);
   const controller = strategy.start(world, { pools, view, settings });
@@ -29,7 +29,7 @@ export async function runScenario(scenario: Scenario, strategy: Strategy, option
   let finished = 0;
   for (let atMs = 0; ; atMs += controller.intervalMs) {
     world.advanceTo(atMs);
-    if (world.done) return tally.figures(strategy.name);
+    if (world.done) return collector.figures(strategy.name);
     await controller.step();
     watchdog.check(strategy.name);
     options.onStep?.(world);
@@ -41,7 +41,7 @@ export async function runScenario(scenario: Scenario, strategy: Strategy, option
   }
 }
 
-/** Whole periods, ending early enough that the strategy is back in its stride when something happens. */
+/** A strategy's steps repeat by periods, so only whole ones are skipped. The last three run, to refresh its readings. */
 function skippableMs(world: World, { events }: Scenario, { periodMs }: Controller): number {
   const nextEventMs = events.find((event) => event.atMs > world.nowMs)?.atMs ?? Number.POSITIVE_INFINITY;
   const quietMs = Math.min(world.nextArrivalMs, nextEventMs) - world.nowMs;

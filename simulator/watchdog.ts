@@ -2,17 +2,13 @@ import { DAY_MS } from "../src/config/parsing/time-zone.js";
 import { counted, formatDuration, formatResources } from "../src/model/format.js";
 import { canHost } from "./hosting.js";
 import type { Scenario } from "./scenario/scenario.js";
+import { StuckError } from "./stuck-error.js";
 import type { WorldPool } from "./world/state.js";
 import type { World } from "./world/world.js";
 
-/** A run that can never finish. The message names the pools. */
-export class StuckError extends Error {
-  override readonly name = "StuckError";
-}
-
 /** Ends a run in which no task has finished for far longer than any task, start-up or setting could explain. */
 export class Watchdog {
-  private readonly patienceMs: number;
+  private readonly giveUpAfterMs: number;
   private readonly lastEventMs: number;
   private finished = 0;
   private progressAtMs = 0;
@@ -25,7 +21,7 @@ export class Watchdog {
     const finite = (...all: number[]): number[] => all.filter(Number.isFinite);
     const longestTaskMs = workload.durationMs.reduce((a, b) => Math.max(a, b), 0);
     const delaysMs = finite(settings.intervalMs, settings.scaleAfterMs, settings.forceKillAfterMs);
-    this.patienceMs = DAY_MS + 10 * Math.max(longestTaskMs, ...delaysMs, ...pools.map((pool) => pool.startupMs));
+    this.giveUpAfterMs = DAY_MS + 10 * Math.max(longestTaskMs, ...delaysMs, ...pools.map((pool) => pool.startupMs));
     this.lastEventMs = Math.max(events.at(-1)?.atMs ?? 0, ...finite(...crashes.map((period) => period.untilMs)));
     world.watch({
       taskInterrupted: () => {
@@ -38,13 +34,13 @@ export class Watchdog {
     const { world } = this;
     if (world.finished > this.finished || world.outstanding === 0) this.progressAtMs = world.nowMs;
     this.finished = world.finished;
-    if (world.nowMs - Math.max(this.progressAtMs, this.lastEventMs) < this.patienceMs) return;
+    if (world.nowMs - Math.max(this.progressAtMs, this.lastEventMs) < this.giveUpAfterMs) return;
     const pools = [...world.pools.values()];
     // A slow node or a database can stretch a task any length, but an undisturbed one does end.
     if (this.interruptedAtMs <= this.progressAtMs && pools.some((pool) => pool.inFlight > 0)) return;
     const stuck = pools.filter((pool) => pool.published > pool.completed).map((pool) => this.describe(pool));
-    const silence = formatDuration(world.nowMs - this.progressAtMs);
-    throw new StuckError(`${strategy} can never finish: no task has ended for ${silence}, and ${stuck.join("; ")}`);
+    const stalledFor = formatDuration(world.nowMs - this.progressAtMs);
+    throw new StuckError(`${strategy} can never finish: no task has ended for ${stalledFor}, and ${stuck.join("; ")}`);
   }
 
   private describe({ spec, published, completed }: WorldPool): string {

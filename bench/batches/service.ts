@@ -21,7 +21,7 @@ const CASES = [
 ];
 
 /** The workers share the machine with the daemon, so they use the cheapest client that Node has. */
-function poster(port: number, agent: Agent, token?: string) {
+function jsonClient(port: number, agent: Agent, token?: string) {
   const headers = { "content-type": "application/json", ...(token && { authorization: `Bearer ${token}` }) };
   return async (path: string, body: object): Promise<unknown> => {
     const sent = request({ host: "127.0.0.1", port, method: "POST", path, agent, headers }).end(JSON.stringify(body));
@@ -33,7 +33,7 @@ function poster(port: number, agent: Agent, token?: string) {
 }
 
 /** Works until the queue is empty, and says how many tasks it completed. */
-async function drain(post: ReturnType<typeof poster>, max: number): Promise<number> {
+async function drain(post: ReturnType<typeof jsonClient>, max: number): Promise<number> {
   let completed = 0;
   let tasks: LeaseAnswer["tasks"] = [];
   do {
@@ -73,7 +73,7 @@ export async function throughput(cwd: string): Promise<void> {
   const exited = once(daemon, "exit");
   const agent = new Agent({ keepAlive: true });
   const publish = (count: number) =>
-    poster(port, agent)("/v1/tasks", { pool: "empty", payloads: Array(count).fill("") });
+    jsonClient(port, agent)("/v1/tasks", { pool: "empty", payloads: Array(count).fill("") });
   try {
     await waitFor("the daemon", () => publish(0));
     const credentials = new WorkerCredentials(await storedSigningKey(join(cwd, "state")));
@@ -84,7 +84,7 @@ export async function throughput(cwd: string): Promise<void> {
         credentials.issue({ id: `w${at}`, pool: "empty", node: "n" }),
       );
       const startedMs = performance.now();
-      const counts = await Promise.all(tokens.map((token) => drain(poster(port, agent, token), perRequest)));
+      const counts = await Promise.all(tokens.map((token) => drain(jsonClient(port, agent, token), perRequest)));
       const rate = (1000 * tasks) / (performance.now() - startedMs);
       if (counts.reduce((sum, count) => sum + count) !== tasks) throw new Error("not every task was completed once");
       const verdict = atLeast === undefined ? ["", ""] : [`≥ ${atLeast}`, rate >= atLeast ? "met" : "MISSED"];

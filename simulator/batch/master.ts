@@ -1,10 +1,8 @@
 import type { Held } from "../../src/tasks/rules/batch.js";
 import { Ledger } from "../../src/tasks/rules/ledger.js";
 import { Random } from "../random.js";
-import { StuckError } from "../watchdog.js";
-import type { TaskQueue } from "../world/backlog.js";
-import type { Attempt, WorldWorker } from "../world/state.js";
-import type { World } from "../world/world.js";
+import { StuckError } from "../stuck-error.js";
+import type { Attempt, QueueHost, TaskQueue, WorldWorker } from "../world/state.js";
 import type { BatchSetup } from "./setup.js";
 
 const TICK_MS = 1000;
@@ -23,7 +21,7 @@ export class SimulatedMaster implements TaskQueue {
   private isTicking = false;
 
   constructor(
-    private readonly world: World,
+    private readonly world: QueueHost,
     private readonly pool: string,
     private readonly setup: BatchSetup,
   ) {
@@ -66,7 +64,7 @@ export class SimulatedMaster implements TaskQueue {
     const held = this.taken as Held;
     this.attempts.set(held, attempt);
     this.held.set(attempt, held);
-    this.beatLater(held);
+    this.scheduleHeartbeat(held);
     const { percent = 0, slowdown = 1 } = this.setup.stragglers ?? {};
     return this.random.uniform() * 100 < percent ? slowdown : 1;
   }
@@ -74,7 +72,7 @@ export class SimulatedMaster implements TaskQueue {
   finish(attempt: Attempt): void {
     const held = this.held.get(attempt);
     held?.batch.complete(held, 0, this.world.nowMs);
-    this.carryOut();
+    this.abortAndDispatch();
   }
 
   private submit(): void {
@@ -92,23 +90,23 @@ export class SimulatedMaster implements TaskQueue {
 
   private tick(): void {
     this.ledger.tick(this.world.nowMs);
-    this.carryOut();
+    this.abortAndDispatch();
     this.isTicking = this.packages.size > 0;
     if (this.isTicking) this.world.at(this.world.nowMs + TICK_MS, () => this.tick());
   }
 
-  private beatLater(held: Held): void {
+  private scheduleHeartbeat(held: Held): void {
     this.world.at(this.world.nowMs + this.setup.heartbeatIntervalMs, () => {
       if (!this.attempts.has(held)) return;
       this.ledger.heartbeat(held, this.world.nowMs);
-      this.beatLater(held);
-      this.carryOut();
+      this.scheduleHeartbeat(held);
+      this.abortAndDispatch();
     });
   }
 
-  private carryOut(): void {
+  private abortAndDispatch(): void {
     for (const attempt of this.aborted.splice(0)) this.world.abort(attempt);
     const pool = this.world.pools.get(this.pool);
-    if (pool) this.world.deal(pool);
+    if (pool) this.world.dispatch(pool);
   }
 }

@@ -21,7 +21,7 @@ class FairOrchestrator extends Orchestrator {
     const nodes = [...this.world.nodes.values()];
     const total = sum(nodes.map((node) => usable(node.spec)));
     this.shareOfWorker = this.deployments.map(({ pool: { spec } }) => dominantShare(spec.shape, total) / spec.weight);
-    for (const deployment of this.deployments) this.redeemClaims(deployment);
+    for (const deployment of this.deployments) this.placeOnClaimedNodes(deployment);
     this.unclaimed.clear();
     for (const node of nodes) {
       const draining = [...node.workers].filter((worker) => worker.pilled);
@@ -59,7 +59,7 @@ class FairOrchestrator extends Orchestrator {
     return true;
   }
 
-  private redeemClaims(deployment: Deployment): void {
+  private placeOnClaimedNodes(deployment: Deployment): void {
     const { pool } = deployment;
     const claims = this.claimsOf(deployment);
     for (const node of claims.splice(0)) {

@@ -1,8 +1,8 @@
 import { SimulatedQueues } from "../ports/queues.js";
-import type { Controller, Setup, Strategy } from "../strategies/strategy.js";
+import type { Controller, Strategy, StrategySetup } from "../strategies/strategy.js";
 import type { WorldWorker } from "../world/state.js";
 import type { World } from "../world/world.js";
-import { type Deployment, Orchestrator, type Removal, replicas } from "./orchestrator.js";
+import { type Deployment, Orchestrator, type RemovalOrder, replicas } from "./orchestrator.js";
 
 export interface KedaTuning {
   /** How often KEDA looks whether to go from or to zero. A multiple of `syncMs`. */
@@ -68,7 +68,7 @@ export class ScaledObject {
 }
 
 /** Kubernetes' order: unready, lowest deletion cost, on the node with most siblings, newest. */
-function kubernetesRemoval(deletionCost: (worker: WorldWorker) => number): Removal {
+function kubernetesRemoval(deletionCost: (worker: WorldWorker) => number): RemovalOrder {
   return (workers) => {
     const onNode = new Map<string, number>();
     for (const { node } of workers) onNode.set(node.id, (onNode.get(node.id) ?? 0) + 1);
@@ -82,7 +82,12 @@ function kubernetesRemoval(deletionCost: (worker: WorldWorker) => number): Remov
 /** Tuned workers publish the number of tasks that they hold as their deletion cost. */
 export const idleFirst = kubernetesRemoval((worker) => worker.attempts.length);
 
-export function kedaController(world: World, setup: Setup, tuning: KedaTuning, orchestrator: Orchestrator): Controller {
+export function kedaController(
+  world: World,
+  setup: StrategySetup,
+  tuning: KedaTuning,
+  orchestrator: Orchestrator,
+): Controller {
   const queues = new SimulatedQueues(world, setup.view);
   const objects = orchestrator.deployments.map((deployment): [Deployment, ScaledObject] => [
     deployment,

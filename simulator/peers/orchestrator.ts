@@ -17,14 +17,14 @@ export interface Deployment {
 }
 
 /** Sorts the workers of a shrinking deployment; the first go. */
-export type Removal = (workers: WorldWorker[]) => WorldWorker[];
+export type RemovalOrder = (workers: WorldWorker[]) => WorldWorker[];
 
 export function replicas({ live, pending }: Deployment): number {
   return live.size + pending;
 }
 
 /**
- * What the peers' autoscalers stand on. It bin-packs pending workers as soon as there is room,
+ * The cluster scheduler under the peers' autoscalers. It bin-packs pending workers as soon as there is room,
  * lets none block another, replaces those that die, and lets a stopped worker finish its task.
  */
 export class Orchestrator {
@@ -34,7 +34,7 @@ export class Orchestrator {
 
   constructor(
     protected readonly world: World,
-    private readonly removal: Removal,
+    private readonly removal: RemovalOrder,
   ) {
     this.deployments = Array.from(world.pools.values(), (pool) => ({
       pool,

@@ -1,10 +1,10 @@
 import type { Flow, Point } from "./flow.js";
 
-/** A stretch must have been seen running in this many samples: short tasks come and go between two. */
-const MIN_SIGHTINGS = 8;
+/** A group must have been seen running in this many samples: short tasks come and go between two. */
+const MIN_TIMES_SEEN = 8;
 
 /** Tasks that follow each other in a pool's order of arrival. */
-export interface Stretch {
+export interface TaskGroup {
   readonly tasks: number;
   readonly workMs: number;
 }
@@ -13,41 +13,41 @@ export interface Stretch {
  * Shares a pool's busy time among its tasks. Queues serve in order, so at each point the tasks that run are
  * the next ones after those that have finished, and each of them is charged the time that the point stands for.
  */
-export function stretchesOf({ points, taskTimeMs, hidden }: Flow): Stretch[] {
+export function taskGroupsOf({ points, taskTimeMs, hidden }: Flow): TaskGroup[] {
   const total = points.at(-1)?.arrived ?? 0;
-  const typical = (tasks: number): Stretch => ({ tasks, workMs: tasks * taskTimeMs });
+  const typical = (tasks: number): TaskGroup => ({ tasks, workMs: tasks * taskTimeMs });
   if (hidden || points.every(({ running }) => running === 0)) return [typical(total)];
 
   const workBeforeMs = workCurve(points, total);
-  const stretches: Stretch[] = [];
+  const groups: TaskGroup[] = [];
   let first = 0;
   let firstWorkMs = 0;
   let end = 0;
-  let sightings = 0;
-  const close = (stretch?: Stretch): void => {
+  let timesSeen = 0;
+  const close = (group?: TaskGroup): void => {
     const workMs = workBeforeMs(end) - firstWorkMs;
-    if (end > first) stretches.push(stretch ?? (workMs > 0 ? { tasks: end - first, workMs } : typical(end - first)));
+    if (end > first) groups.push(group ?? (workMs > 0 ? { tasks: end - first, workMs } : typical(end - first)));
     first = end;
     firstWorkMs += workMs;
-    sightings = 0;
+    timesSeen = 0;
   };
   for (const { finished, running, seenMs } of points) {
     if (seenMs === 0) close();
     const progressed = finished > end;
     end = Math.min(finished, total);
     if (seenMs === 0) close(typical(end - first));
-    else if (progressed && sightings >= MIN_SIGHTINGS) close();
-    sightings += running;
+    else if (progressed && timesSeen >= MIN_TIMES_SEEN) close();
+    timesSeen += running;
   }
   close();
-  return total > end ? [...stretches, typical(total - end)] : stretches;
+  return total > end ? [...groups, typical(total - end)] : groups;
 }
 
 /** Joins neighbours whose mean task times differ by no more than `tolerance`, a fraction. */
-export function joinStretches(stretches: readonly Stretch[], tolerance: number): Stretch[] {
-  const meanMs = ({ tasks, workMs }: Stretch): number => workMs / tasks;
-  const joined: Stretch[] = [];
-  for (const next of stretches) {
+export function joinTaskGroups(groups: readonly TaskGroup[], tolerance: number): TaskGroup[] {
+  const meanMs = ({ tasks, workMs }: TaskGroup): number => workMs / tasks;
+  const joined: TaskGroup[] = [];
+  for (const next of groups) {
     const last = joined.at(-1);
     if (last && Math.abs(meanMs(next) - meanMs(last)) <= tolerance * Math.max(meanMs(next), meanMs(last))) {
       joined[joined.length - 1] = { tasks: last.tasks + next.tasks, workMs: last.workMs + next.workMs };

@@ -1,4 +1,4 @@
-import { joinStretches, type Stretch, stretchesOf } from "./durations.js";
+import { joinTaskGroups, type TaskGroup, taskGroupsOf } from "./durations.js";
 import type { Flow, Point } from "./flow.js";
 
 const MAX_ROWS = 10_000;
@@ -24,14 +24,14 @@ export function loadRows(flows: ReadonlyMap<string, Flow>): LoadRow[] {
   const pools = Array.from(flows, ([pool, flow]) => ({
     pool,
     spans: spansOf(flow.points),
-    stretches: stretchesOf(flow),
+    groups: taskGroupsOf(flow),
   }));
   for (let coarseness = 1; ; coarseness *= 2) {
-    const rows = pools.flatMap(({ pool, spans, stretches }) =>
+    const rows = pools.flatMap(({ pool, spans, groups }) =>
       rowsOf(
         pool,
         joinSpans(spans, FINEST.slackMs * coarseness),
-        joinStretches(stretches, FINEST.tolerance * Math.sqrt(coarseness)),
+        joinTaskGroups(groups, FINEST.tolerance * Math.sqrt(coarseness)),
       ),
     );
     if (rows.length <= Math.max(MAX_ROWS, pools.length)) return rows.sort((a, b) => a.fromMs - b.fromMs);
@@ -77,18 +77,18 @@ function joinSpans(spans: readonly Span[], slackMs: number): Span[] {
 }
 
 /** Cuts the spans where the task time changes. Both lists hold the same tasks in the same order. */
-function rowsOf(pool: string, spans: readonly Span[], stretches: readonly Stretch[]): LoadRow[] {
+function rowsOf(pool: string, spans: readonly Span[], groups: readonly TaskGroup[]): LoadRow[] {
   const rows: LoadRow[] = [];
-  const coming = stretches.values();
+  const coming = groups.values();
   let left = 0;
   let durationMs = 0;
   for (const { fromMs, untilMs, tasks: all } of spans) {
     const timeOf = (task: number): number => fromMs + ((untilMs - fromMs) * task) / all;
     for (let done = 0; done < all; ) {
       if (left === 0) {
-        const stretch = coming.next().value as Stretch;
-        left = stretch.tasks;
-        durationMs = stretch.workMs / stretch.tasks;
+        const group = coming.next().value as TaskGroup;
+        left = group.tasks;
+        durationMs = group.workMs / group.tasks;
       }
       const tasks = Math.min(left, all - done);
       rows.push({ pool, fromMs: timeOf(done), untilMs: timeOf(done + tasks), tasks, durationMs });

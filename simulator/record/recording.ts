@@ -6,7 +6,7 @@ import type { ScalerSettings } from "../../src/scaler/settings.js";
 import { canHost } from "../hosting.js";
 import { type Flow, flowOf, type Reading } from "./flow.js";
 import { type LoadRow, loadRows } from "./load.js";
-import { NodeTimeline, type Stay, wantedLabels } from "./nodes.js";
+import { type NodePeriod, NodeTimeline, wantedLabels } from "./nodes.js";
 
 /** Samples further apart than this, and than a few iterations, have a stopped daemon or a dead queue between them. */
 const MIN_GAP_MS = 5 * 60_000;
@@ -23,7 +23,7 @@ export interface Recording {
   /** When the first task arrived. */
   readonly fromMs: number;
   readonly untilMs: number;
-  readonly nodes: readonly Stay[];
+  readonly nodes: readonly NodePeriod[];
   readonly pools: readonly RecordedPool[];
   readonly load: readonly LoadRow[];
   /** The queues' figures came late. */
@@ -33,7 +33,7 @@ export interface Recording {
   readonly notes: readonly string[];
 }
 
-interface Track {
+interface PoolReadings {
   readonly setup: PoolSetup;
   readonly first: PoolSample;
   last: PoolSample;
@@ -50,33 +50,33 @@ export async function record(read: JournalReader, sinceMs: number): Promise<Reco
     // While its worker.yml is invalid, a pool has no shape.
     for (const pool of entry.value.pools) if (pool.shape.cpu > 0) setups.set(pool.name, pool);
   }
-  const { tracks, untilMs } = await readTracks(read, sinceMs, setups);
+  const { series, untilMs } = await readSeries(read, sinceMs, setups);
   if (!settings || untilMs === undefined) throw new InputError("the history has nothing of that time");
 
   const gapMs = Math.max(MIN_GAP_MS, 3 * settings.intervalMs);
-  const lasting = timeline.stays(untilMs, [...setups.values()]);
+  const finalNodes = timeline.periods(untilMs, [...setups.values()]);
   const notes: string[] = [];
   const flows = new Map<string, Flow>();
-  for (const { setup, last, readings } of tracks) {
+  for (const { setup, last, readings } of series) {
     const flow = flowOf(readings, Math.max(1, last.taskTimeMs), gapMs);
-    const fits = lasting.some(({ node }) => canHost(node, { ...setup, nodeLabels: wantedLabels(setup) }));
+    const fits = finalNodes.some(({ node }) => canHost(node, { ...setup, nodeLabels: wantedLabels(setup) }));
     const obstacle = setup.max === 0 ? "its max is 0" : fits ? undefined : "no node fits its worker";
     if (obstacle === undefined) flows.set(setup.name, flow);
-    const remarks = obstacle ? [`is left out: ${obstacle}`] : remarksOn(flow);
-    notes.push(...remarks.map((remark) => `Pool ${setup.name} ${remark}.`));
+    const caveats = obstacle ? [`is left out: ${obstacle}`] : caveatsOf(flow);
+    notes.push(...caveats.map((caveat) => `Pool ${setup.name} ${caveat}.`));
   }
   const load = loadRows(flows);
   const fromMs = load[0]?.fromMs;
   if (fromMs === undefined) throw new InputError(["the history has no task in that time", ...notes].join("\n"));
-  const pools = tracks
+  const pools = series
     .filter(({ setup }) => flows.has(setup.name))
     .map(({ setup, first, last }) => ({ ...setup, startupMs: last.startupMs, taskTimeMs: first.taskTimeMs }));
-  const lagging = tracks.some(({ last }) => (last.lagMs ?? 0) > 0);
-  return { fromMs, untilMs, nodes: timeline.stays(fromMs, pools), pools, load, lagging, settings, notes };
+  const lagging = series.some(({ last }) => (last.lagMs ?? 0) > 0);
+  return { fromMs, untilMs, nodes: timeline.periods(fromMs, pools), pools, load, lagging, settings, notes };
 }
 
-async function readTracks(read: JournalReader, sinceMs: number, setups: ReadonlyMap<string, PoolSetup>) {
-  const tracks = new Map<string, Track>();
+async function readSeries(read: JournalReader, sinceMs: number, setups: ReadonlyMap<string, PoolSetup>) {
+  const series = new Map<string, PoolReadings>();
   let untilMs: number | undefined;
   for await (const { atMs, value: pools } of entriesSince(read, "samples", sinceMs)) {
     // After the clock was set back, samples count again once they have caught up.
@@ -86,17 +86,17 @@ async function readTracks(read: JournalReader, sinceMs: number, setups: Readonly
       const { name, ready, inFlight, published, completed, lagMs, workers, starting } = sample;
       const setup = setups.get(name);
       if (!setup || ready === null) continue;
-      const track = tracks.get(name) ?? { setup, first: sample, last: sample, readings: [] };
-      tracks.set(name, track);
-      track.last = sample;
+      const ofPool = series.get(name) ?? { setup, first: sample, last: sample, readings: [] };
+      series.set(name, ofPool);
+      ofPool.last = sample;
       const slots = (workers - starting) * setup.concurrency;
-      track.readings.push({ atMs, ready, inFlight, published, completed, lagMs, slots });
+      ofPool.readings.push({ atMs, ready, inFlight, published, completed, lagMs, slots });
     }
   }
-  return { tracks: [...tracks.values()], untilMs };
+  return { series: [...series.values()], untilMs };
 }
 
-function remarksOn({ points, evidence, hidden, taskTimeMs }: Flow): string[] {
+function caveatsOf({ points, evidence, hidden, taskTimeMs }: Flow): string[] {
   if (points.at(-1)?.arrived === 0) return [];
   const taskTime = formatDuration(taskTimeMs);
   const gaps = points.filter(({ seenMs }, index) => index > 0 && seenMs === 0).length;
@@ -105,5 +105,5 @@ function remarksOn({ points, evidence, hidden, taskTimeMs }: Flow): string[] {
     evidence === "guess" && `showed no task time; ${taskTime} is the scaler's guess, which taskTime in worker.yml sets`,
     hidden && "hides its running tasks, so those that never waited may be missing",
     gaps > 0 && `was not seen for a while (${gaps} times); what arrived then is spread evenly`,
-  ].filter((remark) => remark !== false);
+  ].filter((caveat) => caveat !== false);
 }

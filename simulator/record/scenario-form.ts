@@ -4,7 +4,7 @@ import type { Resources } from "../../src/model/resources.js";
 import { DEFAULT_SIZING, type Labels } from "../../src/model/snapshot.js";
 import { scalingProperties } from "../scaling-properties.js";
 import type { LoadRow } from "./load.js";
-import { type Stay, wantedLabels } from "./nodes.js";
+import { type NodePeriod, wantedLabels } from "./nodes.js";
 import type { RecordedPool, Recording } from "./recording.js";
 
 const NODE_GROUP = "node";
@@ -42,7 +42,7 @@ function resourcesForm({ cpu, memoryMb, gpu }: Resources) {
   return { cpu: Number(cpu.toFixed(6)), memory: `${Number(memoryMb.toFixed(3))}MB`, gpu: Math.round(gpu) || undefined };
 }
 
-function nodeForm({ node: { capacity, foreign, labels } }: Stay) {
+function nodeForm({ node: { capacity, foreign, labels } }: NodePeriod) {
   const shared = foreign.cpu + foreign.memoryMb + foreign.gpu > 0;
   return {
     ...resourcesForm(capacity),
@@ -51,23 +51,23 @@ function nodeForm({ node: { capacity, foreign, labels } }: Stay) {
   };
 }
 
-function clusterForm({ nodes: stays, fromMs: originMs }: Recording) {
-  const groups = new Map<string, Stay[]>();
-  for (const stay of stays.filter(({ fromMs }) => fromMs <= originMs)) {
-    const key = JSON.stringify(nodeForm(stay));
-    groups.set(key, [...(groups.get(key) ?? []), stay]);
+function clusterForm({ nodes: periods, fromMs: originMs }: Recording) {
+  const groups = new Map<string, NodePeriod[]>();
+  for (const period of periods.filter(({ fromMs }) => fromMs <= originMs)) {
+    const key = JSON.stringify(nodeForm(period));
+    groups.set(key, [...(groups.get(key) ?? []), period]);
   }
   // The simulator numbers nodes in this order.
-  const numbered = [...[...groups.values()].flat(), ...stays.filter(({ fromMs }) => fromMs > originMs)];
-  const events = numbered.flatMap((stay, index) => [
-    ...(stay.fromMs > originMs ? [{ atMs: stay.fromMs, addNodes: { name: NODE_GROUP, ...nodeForm(stay) } }] : []),
-    ...(stay.end ? [{ atMs: stay.end.atMs, [stay.end.how]: `${NODE_GROUP}-${index + 1}` }] : []),
+  const numbered = [...[...groups.values()].flat(), ...periods.filter(({ fromMs }) => fromMs > originMs)];
+  const events = numbered.flatMap((period, index) => [
+    ...(period.fromMs > originMs ? [{ atMs: period.fromMs, addNodes: { name: NODE_GROUP, ...nodeForm(period) } }] : []),
+    ...(period.end ? [{ atMs: period.end.atMs, [period.end.how]: `${NODE_GROUP}-${index + 1}` }] : []),
   ]);
   return {
     nodes: Array.from(groups.values(), (alike) => ({
       name: NODE_GROUP,
       count: alike.length,
-      ...nodeForm(alike[0] as Stay),
+      ...nodeForm(alike[0] as NodePeriod),
     })),
     events: events
       .sort((a, b) => a.atMs - b.atMs)

@@ -14,19 +14,19 @@ import { type Workload, WorkloadBuilder } from "./workload.js";
 
 export const DEFAULT_SEED = 1;
 
-export interface Draw {
+export interface DrawOptions {
   readonly seed?: number | undefined;
   /** Laid over the scenario's own, as `--set` does. */
   readonly settings?: Overrides | undefined;
   readonly view?: View | undefined;
 }
 
-export function loadScenario(given: string, draw: Draw = {}): Scenario {
+export function loadScenario(given: string, draw: DrawOptions = {}): Scenario {
   return drawScenario(readScenario(given), draw);
 }
 
-/** Throws an `InputError` if a pool's tasks could never be finished. */
-export function drawScenario(file: ScenarioFile, draw: Draw = {}): Scenario {
+/** Draws the file's random tasks with a seed. Throws an `InputError` if a pool's tasks could never be finished. */
+export function drawScenario(file: ScenarioFile, draw: DrawOptions = {}): Scenario {
   const { name, databases, crashes, notes } = file;
   const { seed = DEFAULT_SEED, view = file.view } = draw;
   const settings = withOverrides(file.settings, draw.settings ?? {}, "--set");

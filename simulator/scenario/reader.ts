@@ -5,7 +5,7 @@ import { InputError } from "../../src/model/problems.js";
 import { JobPools } from "../traces/job-pools.js";
 import { MAX_TASKS, TOO_MANY_TASKS } from "./limits.js";
 import { type Load, readLoad } from "./load-rows.js";
-import { locateScenario } from "./named.js";
+import { locateScenario } from "./locate.js";
 import { readCluster } from "./nodes.js";
 import { scenarioPool } from "./pools.js";
 import { allNodes, type Scenario } from "./scenario.js";

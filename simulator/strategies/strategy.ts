@@ -2,7 +2,7 @@ import type { Scenario } from "../scenario/scenario.js";
 import type { World } from "../world/world.js";
 
 /** What a strategy may know of a scenario: nothing of its tasks or events. */
-export type Setup = Pick<Scenario, "pools" | "view" | "settings">;
+export type StrategySetup = Pick<Scenario, "pools" | "view" | "settings">;
 
 /** A control loop that is running in a world. */
 export interface Controller {
@@ -14,5 +14,5 @@ export interface Controller {
 
 export interface Strategy {
   readonly name: string;
-  start(world: World, setup: Setup): Controller;
+  start(world: World, setup: StrategySetup): Controller;
 }

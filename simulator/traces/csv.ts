@@ -39,7 +39,7 @@ export function parseCsvTrace(text: string, file: string, options: CsvOptions): 
   const read = (grouping: Mark | undefined): Trace => {
     const rows = new Rows(file, header, options, grouping);
     eachRow(text, file, header, (cells, line) => rows.add(cells, line));
-    const thousands = rows.numbers.settle(file);
+    const thousands = rows.numbers.resolveAmbiguity(file);
     return thousands && !grouping ? read(thousands) : rows.trace();
   };
   return read(undefined);

@@ -5,12 +5,12 @@ export type Mark = "." | ",";
 const PLAIN = /^[+-]?(?:\d+(?:([.,])\d*)?|([.,])\d+)(?:e[+-]?\d+)?$/i;
 const GROUPED = /^[+-]?[1-9]\d{0,2}([.,'’\s])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?$/;
 /** A fraction, or a thousand and more. */
-const DOUBTFUL = /^[+-]?[1-9]\d{0,2}([.,])\d{3}$/;
+const AMBIGUOUS = /^[+-]?[1-9]\d{0,2}([.,])\d{3}$/;
 
 /** Reads the numbers of one file, whose decimal mark may be a point or a comma. */
 export class NumberReader {
-  private readonly proven = new Set<Mark>();
-  private readonly doubts = new Map<Mark, { readonly text: string; readonly line: number }>();
+  private readonly decimalMarksSeen = new Set<Mark>();
+  private readonly firstAmbiguous = new Map<Mark, { readonly text: string; readonly line: number }>();
 
   /** `usual` is the decimal mark that goes with the file's separator. `grouping` is known to separate thousands. */
   constructor(
@@ -20,18 +20,18 @@ export class NumberReader {
 
   /** `undefined` if the text is no number. */
   read(text: string, line: number): number | undefined {
-    const doubtful = DOUBTFUL.exec(text)?.[1] as Mark | undefined;
-    if (doubtful && doubtful === this.grouping) return Number(text.replace(doubtful, ""));
-    if (doubtful && !this.doubts.has(doubtful)) this.doubts.set(doubtful, { text, line });
+    const ambiguous = AMBIGUOUS.exec(text)?.[1] as Mark | undefined;
+    if (ambiguous && ambiguous === this.grouping) return Number(text.replace(ambiguous, ""));
+    if (ambiguous && !this.firstAmbiguous.has(ambiguous)) this.firstAmbiguous.set(ambiguous, { text, line });
     const plain = PLAIN.exec(text);
     if (plain) {
       const mark = plain[1] ?? plain[2];
-      if (mark && !doubtful) this.proven.add(mark as Mark);
+      if (mark && !ambiguous) this.decimalMarksSeen.add(mark as Mark);
       return Number(text.replace(",", "."));
     }
     const [, separator, mark] = GROUPED.exec(text) ?? [];
     if (separator === undefined) return undefined;
-    if (separator === "." || separator === ",") this.proven.add(other(separator));
+    if (separator === "." || separator === ",") this.decimalMarksSeen.add(other(separator));
     return Number(text.replaceAll(separator, "").replace(mark ?? ".", "."));
   }
 
@@ -39,11 +39,11 @@ export class NumberReader {
    * Call at the end of the file. Numbers like `1,234` were read as fractions; if the rest of the file has shown
    * their mark to separate thousands, this returns it, and the file must be read again. Throws if nothing settles it.
    */
-  settle(file: string): Mark | undefined {
-    for (const [mark, { text, line }] of this.doubts) {
-      const contradicted = this.proven.has(other(mark));
-      if (contradicted && !this.proven.has(mark)) return mark;
-      if (!contradicted && (this.proven.has(mark) || mark === this.usual)) continue;
+  resolveAmbiguity(file: string): Mark | undefined {
+    for (const [mark, { text, line }] of this.firstAmbiguous) {
+      const contradicted = this.decimalMarksSeen.has(other(mark));
+      if (contradicted && !this.decimalMarksSeen.has(mark)) return mark;
+      if (!contradicted && (this.decimalMarksSeen.has(mark) || mark === this.usual)) continue;
       const [whole, fraction] = [text.replace(mark, ""), `${text}0`];
       throw new InputError(
         `${file}:${line}: "${text}" is ambiguous; write ${whole} if it is that, or ${fraction} if it is a fraction`,

@@ -5,10 +5,10 @@ import { drawScenario } from "../scenario/draw.js";
 import type { ScenarioFile } from "../scenario/reader.js";
 import type { Scenario } from "../scenario/scenario.js";
 import { poolwright } from "../strategies/poolwright.js";
-import { StuckError } from "../watchdog.js";
+import { StuckError } from "../stuck-error.js";
 
-/** The spread, as a share of the task's time, by which a disturbed run changes it. */
-const DISTURBANCE = 0.05;
+/** The spread, as a share of the task's time, by which a jittered run changes it. */
+const JITTER = 0.05;
 
 /** Settings as a `.properties` file spells them. */
 export type Properties = Readonly<Record<string, string>>;
@@ -17,7 +17,7 @@ export interface Trial {
   readonly settings: Properties;
   readonly seed: number;
   /** A trace is the same for every seed, so this varies its task times: luck with one timing is no gain. */
-  readonly disturbed: boolean;
+  readonly jittered: boolean;
 }
 
 export type Score = Pick<Figures, "makespan" | "meanWait" | "starts" | "lostWork">;
@@ -25,11 +25,11 @@ export type Score = Pick<Figures, "makespan" | "meanWait" | "starts" | "lostWork
 /** Gives `null` for a run that can never finish. */
 export type RunTrial = (trial: Trial) => Promise<Score | null>;
 
-export async function runTrial(file: ScenarioFile, { settings, seed, disturbed }: Trial): Promise<Score | null> {
+export async function runTrial(file: ScenarioFile, { settings, seed, jittered }: Trial): Promise<Score | null> {
   const scenario = drawScenario(file, { seed, settings });
   try {
     const { makespan, meanWait, starts, lostWork } = await runScenario(
-      disturbed ? disturb(scenario) : scenario,
+      jittered ? jitter(scenario) : scenario,
       poolwright,
     );
     return { makespan, meanWait, starts, lostWork };
@@ -39,8 +39,8 @@ export async function runTrial(file: ScenarioFile, { settings, seed, disturbed }
   }
 }
 
-function disturb(scenario: Scenario): Scenario {
+function jitter(scenario: Scenario): Scenario {
   const random = new Random(scenario.seed, "disturbance");
-  const durationMs = scenario.workload.durationMs.map((ms) => ms && Math.ceil(random.logNormal(ms, DISTURBANCE)));
+  const durationMs = scenario.workload.durationMs.map((ms) => ms && Math.ceil(random.logNormal(ms, JITTER)));
   return { ...scenario, workload: { ...scenario.workload, durationMs } };
 }

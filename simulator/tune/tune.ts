@@ -73,7 +73,7 @@ class Trials {
   async run(settings: Properties, seeds = this.searchSeeds): Promise<Score[]> {
     const scores = await Promise.all(
       seeds.map((seed) => {
-        const trial = { settings: this.changesTo(settings), seed, disturbed: seed !== this.#ownSeed };
+        const trial = { settings: this.changesTo(settings), seed, jittered: seed !== this.#ownSeed };
         const key = JSON.stringify(trial);
         if (!this.#known.has(key)) this.#known.set(key, this.#runTrial(trial));
         return this.#known.get(key);

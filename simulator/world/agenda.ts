@@ -7,6 +7,11 @@ export interface Timer {
   fire: (() => void) | undefined;
 }
 
+export interface SimulatedTime {
+  readonly nowMs: number;
+  at(atMs: number, fire: () => void): Timer;
+}
+
 /** Timers in time order. Those of one instant fire in the order in which they were set. */
 export class Agenda {
   private readonly timers = new TinyQueue<Timer>([], (a, b) => a.atMs - b.atMs || a.sequence - b.sequence);

@@ -1,17 +1,5 @@
 import TinyQueue from "tinyqueue";
-import type { Attempt, WorldWorker } from "./state.js";
-
-/** Decides which task a pool's worker runs next. */
-export interface TaskQueue {
-  /** Ready tasks. */
-  readonly size: number;
-  add(task: number): void;
-  putBack(task: number): void;
-  take(worker: WorldWorker): number | undefined;
-  /** Follows each `take` that gave a task. The attempt lasts this many times as long as the task says. */
-  begin?(attempt: Attempt): number;
-  finish?(attempt: Attempt): void;
-}
+import type { TaskQueue } from "./state.js";
 
 /** A pool's ready tasks, in order of arrival. */
 export class Backlog implements TaskQueue {

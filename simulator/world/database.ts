@@ -1,9 +1,4 @@
-import { Agenda, type Timer } from "./agenda.js";
-
-interface Timeline {
-  readonly nowMs: number;
-  at(atMs: number, fire: () => void): Timer;
-}
+import { Agenda, type SimulatedTime, type Timer } from "./agenda.js";
 
 /**
  * Shares a fixed throughput among the tasks that run. All of them advance at one speed,
@@ -14,10 +9,10 @@ export class SharedDatabase {
   private running = 0;
   private workedMs = 0;
   private workedUntilMs = 0;
-  private alarm: Timer | undefined;
+  private nextFinish: Timer | undefined;
 
   constructor(
-    private readonly timeline: Timeline,
+    private readonly time: SimulatedTime,
     private readonly capacity: number,
   ) {}
 
@@ -40,15 +35,15 @@ export class SharedDatabase {
   }
 
   private catchUp(): void {
-    this.workedMs += (this.timeline.nowMs - this.workedUntilMs) * this.speed;
-    this.workedUntilMs = this.timeline.nowMs;
+    this.workedMs += (this.time.nowMs - this.workedUntilMs) * this.speed;
+    this.workedUntilMs = this.time.nowMs;
   }
 
   private changeLoad(tasks: number): void {
     this.running += tasks;
-    if (this.alarm) this.alarm.fire = undefined;
+    if (this.nextFinish) this.nextFinish.fire = undefined;
     if (this.running === 0) return;
     const leftMs = Math.max(0, Math.round((this.finishes.nextMs - this.workedMs) / this.speed));
-    this.alarm = this.timeline.at(this.timeline.nowMs + leftMs, () => this.finishes.fireNext());
+    this.nextFinish = this.time.at(this.time.nowMs + leftMs, () => this.finishes.fireNext());
   }
 }

@@ -1,11 +1,10 @@
 import type { Resources } from "../../src/model/resources.js";
 import type { Ending } from "../../src/ports/queues.js";
 import type { ScenarioNode, ScenarioPool } from "../scenario/scenario.js";
-import type { Timer } from "./agenda.js";
-import type { TaskQueue } from "./backlog.js";
+import type { SimulatedTime, Timer } from "./agenda.js";
 import type { SharedDatabase } from "./database.js";
 
-// Only the world changes these.
+// Only `World` changes these. Strategies and watchers read them.
 
 export interface WorldNode {
   readonly id: string;
@@ -22,8 +21,8 @@ export interface WorldPool {
   readonly database: SharedDatabase | undefined;
   /** In order of placement. */
   readonly workers: Set<WorldWorker>;
-  /** The workers that would take a task, longest waiting first, as a broker deals to its consumers. */
-  readonly takers: Set<WorldWorker>;
+  /** The workers that would take a task, longest waiting first, as a broker serves its consumers. */
+  readonly consumers: Set<WorldWorker>;
   inFlight: number;
   published: number;
   completed: number;
@@ -48,6 +47,26 @@ export interface Attempt {
   readonly worker: WorldWorker;
   readonly startedAtMs: number;
   finish: Timer | undefined;
+}
+
+/** Decides which task a pool's worker runs next. */
+export interface TaskQueue {
+  /** Ready tasks. */
+  readonly size: number;
+  add(task: number): void;
+  putBack(task: number): void;
+  take(worker: WorldWorker): number | undefined;
+  /** Follows each `take` that gave a task. The attempt lasts this many times as long as the task says. */
+  begin?(attempt: Attempt): number;
+  finish?(attempt: Attempt): void;
+}
+
+/** What a `TaskQueue` with rules of its own, such as the batch master's, may do in the world. */
+export interface QueueHost extends SimulatedTime {
+  readonly pools: ReadonlyMap<string, WorldPool>;
+  watch(watcher: Watcher): void;
+  abort(attempt: Attempt): void;
+  dispatch(pool: WorldPool): void;
 }
 
 /** Is told of each change as it happens. It must not change the world from inside a call: set a timer for that. */

@@ -37,7 +37,7 @@ export class World {
       backlog: spec.master ? new SimulatedMaster(this, spec.name, spec.master) : new Backlog(workload.arrivalMs),
       database: shared[databases.findIndex((database) => database.pools.includes(spec.name))],
       workers: new Set(),
-      takers: new Set(),
+      consumers: new Set(),
       inFlight: 0,
       published: 0,
       completed: 0,
@@ -124,7 +124,7 @@ export class World {
     node.workers.add(worker);
     pool.workers.add(worker);
     this.workers.set(id, worker);
-    this.at(placedAtMs + pool.spec.startupMs, () => this.comeUp(worker));
+    this.at(placedAtMs + pool.spec.startupMs, () => this.finishStartup(worker));
     for (const watcher of this.watchers) watcher.workerPlaced?.(worker);
     return worker;
   }
@@ -133,7 +133,7 @@ export class World {
   pill(worker: WorldWorker): void {
     if (worker.pilled || worker.ending) return;
     worker.pilled = true;
-    worker.pool.takers.delete(worker);
+    worker.pool.consumers.delete(worker);
     for (const watcher of this.watchers) watcher.workerPilled?.(worker);
     if (worker.attempts.length === 0) this.exit(worker, "exited");
   }
@@ -149,19 +149,19 @@ export class World {
   abort(attempt: Attempt): void {
     const { worker } = attempt;
     worker.attempts.splice(worker.attempts.indexOf(attempt), 1);
-    this.cutShort(attempt);
+    this.cancelAttempt(attempt);
     for (const watcher of this.watchers) watcher.taskInterrupted?.(attempt);
-    this.goOn(worker);
+    this.continueOrExit(worker);
   }
 
   /** Offers the pool's ready tasks once to each worker that has room. */
-  deal(pool: WorldPool): void {
-    let offers = pool.takers.size;
+  dispatch(pool: WorldPool): void {
+    let offers = pool.consumers.size;
     if (offers === 0) return;
-    for (const worker of pool.takers) {
+    for (const worker of pool.consumers) {
       if (pool.backlog.size === 0 || offers-- === 0) return;
-      pool.takers.delete(worker);
-      this.feed(worker);
+      pool.consumers.delete(worker);
+      this.giveTasks(worker);
     }
   }
 
@@ -171,24 +171,24 @@ export class World {
     pool.backlog.add(task);
     pool.published++;
     for (const watcher of this.watchers) watcher.taskArrived?.(pool);
-    this.deal(pool);
+    this.dispatch(pool);
   }
 
-  private comeUp(worker: WorldWorker): void {
+  private finishStartup(worker: WorldWorker): void {
     if (worker.ending) return;
     worker.up = true;
     for (const watcher of this.watchers) watcher.workerUp?.(worker);
-    this.feed(worker);
+    this.giveTasks(worker);
   }
 
-  private feed(worker: WorldWorker): void {
-    const { backlog, spec, takers } = worker.pool;
+  private giveTasks(worker: WorldWorker): void {
+    const { backlog, spec, consumers } = worker.pool;
     while (worker.attempts.length < spec.concurrency) {
       const task = backlog.take(worker);
-      if (task === undefined) return void takers.add(worker);
+      if (task === undefined) return void consumers.add(worker);
       this.begin(worker, task);
     }
-    if (takers.size > 0) takers.delete(worker);
+    if (consumers.size > 0) consumers.delete(worker);
   }
 
   private begin(worker: WorldWorker, task: number): void {
@@ -212,26 +212,26 @@ export class World {
     this.finished++;
     for (const watcher of this.watchers) watcher.taskFinished?.(attempt);
     worker.pool.backlog.finish?.(attempt);
-    this.goOn(worker);
+    this.continueOrExit(worker);
   }
 
-  private goOn(worker: WorldWorker): void {
+  private continueOrExit(worker: WorldWorker): void {
     if (worker.ending) return;
-    if (!worker.pilled) this.feed(worker);
+    if (!worker.pilled) this.giveTasks(worker);
     else if (worker.attempts.length === 0) this.exit(worker, "exited");
   }
 
   private interrupt({ pool, attempts }: WorldWorker): void {
     for (const attempt of attempts.splice(0)) {
-      this.cutShort(attempt);
+      this.cancelAttempt(attempt);
       pool.backlog.putBack(attempt.task);
       for (const watcher of this.watchers) watcher.taskInterrupted?.(attempt);
     }
     // Not at once, or the task could go to a worker that is about to be killed in the same instant.
-    this.at(this.nowMs, () => this.deal(pool));
+    this.at(this.nowMs, () => this.dispatch(pool));
   }
 
-  private cutShort({ finish, worker: { pool } }: Attempt): void {
+  private cancelAttempt({ finish, worker: { pool } }: Attempt): void {
     if (finish) finish.fire = undefined;
     pool.database?.end();
     pool.inFlight--;
@@ -243,7 +243,7 @@ export class World {
     node.free = plus(node.free, worker.shape);
     node.workers.delete(worker);
     pool.workers.delete(worker);
-    pool.takers.delete(worker);
+    pool.consumers.delete(worker);
     this.workers.delete(worker.id);
     for (const watcher of this.watchers) watcher.workerExited?.(worker);
   }

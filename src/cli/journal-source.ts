@@ -1,6 +1,6 @@
 import { readJournal, refuseNewer } from "../journal/journal.js";
 import { fromExactJson } from "../journal/log.js";
-import { answer, type JournalReader } from "../journal/query.js";
+import { type JournalReader, queryJournal } from "../journal/query.js";
 import { type DaemonFlags, withDaemon } from "./daemon-client.js";
 import { settingsFrom } from "./settings-flags.js";
 
@@ -19,7 +19,7 @@ export async function withJournal<T>(flags: DaemonFlags, use: (read: JournalRead
   }
   const journal = readJournal(settingsFrom(flags).stateDir);
   try {
-    return await use(async (query) => answer(journal, query));
+    return await use(async (query) => queryJournal(journal, query));
   } finally {
     journal.close();
   }

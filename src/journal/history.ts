@@ -61,7 +61,7 @@ export class HistoryWriter {
   }
 
   isDue(atMs: number): boolean {
-    // A distance, not a difference: the clock may have been set back.
+    // The clock may have been set back, and sampling must not stop until it has caught up.
     return Math.abs(atMs - this.#sampled.atMs) >= Math.max(MIN_SAMPLE_MS, this.#sampled.pools * SAMPLE_MS_PER_POOL);
   }
 
@@ -69,8 +69,8 @@ export class HistoryWriter {
     this.#sampled = { atMs, pools: status.pools.length };
     const setup: Setup = { nodes: snapshot.nodes, pools: snapshot.pools.map(poolSetup), settings };
     const kept = this.#kept;
-    const essence = kept && Math.abs(atMs - kept.atMs) < FOREIGN_USE_MS ? withoutForeignUse : (all: Setup) => all;
-    if (!kept || !isDeepStrictEqual(essence(setup), essence(kept.setup))) {
+    const comparable = kept && Math.abs(atMs - kept.atMs) < FOREIGN_USE_MS ? withoutForeignUse : (all: Setup) => all;
+    if (!kept || !isDeepStrictEqual(comparable(setup), comparable(kept.setup))) {
       this.#setups.append(atMs, setup);
       this.#kept = { atMs, setup };
     }

@@ -20,7 +20,7 @@ type Query<Name extends keyof Entries> = Omit<z.infer<typeof journalQuery>, "log
 /** A journal on this machine, or behind a daemon's API. */
 export type JournalReader = <Name extends keyof Entries>(query: Query<Name>) => Promise<Entry<Entries[Name]>[]>;
 
-export function answer<Name extends keyof Entries>(logs: Logs, query: Query<Name>): Entry<Entries[Name]>[] {
+export function queryJournal<Name extends keyof Entries>(logs: Logs, query: Query<Name>): Entry<Entries[Name]>[] {
   const log = logs[query.log];
   if (query.id !== undefined) return [log.get(query.id)].filter((entry) => entry !== undefined);
   return query.latest === undefined ? log.page(query.fromMs ?? 0, query.afterId ?? 0) : log.latest(query.latest);

@@ -34,7 +34,7 @@ function isFromAnotherSite(request: FastifyRequest): boolean {
   return site !== "same-origin" && site !== "none" && !followsLink;
 }
 
-function admitOperator(request: FastifyRequest, reply: FastifyReply, options: AccessOptions): void {
+function authorizeOperator(request: FastifyRequest, reply: FastifyReply, options: AccessOptions): void {
   const { token, credentials } = options;
   const secret = presentedSecret(request);
   if (secret !== undefined && token !== undefined && isSameSecret(secret, token)) return;
@@ -52,7 +52,7 @@ function admitOperator(request: FastifyRequest, reply: FastifyReply, options: Ac
   throw new Refusal(401, secret === undefined ? "this needs server.token" : "the token is not this daemon's");
 }
 
-function admitWorker(request: FastifyRequest, { credentials }: AccessOptions): void {
+function authorizeWorker(request: FastifyRequest, { credentials }: AccessOptions): void {
   if (!credentials) throw new Refusal(503, "this daemon serves no workers");
   const worker = credentials.verify(presentedSecret(request) ?? "");
   if (!worker)
@@ -66,7 +66,7 @@ export function registerAccess(app: FastifyInstance, options: AccessOptions): vo
   app.addHook("onRequest", async (request, reply) => {
     // The matched route rather than the URL, which has many spellings.
     const route = request.routeOptions.url ?? "";
-    if (route.startsWith("/v1/worker/")) return admitWorker(request, options);
+    if (route.startsWith("/v1/worker/")) return authorizeWorker(request, options);
     reply.headers({
       "cache-control": "no-store",
       "cross-origin-resource-policy": "same-origin",
@@ -74,6 +74,6 @@ export function registerAccess(app: FastifyInstance, options: AccessOptions): vo
       "x-frame-options": "DENY",
     });
     if (isFromAnotherSite(request)) throw new Refusal(403, "pages of other sites may not use this API");
-    if (route !== "/healthz") admitOperator(request, reply, options);
+    if (route !== "/healthz") authorizeOperator(request, reply, options);
   });
 }

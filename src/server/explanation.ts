@@ -33,18 +33,18 @@ export interface Explanation {
   readonly estimates: readonly Fact[];
 }
 
-export interface Circumstances {
+export interface PoolContext {
   readonly status: Status;
   readonly nowMs: number;
   readonly shape: Resources | undefined;
 }
 
-export function explain(pool: PoolStatus, circumstances: Circumstances): Explanation {
+export function explain(pool: PoolStatus, context: PoolContext): Explanation {
   const size = `${counted(pool.target, "worker")}${pool.need > pool.target ? ` of the ${pool.need} it could use` : ""}`;
   return {
     headline: `Its target is ${size}, limited by ${LIMIT_NAMES[pool.limit]}.`,
-    causes: [["Why", pool.reason], ["To change it", pool.remedy], ...conditions(pool, circumstances)],
-    estimates: estimates(pool, circumstances),
+    causes: [["Why", pool.reason], ["To change it", pool.remedy], ...conditions(pool, context)],
+    estimates: estimates(pool, context),
   };
 }
 
@@ -73,7 +73,7 @@ export function workersByState({ workers }: PoolStatus): string {
   return present.map((state) => `${workers[state]} ${state}`).join(", ") || "none";
 }
 
-function conditions(pool: PoolStatus, { status, nowMs }: Circumstances): Fact[] {
+function conditions(pool: PoolStatus, { status, nowMs }: PoolContext): Fact[] {
   const { errorMode, pin, roll, starvedForMs } = pool;
   const span = (ms: number): string => formatDuration(Math.max(1000, Math.round(ms / 1000) * 1000));
   const facts: Fact[] = [];
@@ -95,7 +95,7 @@ function conditions(pool: PoolStatus, { status, nowMs }: Circumstances): Fact[] 
   return facts;
 }
 
-function estimates(pool: PoolStatus, { shape }: Circumstances): Fact[] {
+function estimates(pool: PoolStatus, { shape }: PoolContext): Fact[] {
   const inFlight = pool.inFlight === null ? "those in flight unknown" : `${pool.inFlight} in flight`;
   return [
     ["Tasks", pool.ready === null ? "unknown" : `${pool.ready} ready, ${inFlight}`],

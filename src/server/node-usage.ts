@@ -1,7 +1,7 @@
 import { fits, minus, NO_RESOURCES, plus, type Resources, sum } from "../model/resources.js";
 import { mayRunOn, type Node, type Pool, type Snapshot, type Worker } from "../model/snapshot.js";
 
-export interface Tenant {
+export interface PoolOnNode {
   readonly pool: string;
   readonly workers: number;
   readonly held: Resources;
@@ -13,22 +13,22 @@ export interface NodeUsage {
   readonly state: "ready" | "ineligible" | "draining";
   readonly capacity: Resources;
   readonly foreign: Resources;
-  readonly tenants: readonly Tenant[];
+  readonly tenants: readonly PoolOnNode[];
   readonly free: Resources;
   /** No pool's worker can use what is free. */
   readonly stranded: boolean;
 }
 
-type Placed = Pick<Worker, "pool" | "node" | "shape">;
-type Candidate = Pick<Pool, "shape" | "nodeLabels" | "allowedNodes">;
+type PlacedWorker = Pick<Worker, "pool" | "node" | "shape">;
+type PoolNeeds = Pick<Pool, "shape" | "nodeLabels" | "allowedNodes">;
 
 /** `workers` are those that hold room, so not the waiting ones. */
 export function nodeUsage(
   nodes: readonly Node[],
-  workers: readonly Placed[],
-  pools: readonly Candidate[],
+  workers: readonly PlacedWorker[],
+  pools: readonly PoolNeeds[],
 ): NodeUsage[] {
-  const byNode = new Map(nodes.map((node) => [node.id, new Map<string, Tenant>()]));
+  const byNode = new Map(nodes.map((node) => [node.id, new Map<string, PoolOnNode>()]));
   for (const { pool, node, shape } of workers) {
     const tenants = byNode.get(node);
     const before = tenants?.get(pool);

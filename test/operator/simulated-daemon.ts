@@ -4,7 +4,7 @@ import { simulatedParts } from "../../simulator/ports/parts.js";
 import { runScenario } from "../../simulator/run.js";
 import { loadScenario } from "../../simulator/scenario/draw.js";
 import type { Scenario } from "../../simulator/scenario/scenario.js";
-import { answer, type JournalReader } from "../../src/journal/query.js";
+import { type JournalReader, queryJournal } from "../../src/journal/query.js";
 import type { QueueFigures, Queues } from "../../src/ports/queues.js";
 import type { Scaler, ScalerEvent } from "../../src/scaler/api.js";
 import { createScaler } from "../../src/scaler/scaler.js";
@@ -70,6 +70,6 @@ export async function monitoredRun(scenario: Scenario, { hide, stateDir, startMs
   });
   // A daemon outlives the last task, and a lagging queue shows the end late.
   for (let step = 0; step < 5; step++) await goOn();
-  const read: JournalReader = async (query) => answer(monitor.journal, query);
+  const read: JournalReader = async (query) => queryJournal(monitor.journal, query);
   return { figures, monitor, scaler, events, read };
 }

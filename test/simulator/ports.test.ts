@@ -3,7 +3,7 @@ import { SimulatedCluster } from "../../simulator/ports/cluster.js";
 import { SimulatedQueues } from "../../simulator/ports/queues.js";
 import { MemoryStore } from "../../simulator/ports/store.js";
 import { VIEWS } from "../../simulator/scenario/scenario.js";
-import { createWorld } from "../../simulator/world/happenings.js";
+import { createWorld } from "../../simulator/world/create-world.js";
 import type { World } from "../../simulator/world/world.js";
 import { clusterContract } from "../contracts/cluster.js";
 import { poolSpec } from "../contracts/pool-spec.js";

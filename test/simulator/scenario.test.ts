@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { changedScenario } from "../../simulator/output/what-if.js";
 import { loadScenario } from "../../simulator/scenario/draw.js";
-import { scenarioNames } from "../../simulator/scenario/named.js";
+import { scenarioNames } from "../../simulator/scenario/locate.js";
 import { readScenario } from "../../simulator/scenario/reader.js";
 import { InputError } from "../../src/model/problems.js";
 import { scenarioFile, scenarioOf, simulate, tasksOf } from "./scenarios.js";

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { stringify } from "yaml";
 import { type LoggedEvent, logEvents } from "../../simulator/event-log.js";
 import { runScenario } from "../../simulator/run.js";
-import { type Draw, loadScenario } from "../../simulator/scenario/draw.js";
+import { type DrawOptions, loadScenario } from "../../simulator/scenario/draw.js";
 import type { Scenario } from "../../simulator/scenario/scenario.js";
 import { strategiesNamed } from "../../simulator/strategies/catalog.js";
 import { tempFolder } from "../support/files.js";
@@ -20,7 +20,11 @@ export function scenarioFile(fields: object | string = {}, files: Record<string,
   return join(tempFolder({ "scenario.yml": text, ...files }), "scenario.yml");
 }
 
-export function scenarioOf(fields: object | string = {}, files: Record<string, string | Buffer> = {}, draw?: Draw) {
+export function scenarioOf(
+  fields: object | string = {},
+  files: Record<string, string | Buffer> = {},
+  draw?: DrawOptions,
+) {
   return loadScenario(scenarioFile(fields, files), draw);
 }
 

@@ -12,7 +12,7 @@ import { OutputFile } from "../../../simulator/output/output-file.js";
 import { changedScenario } from "../../../simulator/output/what-if.js";
 import { reportPage } from "../../../simulator/report/page.js";
 import { DEFAULT_SEED, drawScenario } from "../../../simulator/scenario/draw.js";
-import { scenarioNames } from "../../../simulator/scenario/named.js";
+import { scenarioNames } from "../../../simulator/scenario/locate.js";
 import { readScenario } from "../../../simulator/scenario/reader.js";
 import { type Scenario, VIEWS } from "../../../simulator/scenario/scenario.js";
 import { STRATEGIES, strategiesNamed } from "../../../simulator/strategies/catalog.js";

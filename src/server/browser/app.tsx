@@ -3,7 +3,7 @@ import type { Overview } from "../dashboard-data.js";
 import { Batches } from "./batches.js";
 import { NodeMap } from "./charts/node-map.js";
 import { poolColors } from "./charts/palette.js";
-import { ControlButton, type Steering } from "./controls.js";
+import { type ControlAccess, ControlButton } from "./controls.js";
 import { type Polled, UNAUTHORIZED, usePolled } from "./daemon.js";
 import { Decisions } from "./decisions.js";
 import { History } from "./history.js";
@@ -25,7 +25,7 @@ export function App() {
     setLocked(false);
     refresh();
   };
-  const steering: Steering = { enabled: !error && data?.status.role === "leader", onDone: refresh };
+  const access: ControlAccess = { enabled: !error && data?.status.role === "leader", onDone: refresh };
 
   return (
     <>
@@ -34,20 +34,20 @@ export function App() {
         <h1>Poolwright</h1>
         {!locked && <Health {...polled} />}
         {data && (
-          <ControlButton control={{ type: data.status.paused ? "resume" : "pause" }} steering={steering}>
+          <ControlButton control={{ type: data.status.paused ? "resume" : "pause" }} access={access}>
             {data.status.paused ? "Resume all" : "Pause all"}
           </ControlButton>
         )}
       </header>
       <main>
         {locked ? <SignIn onDone={signedIn} /> : <Notices {...polled} />}
-        <Page polled={polled} steering={steering} />
+        <Page polled={polled} access={access} />
       </main>
     </>
   );
 }
 
-function Page({ polled, steering }: { polled: Polled<Overview>; steering: Steering }) {
+function Page({ polled, access }: { polled: Polled<Overview>; access: ControlAccess }) {
   const { data: overview, error } = polled;
   const [opened, setOpened] = useState<string>();
   const names = overview?.status.pools.map(({ name }) => name).sort(byName) ?? [];
@@ -58,7 +58,7 @@ function Page({ polled, steering }: { polled: Polled<Overview>; steering: Steeri
   return (
     <div class={error ? "sections outdated" : "sections"}>
       <Totals overview={overview} />
-      <Pools overview={overview} colorOf={colorOf} steering={steering} chosen={chosen} onChoose={setOpened} />
+      <Pools overview={overview} colorOf={colorOf} access={access} chosen={chosen} onChoose={setOpened} />
       <Batches colorOf={colorOf} />
       <History colorOf={colorOf} chosen={chosen} />
       <div class="pair">

@@ -8,14 +8,14 @@ import { request } from "./daemon.js";
 
 const PIN_SPANS_MS = [0.25, 1, 4, 12, 24, 168].map((hours) => hours * 3_600_000);
 
-export interface Steering {
-  /** Only a leader that answers can be steered. */
+export interface ControlAccess {
+  /** Only a leader that answers takes controls. */
   readonly enabled: boolean;
   readonly onDone: () => void;
 }
 
 /** Gives a function that sends a control, and what to show if that failed. */
-function useControl({ onDone }: Steering): [send: (control: Control) => void, failure: ComponentChildren] {
+function useControl({ onDone }: ControlAccess): [send: (control: Control) => void, failure: ComponentChildren] {
   const [message, setMessage] = useState<string>();
   const send = (control: Control): void => {
     setMessage(undefined);
@@ -31,20 +31,20 @@ function useControl({ onDone }: Steering): [send: (control: Control) => void, fa
 
 interface ControlButtonProps {
   readonly control: Control;
-  readonly steering: Steering;
+  readonly access: ControlAccess;
   /** Asked first, for a control that cannot be undone. */
   readonly question?: string;
   readonly children: string;
 }
 
-export function ControlButton({ control, steering, question, children }: ControlButtonProps) {
-  const [send, failure] = useControl(steering);
+export function ControlButton({ control, access, question, children }: ControlButtonProps) {
+  const [send, failure] = useControl(access);
   const click = (): void => {
     if (question === undefined || confirm(question)) send(control);
   };
   return (
     <>
-      <button type="button" disabled={!steering.enabled} onClick={click}>
+      <button type="button" disabled={!access.enabled} onClick={click}>
         {children}
       </button>
       {failure}
@@ -55,32 +55,32 @@ export function ControlButton({ control, steering, question, children }: Control
 interface PoolControlsProps {
   readonly pool: PoolStatus;
   readonly overview: Overview;
-  readonly steering: Steering;
+  readonly access: ControlAccess;
 }
 
 export function PoolControls(props: PoolControlsProps) {
-  const { pool, steering } = props;
+  const { pool, access } = props;
   const { name } = pool;
   return (
     <div class="tools controls">
-      <ControlButton control={{ type: pool.paused ? "resume" : "pause", pool: name }} steering={steering}>
+      <ControlButton control={{ type: pool.paused ? "resume" : "pause", pool: name }} access={access}>
         {pool.paused ? "Resume" : "Pause"}
       </ControlButton>
       <ControlButton
         control={{ type: "roll", pool: name }}
-        steering={steering}
+        access={access}
         question={`Replace every worker of ${name}, a few at a time? Each finishes its task first.`}
       >
         Roll workers
       </ControlButton>
       {pool.errorMode && (
-        <ControlButton control={{ type: "clear-error", pool: name }} steering={steering}>
+        <ControlButton control={{ type: "clear-error", pool: name }} access={access}>
           Clear error mode
         </ControlButton>
       )}
       <PinForm {...props} />
       {pool.pin && (
-        <ControlButton control={{ type: "unpin", pool: name }} steering={steering}>
+        <ControlButton control={{ type: "unpin", pool: name }} access={access}>
           Unpin
         </ControlButton>
       )}
@@ -88,8 +88,8 @@ export function PoolControls(props: PoolControlsProps) {
   );
 }
 
-function PinForm({ pool, overview, steering }: PoolControlsProps) {
-  const [send, failure] = useControl(steering);
+function PinForm({ pool, overview, access }: PoolControlsProps) {
+  const [send, failure] = useControl(access);
   const [workers, setWorkers] = useState(String(pool.pin?.workers ?? pool.target));
   const [spanMs, setSpanMs] = useState(3_600_000);
   const submit = (event: SubmitEvent): void => {
@@ -118,7 +118,7 @@ function PinForm({ pool, overview, steering }: PoolControlsProps) {
           ))}
         </select>
       </label>
-      <button type="submit" disabled={!steering.enabled}>
+      <button type="submit" disabled={!access.enabled}>
         Pin
       </button>
       {failure}

@@ -1,15 +1,15 @@
 import type { PoolStatus } from "../../scaler/api.js";
 import type { Overview } from "../dashboard-data.js";
 import { explain, type Fact } from "../explanation.js";
-import { PoolControls, type Steering } from "./controls.js";
+import { type ControlAccess, PoolControls } from "./controls.js";
 
 interface PoolDetailProps {
   readonly pool: PoolStatus;
   readonly overview: Overview;
-  readonly steering: Steering;
+  readonly access: ControlAccess;
 }
 
-export function PoolDetail({ pool, overview, steering }: PoolDetailProps) {
+export function PoolDetail({ pool, overview, access }: PoolDetailProps) {
   const { status, nowMs, shapes } = overview;
   const shape = shapes.find((one) => one.pool === pool.name)?.shape;
   const { headline, causes, estimates } = explain(pool, { status, nowMs, shape });
@@ -20,7 +20,7 @@ export function PoolDetail({ pool, overview, steering }: PoolDetailProps) {
         <Facts facts={causes} />
       </div>
       <Facts facts={estimates} />
-      <PoolControls pool={pool} overview={overview} steering={steering} />
+      <PoolControls pool={pool} overview={overview} access={access} />
     </section>
   );
 }

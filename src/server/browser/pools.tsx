@@ -6,7 +6,7 @@ import type { Overview } from "../dashboard-data.js";
 import { formatRate, LIMIT_NAMES, workersByState } from "../explanation.js";
 import { formatCount } from "./charts/numbers.js";
 import type { ColorOf } from "./charts/palette.js";
-import type { Steering } from "./controls.js";
+import type { ControlAccess } from "./controls.js";
 import { PoolDetail } from "./pool-detail.js";
 import { Section } from "./section.js";
 
@@ -38,12 +38,12 @@ export const byName = new Intl.Collator("en", { numeric: true }).compare;
 interface PoolsProps {
   readonly overview: Overview;
   readonly colorOf: ColorOf;
-  readonly steering: Steering;
+  readonly access: ControlAccess;
   readonly chosen: string | undefined;
   readonly onChoose: (pool: string | undefined) => void;
 }
 
-export function Pools({ overview, colorOf, steering, chosen, onChoose }: PoolsProps) {
+export function Pools({ overview, colorOf, access, chosen, onChoose }: PoolsProps) {
   const { pools } = overview.status;
   const [filter, setFilter] = useState("");
   const [order, setOrder] = useState("Trouble first");
@@ -94,7 +94,7 @@ export function Pools({ overview, colorOf, steering, chosen, onChoose }: PoolsPr
               {open && (
                 <tr>
                   <td colSpan={8} class="detail">
-                    <PoolDetail pool={pool} overview={overview} steering={steering} />
+                    <PoolDetail pool={pool} overview={overview} access={access} />
                   </td>
                 </tr>
               )}

@@ -3,7 +3,7 @@ import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 import { JOURNAL_VERSION } from "../../journal/journal.js";
 import { toExactJson } from "../../journal/log.js";
-import { answer, journalQuery } from "../../journal/query.js";
+import { journalQuery, queryJournal } from "../../journal/query.js";
 import { charts, overview } from "../dashboard-data.js";
 import type { Monitor, ScalerView } from "../monitor.js";
 import { parsed } from "./task-requests.js";
@@ -50,7 +50,7 @@ export function registerMonitorRoutes(
   );
 
   app.get("/api/journal", async ({ query }, reply) => {
-    const entries = answer(journal, parsed(journalQuery, query));
+    const entries = queryJournal(journal, parsed(journalQuery, query));
     return reply.type("application/json").send(toExactJson({ version: JOURNAL_VERSION, entries }));
   });
 }

@@ -7,7 +7,7 @@ import type { ColorOf } from "./palette.js";
 /** Past this many nodes, tiles shrink and lose their names. */
 const MAX_NAMED_NODES = 48;
 /** On small tiles, the colours of more pools than this are only noise. */
-const MAX_TOLD_APART = 8;
+const MAX_COLORED_POOLS = 8;
 const RESOURCE_NAMES = { cpu: "cpu", memoryMb: "mem", gpu: "gpu" } as const;
 
 export interface NodeMapProps {
@@ -23,7 +23,7 @@ export function NodeMap({ nodes, colorOf, highlight }: NodeMapProps) {
   const [chosen, setChosen] = useState(-1);
   const named = nodes.length <= MAX_NAMED_NODES;
   const pools = new Set(nodes.flatMap(({ tenants }) => tenants.map(({ pool }) => pool)));
-  const plain = !named && pools.size > MAX_TOLD_APART;
+  const plain = !named && pools.size > MAX_COLORED_POOLS;
   const paint: ColorOf = (pool) => {
     if (highlight === undefined) return plain ? "var(--workers)" : colorOf(pool);
     return pool === highlight ? colorOf(pool) : "var(--dimmed)";

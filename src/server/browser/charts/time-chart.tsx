@@ -42,7 +42,7 @@ export function TimeChart(props: TimeChartProps) {
   const [cursor, setCursor] = useState<number | null>(null);
   const series = useMemo(() => largest(props.series, stacked), [props.series, stacked]);
   const data = useMemo(() => columns(timesS, series, stacked), [timesS, series, stacked]);
-  const look = JSON.stringify([series.map(({ color }) => color), axis, stacked, maxTimeS, maxValue]);
+  const appearance = JSON.stringify([series.map(({ color }) => color), axis, stacked, maxTimeS, maxValue]);
 
   useEffect(() => {
     const element = host.current;
@@ -59,7 +59,7 @@ export function TimeChart(props: TimeChartProps) {
       scheme.removeEventListener("change", repaint);
       chart.destroy();
     };
-  }, [look]);
+  }, [appearance]);
   useEffect(() => plot.current?.setData(data), [data]);
 
   const last = timesS.length - 1;

@@ -5,14 +5,14 @@ import { World } from "./world.js";
 /** The scenario's world at time 0, with its events and crashes on the agenda. */
 export function createWorld(scenario: Scenario): World {
   const world = new World(scenario);
-  for (const event of scenario.events) world.at(event.atMs, () => happen(world, event));
+  for (const event of scenario.events) world.at(event.atMs, () => applyEvent(world, event));
   for (const [index, crashes] of scenario.crashes.entries()) {
     crashAtRandom(world, crashes, new Random(scenario.seed, `crashes ${index}`));
   }
   return world;
 }
 
-function happen(world: World, event: ScenarioEvent): void {
+function applyEvent(world: World, event: ScenarioEvent): void {
   switch (event.type) {
     case "add-nodes":
       for (const node of event.nodes) world.addNode(node);
