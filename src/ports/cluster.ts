@@ -29,6 +29,30 @@ export interface ClusterWorker {
   readonly pilledAtMs?: number | undefined;
   /** It cannot be stopped now, like an adopted allocation that is not the next to go. */
   readonly fixed?: boolean | undefined;
+  /** The cluster ends it, or has ended it, for a job of higher priority. Once ended it is `lost`, not `failed`. */
+  readonly preempted?: boolean | undefined;
+  /** It is draining already, and a kill would not free its room. */
+  readonly unkillable?: boolean | undefined;
+  /** The `index` of its launch. */
+  readonly index?: number | undefined;
+}
+
+/** Another owner's job, or one group of it, that the cluster cannot place for lack of room. */
+export interface BlockedJob {
+  /** Unique, and the same in every read. */
+  readonly name: string;
+  /** Of one instance. */
+  readonly shape: Resources;
+  /** The instances that wait. */
+  readonly count: number;
+  /** Unset: every node. */
+  readonly allowedNodes?: readonly string[] | undefined;
+  /** The most of the waiting instances that one node may take, where that is limited. */
+  readonly maxPerNode?: number | undefined;
+  /** In the cluster's own scale, where higher is more urgent. */
+  readonly priority: number;
+  /** It runs until it is stopped, unlike a batch job. */
+  readonly isService: boolean;
 }
 
 /** What the cluster knows of a pool beyond its `worker.yml`, or why it cannot run it. */
@@ -38,6 +62,10 @@ export type PoolFacts =
       readonly problem?: undefined;
       readonly shape?: Resources | undefined;
       readonly allowedNodes?: readonly string[] | undefined;
+      /** The most workers that the cluster places on one node, as for a static port. */
+      readonly maxPerNode?: number | undefined;
+      /** The priority of its workers, where its template decides that. */
+      readonly priority?: number | undefined;
       /** Changes when the pool's template does. */
       readonly revision?: string | undefined;
     };
@@ -50,6 +78,10 @@ export interface ClusterState {
   readonly pools?: ReadonlyMap<string, PoolFacts> | undefined;
   /** The most starts that the cluster accepts now, where it has such a limit. */
   readonly startLimit?: number | undefined;
+  /** Unset where the cluster cannot tell. */
+  readonly blocked?: readonly BlockedJob[] | undefined;
+  /** The priority of workers for which neither their pool nor its template sets one. */
+  readonly workerPriority?: number | undefined;
 }
 
 export interface Launch {
@@ -59,8 +91,21 @@ export interface Launch {
   readonly node: string;
   readonly shape: Resources;
   readonly revision: string;
+  /** The lowest number from 0 that no other worker of the pool holds. The cluster keeps it with the job. */
+  readonly index?: number | undefined;
   /** The pool's `env` and the `POOLWRIGHT_*` variables. */
   readonly env: Readonly<Record<string, string>>;
+}
+
+export type OutputStream = "stdout" | "stderr";
+
+export interface LogRequest {
+  /** About how much of the end of each stream to give. */
+  readonly tailBytes: number;
+  /** Goes on with new output until the worker has ended or this is aborted. */
+  readonly follow?: AbortSignal | undefined;
+  /** Gets pieces that need not be whole lines. A cluster that merges the two streams calls them `stderr`. */
+  onOutput(stream: OutputStream, bytes: Uint8Array): void;
 }
 
 /** Runs workers. Every write may be repeated safely, and none touches a job without our owner mark. */
@@ -82,8 +127,20 @@ export interface Cluster {
   kill(workerId: string): Promise<void>;
   /** Deletes the job of a worker that has ended, or has reported that it has drained. */
   remove(workerId: string): Promise<void>;
+  /** The output of a worker that the last `read` listed. One that has not started has none. */
+  logs?(workerId: string, request: LogRequest): Promise<void>;
+  /** A reload has changed `tasks.max-duration`, which holds for the workers that start from now on. */
+  configure?(settings: { readonly maxDurationMs: number }): void;
+  /**
+   * Only where workers end with the daemon: pills them all, and kills those that outlast the grace, except in
+   * `sparedPools`. Gives the workers that it has left running. A grace of 0 cuts an earlier call short.
+   */
+  endWorkers?(options: {
+    readonly graceMs?: number;
+    readonly sparedPools?: readonly string[];
+  }): Promise<ClusterWorker[]>;
   /** Connections, permissions and pools that it cannot run as written. Changes nothing and never rejects. */
   check(pools: readonly PoolSpec[]): Promise<Problem[]>;
-  /** Frees connections. Only the local cluster also ends its workers. */
+  /** Frees connections, after `endWorkers` where there is such a method. */
   close(): Promise<void>;
 }

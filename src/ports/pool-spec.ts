@@ -21,7 +21,7 @@ export interface QueueSource {
   readonly acksLate?: boolean | undefined;
 }
 
-/** An existing Nomad job that workers are cloned from. */
+/** An existing job of the cluster that workers are cloned from. */
 export interface Template {
   readonly job: string;
   readonly namespace?: string | undefined;
@@ -42,6 +42,8 @@ export interface PoolSpec extends Sizing {
   readonly template?: Template | undefined;
   readonly driver?: string | undefined;
   readonly image?: string | undefined;
+  /** Its workers' priority, in the cluster's own scale. */
+  readonly priority?: number | undefined;
   /** An absolute path or a URL. */
   readonly artifact?: string | undefined;
   /** Values may be secrets. */

@@ -18,15 +18,8 @@ import {
   urlWith,
   wholeNumber,
 } from "../parsing/values.js";
+import type { Setting } from "./declaration.js";
 import { parseHeadroom, parseLocalNodes, parseNodeSelector } from "./nodes.js";
-
-export interface Setting<T = unknown> {
-  readonly parse: Parser<T>;
-  /** As it would be written in a file. */
-  readonly default?: string;
-  readonly alias?: string;
-  readonly help: string;
-}
 
 function parseBudget(text: string): number {
   const percent = between(0, 100, parsePercent)(text);
