@@ -36,6 +36,9 @@ export interface Scaler {
   iterate(): Promise<void>;
   /** What the last iteration saw, once one has seen the cluster. */
   snapshot(): Snapshot | undefined;
+  /** Costs next to nothing, so it may be asked on every request. */
+  health(): Health;
+  /** May run the planner, once after each iteration that made no plan. */
   status(): Status;
   /** Stored before it resolves. Rejects with an `InputError` for a pool that does not exist. */
   control(control: Control): Promise<void>;
@@ -80,16 +83,19 @@ export interface PoolStatus {
   readonly roll?: { readonly outdated: number; readonly halted: boolean } | undefined;
 }
 
-/** Plain JSON. Times are wall times. */
-export interface Status {
+export interface Health {
   readonly role: "leader" | "standby" | "dry-run";
+  /** Those that still stand. */
+  readonly warnings: readonly string[];
+}
+
+/** Plain JSON. Times are wall times. */
+export interface Status extends Health {
   /** When an iteration last saw the cluster. */
   readonly iteratedAtMs: number | null;
   readonly paused: boolean;
   /** `null` when unlimited. */
   readonly killBudgetMs: number | null;
-  /** Those that still stand. */
-  readonly warnings: readonly string[];
   readonly pools: readonly PoolStatus[];
 }
 

@@ -1,7 +1,7 @@
 import type { ScalerEvent, ScalerParts } from "./api.js";
 import type { ScalerSettings } from "./settings.js";
-import type { Keeper } from "./state/keeper.js";
-import type { Memory } from "./state/memory.js";
+import type { ScalerState } from "./state/scaler-state.js";
+import type { StateStore } from "./state/state-store.js";
 import type { Warnings } from "./state/warnings.js";
 import type { Instant } from "./time.js";
 
@@ -11,8 +11,8 @@ type Untimed<E> = E extends unknown ? Omit<E, "atMs"> : never;
 export interface Context extends Instant {
   readonly parts: ScalerParts;
   readonly settings: ScalerSettings;
-  readonly memory: Memory;
-  readonly keeper: Keeper;
+  readonly state: ScalerState;
+  readonly stateStore: StateStore;
   readonly warnings: Warnings;
   readonly emit: (event: Untimed<ScalerEvent>) => void;
 }

@@ -6,14 +6,14 @@ import { endErrorMode } from "./steps/exclude.js";
 
 /** Records what an operator asked for. The next iteration acts on it. */
 export function applyControl(context: Context, control: Control): void {
-  const { memory, wallMs } = context;
+  const { state, wallMs } = context;
   if (control.pool === undefined) {
-    memory.paused = control.type === "pause";
-    if (control.type === "resume") for (const pool of memory.pools.values()) pool.control({ paused: undefined });
+    state.paused = control.type === "pause";
+    if (control.type === "resume") for (const pool of state.pools.values()) pool.control({ paused: undefined });
     return;
   }
-  const pool = memory.pools.get(control.pool);
-  if (!pool || !memory.isPresent(pool)) throw new InputError(`There is no pool ${JSON.stringify(control.pool)}`);
+  const pool = state.pools.get(control.pool);
+  if (!pool || !state.isPresent(pool)) throw new InputError(`There is no pool ${JSON.stringify(control.pool)}`);
   switch (control.type) {
     case "pause":
       pool.control({ paused: true });
@@ -43,8 +43,8 @@ export function applyControl(context: Context, control: Control): void {
 }
 
 /** Resuming one pool while everything is paused leaves the others paused. */
-function resume({ memory }: Context, pool: TrackedPool): void {
-  if (memory.paused) for (const other of memory.pools.values()) other.control({ paused: true });
-  memory.paused = false;
+function resume({ state }: Context, pool: TrackedPool): void {
+  if (state.paused) for (const other of state.pools.values()) other.control({ paused: true });
+  state.paused = false;
   pool.control({ paused: undefined });
 }

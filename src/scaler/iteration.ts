@@ -4,6 +4,7 @@ import { apply } from "./steps/apply.js";
 import { collect } from "./steps/collect.js";
 import { tellWhatWouldBeDone } from "./steps/dry-run.js";
 import { excludeFailingPools } from "./steps/exclude.js";
+import { decideGate, isWorthPlanning } from "./steps/gate.js";
 import { observe } from "./steps/observe.js";
 import { stopOrphans } from "./steps/orphans.js";
 import { makePlan } from "./steps/plan.js";
@@ -13,12 +14,12 @@ import { dropWaitingWorkers } from "./steps/waiting.js";
 
 /** The seven steps. Gives the queues' readings, or nothing if the cluster could not be seen. */
 export async function runIteration(context: Context): Promise<ReadonlyMap<string, QueueReading> | undefined> {
-  const { memory, parts } = context;
+  const { state, parts } = context;
 
   // 1. Collect.
   const collected = await collect(context);
   if (!collected) {
-    memory.loseSight();
+    state.resetOrphanEvidence();
     return undefined;
   }
   const ended = observe(context, collected);
@@ -28,7 +29,7 @@ export async function runIteration(context: Context): Promise<ReadonlyMap<string
 
   // 3. Gate.
   const found = review(context);
-  const gate = memory.gatekeeper.decide(context, found);
+  const gate = decideGate(context, found);
 
   // 4. Stop orphans, and 5. drop waiting workers. Like a roll, these mark workers for the plan to stop.
   const marked =
@@ -37,8 +38,8 @@ export async function runIteration(context: Context): Promise<ReadonlyMap<string
     rollWorkers(context, found.outdated, gate);
 
   // 6. Plan.
-  const mayAct = marked > 0 || memory.gatekeeper.mayAct(context, found, gate);
-  memory.plan = mayAct ? makePlan(context, gate) : undefined;
+  const mayAct = marked > 0 || isWorthPlanning(context, found, gate);
+  state.plan = mayAct ? makePlan(context, gate) : undefined;
 
   // 7. Apply.
   if (parts.dryRun) tellWhatWouldBeDone(context);

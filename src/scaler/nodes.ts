@@ -2,8 +2,8 @@ import { isDeepStrictEqual } from "node:util";
 import { fits, minus, NO_RESOURCES, plus } from "../model/resources.js";
 import { hasLabels, type Node } from "../model/snapshot.js";
 import type { ScalerSettings } from "./settings.js";
-import type { Ledger } from "./state/ledger.js";
 import type { TrackedPool } from "./state/tracked-pool.js";
+import type { WorkerTracker } from "./state/worker-tracker.js";
 
 /** The nodes that we may use or have workers on, with `cluster.headroom` taken off. */
 export class Nodes {
@@ -12,13 +12,13 @@ export class Nodes {
   draining: ReadonlySet<string> = new Set();
   #madeFrom: { listed: readonly Node[]; settings: ScalerSettings; changes: number } | undefined;
 
-  follow(listed: readonly Node[], settings: ScalerSettings, ledger: Ledger): void {
+  follow(listed: readonly Node[], settings: ScalerSettings, workers: WorkerTracker): void {
     const last = this.#madeFrom;
-    if (last?.settings === settings && last.changes === ledger.changes && isDeepStrictEqual(last.listed, listed))
+    if (last?.settings === settings && last.changes === workers.changes && isDeepStrictEqual(last.listed, listed))
       return;
-    this.#madeFrom = { listed, settings, changes: ledger.changes };
+    this.#madeFrom = { listed, settings, changes: workers.changes };
     const selected = select(listed, settings);
-    this.list = [...selected, ...othersWithWorkers(selected, listed, ledger)];
+    this.list = [...selected, ...othersWithWorkers(selected, listed, workers)];
     this.draining = new Set(this.list.filter((node) => node.draining).map(({ id }) => id));
   }
 }
@@ -32,10 +32,10 @@ function select(listed: readonly Node[], { nodes: { names, labels }, headroom }:
 }
 
 /** A node that is no longer selected drains. One that is not listed takes no more workers, and stops nobody. */
-function othersWithWorkers(selected: readonly Node[], listed: readonly Node[], ledger: Ledger): Node[] {
+function othersWithWorkers(selected: readonly Node[], listed: readonly Node[], workers: WorkerTracker): Node[] {
   const known = new Set(selected.map(({ id }) => id));
   const others: Node[] = [];
-  for (const { node: id } of ledger.all()) {
+  for (const { node: id } of workers.all()) {
     if (known.has(id)) continue;
     known.add(id);
     const node = listed.find((other) => other.id === id);

@@ -11,16 +11,16 @@ import { provingTimeMs } from "./time.js";
 const TASK_TIMES_UNTIL_IGNORED = 10;
 
 export function poolStatuses(context: Context, plan: Plan): PoolStatus[] {
-  return plan.outcomes.map((outcome) => statusOf(context, context.memory.pool(outcome.pool), outcome));
+  return plan.outcomes.map((outcome) => statusOf(context, context.state.pool(outcome.pool), outcome));
 }
 
 function statusOf(context: Context, pool: TrackedPool, outcome: Outcome): PoolStatus {
-  const { memory, nowMs, wallMs } = context;
+  const { state, nowMs, wallMs } = context;
   const { on } = pool.errorMode;
-  const workers: Record<WorkerState, number> = { waiting: 0, starting: 0, idle: 0, busy: 0, running: 0, draining: 0 };
+  const counts: Record<WorkerState, number> = { waiting: 0, starting: 0, idle: 0, busy: 0, running: 0, draining: 0 };
   let outdated = 0;
-  for (const worker of memory.ledger.of(pool.name)) {
-    workers[worker.state]++;
+  for (const worker of state.workers.of(pool.name)) {
+    counts[worker.state]++;
     if (pool.isOutdated(worker)) outdated++;
   }
   const { limit, reason, remedy } = inErrorMode(context, pool) ?? ignoredPills(context, pool) ?? outcome;
@@ -28,7 +28,7 @@ function statusOf(context: Context, pool: TrackedPool, outcome: Outcome): PoolSt
     name: pool.name,
     ready: pool.ready,
     inFlight: pool.inFlight,
-    workers,
+    workers: counts,
     target: outcome.target,
     need: outcome.need,
     limit,
@@ -40,7 +40,7 @@ function statusOf(context: Context, pool: TrackedPool, outcome: Outcome): PoolSt
     startupMs: pool.startupMs,
     timeLeftMs: timeLeftMs(pool, outcome.target),
     starvedForMs: pool.starvedForMs(nowMs),
-    paused: memory.isPaused(pool),
+    paused: state.isPaused(pool),
     pin: pool.controls.pin,
     errorMode: on && {
       cause: on.cause,
@@ -66,8 +66,8 @@ function inErrorMode({ nowMs }: Context, { errorMode: { on }, problem }: Tracked
   };
 }
 
-function ignoredPills({ memory, nowMs, settings }: Context, pool: TrackedPool): Verdict | undefined {
-  const ignoring = memory.ledger.of(pool.name).filter(({ pill, kill, activity, busyForMs, drained }) => {
+function ignoredPills({ state, nowMs, settings }: Context, pool: TrackedPool): Verdict | undefined {
+  const ignoring = state.workers.of(pool.name).filter(({ pill, kill, activity, busyForMs, drained }) => {
     const waitedMs = pill?.sent && !kill && !drained ? nowMs - pill.atMs - provingTimeMs(settings) : 0;
     if (waitedMs <= 0) return false;
     // A task that began well after the pill is proof.

@@ -7,14 +7,14 @@ export interface Instant {
 }
 
 /** Long enough for a restart or a takeover. */
-const LONGEST_UNWITNESSED_MS = 2 * 60_000;
+const MAX_CREDITED_DOWNTIME_MS = 2 * 60_000;
 
 /**
  * How much of the time since an earlier wall time counts as having passed. A daemon that was not running cannot tell
  * a long outage from a jump of the clock, and a jump must not end the wait of every pill at once.
  */
-export function unwitnessedMs(fromWallMs: number, toWallMs: number): number {
-  return Math.min(Math.max(0, toWallMs - fromWallMs), LONGEST_UNWITNESSED_MS);
+export function creditedDowntimeMs(fromWallMs: number, toWallMs: number): number {
+  return Math.min(Math.max(0, toWallMs - fromWallMs), MAX_CREDITED_DOWNTIME_MS);
 }
 
 /** How long a worker that takes tasks must last to count as sound. The scaler's other waits are multiples of it. */

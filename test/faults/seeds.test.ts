@@ -1,9 +1,9 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { runSeed, type SeedOptions } from "../../simulator/faults/run-seed.js";
-import { Keeper } from "../../src/scaler/state/keeper.js";
-import { Ledger } from "../../src/scaler/state/ledger.js";
+import { StateStore } from "../../src/scaler/state/state-store.js";
 import { TrackedPool } from "../../src/scaler/state/tracked-pool.js";
-import { TrackedWorker } from "../../src/scaler/state/tracked-worker.js";
+import { WorkerRecord } from "../../src/scaler/state/tracked-worker.js";
+import { WorkerTracker } from "../../src/scaler/state/worker-tracker.js";
 import { Ledger as TaskLedger } from "../../src/tasks/rules/ledger.js";
 
 const SEEDS = 300;
@@ -40,8 +40,8 @@ describe("the simulation catches a scaler that", () => {
   }
 
   test("trusts the cluster's list over what it has just started", async () => {
-    const { reconcile } = Ledger.prototype;
-    vi.spyOn(Ledger.prototype, "reconcile").mockImplementation(function (this: Ledger, listed, instant) {
+    const { reconcile } = WorkerTracker.prototype;
+    vi.spyOn(WorkerTracker.prototype, "reconcile").mockImplementation(function (this: WorkerTracker, listed, instant) {
       for (const worker of [...this.all()]) if (worker.phase === "asked") this.forget(worker);
       return reconcile.call(this, listed, instant);
     });
@@ -62,9 +62,9 @@ describe("the simulation catches a scaler that", () => {
   });
 
   test("deletes a pilled worker's job without waiting for it to drain", async () => {
-    const { update } = TrackedWorker.prototype;
-    vi.spyOn(TrackedWorker.prototype, "update").mockImplementation(function (this: TrackedWorker, entry, instant) {
-      update.call(this, entry, instant);
+    const { markListed } = WorkerRecord.prototype;
+    vi.spyOn(WorkerRecord.prototype, "markListed").mockImplementation(function (this: WorkerRecord, ...read) {
+      markListed.call(this, ...read);
       this.drained ||= this.pill?.sent === true;
     });
     await expectCaught("busy-kill");
@@ -89,8 +89,8 @@ describe("the simulation catches a scaler that", () => {
   });
 
   test("sends pills that it has not stored", async () => {
-    vi.spyOn(Keeper.prototype, "save").mockImplementation(async (memory) => {
-      for (const worker of memory.ledger.all()) worker.pillStored = worker.pill !== undefined;
+    vi.spyOn(StateStore.prototype, "save").mockImplementation(async (state) => {
+      for (const worker of state.workers.all()) worker.pillStored = worker.pill !== undefined;
     });
     await expectCaught("state");
   });

@@ -36,7 +36,7 @@ export function fakeScaler(pools: PoolStatus[], nodeCount = 2, iteratedAtMs = Da
     gate: "open",
     killBudgetMs: 0,
   });
-  return { state, snapshot, status: () => state.status };
+  return { state, snapshot, status: () => state.status, health: () => state.status };
 }
 
 export function iterated(atMs: number, { pools }: Status): ScalerEvent {

@@ -11,9 +11,13 @@ const bearer = (token: string) => ({ authorization: `Bearer ${token}` });
 
 /** Requests are injected, so nothing listens on any address. */
 function serve(options = {}, role = "leader") {
-  const seen = { controls: [] as unknown[], drained: [] as string[] };
+  const seen = { controls: [] as unknown[], drained: [] as string[], statuses: 0 };
   const scaler = {
-    status: () => ({ role, warnings: ["the cluster cannot be read"], pools: [] }),
+    health: () => ({ role, warnings: ["the cluster cannot be read"] }),
+    status() {
+      seen.statuses++;
+      return { role, warnings: ["the cluster cannot be read"], pools: [] };
+    },
     snapshot: () => undefined,
     hasPill: (id: string) => id === "pilled",
     reportDrained: (id: string) => seen.drained.push(id),
@@ -35,6 +39,15 @@ function serve(options = {}, role = "leader") {
   ];
   return { seen, get, post, statuses };
 }
+
+it("answers health checks and workers without the status, which may cost a plan", async () => {
+  const { get, post, seen } = serve();
+  const worker = bearer(credentialOf("pilled"));
+  expect((await get("/healthz")).json()).toEqual({ status: "ok", role: "leader" });
+  expect((await get("/v1/worker/pill", worker)).json()).toEqual({ pill: true });
+  await post("/v1/worker/drained", {}, worker);
+  expect(seen).toMatchObject({ drained: ["pilled"], statuses: 0 });
+});
 
 describe("an operator", () => {
   it("needs no token on loopback where there is none", async () => {

@@ -50,7 +50,7 @@ export class ErrorMode {
   }
 
   /** A worker that has stayed up makes up for one failure, or for all that were over before it began. */
-  vouch(askedAtMs: number): void {
+  creditProvedWorker(askedAtMs: number): void {
     if (this.lastFailure && (askedAtMs >= this.lastFailure.atMs || --this.#failures === 0)) this.clear();
   }
 

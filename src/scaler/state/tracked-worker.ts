@@ -1,7 +1,7 @@
 import type { Resources } from "../../model/resources.js";
 import type { Worker, WorkerState } from "../../model/snapshot.js";
 import type { ClusterWorker, Phase } from "../../ports/cluster.js";
-import { type Instant, unwitnessedMs } from "../time.js";
+import { creditedDowntimeMs, type Instant } from "../time.js";
 import type { StoredWorker } from "./stored-state.js";
 
 /**
@@ -10,12 +10,16 @@ import type { StoredWorker } from "./stored-state.js";
  */
 export type TrackedPhase = Phase | "reserved" | "asked" | "remembered";
 
-export type Pill = NonNullable<StoredWorker["pill"]>;
-export type Kill = NonNullable<StoredWorker["kill"]>;
+export type Pill = Readonly<NonNullable<StoredWorker["pill"]>>;
+export type Kill = Readonly<NonNullable<StoredWorker["kill"]>>;
 type Identity = Pick<StoredWorker, "id" | "pool" | "node" | "shape" | "revision">;
+type Activity = Extract<WorkerState, "starting" | "idle" | "busy" | "running">;
+
+/** A worker as the steps hold it: they read its fields, and change them only through its transitions. */
+export type TrackedWorker = Readonly<WorkerRecord>;
 
 /** All that the scaler knows of one worker: what the cluster and the queue say, and what it did itself. */
-export class TrackedWorker {
+export class WorkerRecord {
   readonly id: string;
   readonly pool: string;
   readonly node: string;
@@ -38,7 +42,7 @@ export class TrackedWorker {
   // What the queue says.
   /** When the queue first showed that it takes tasks. */
   connectedAtMs: number | undefined;
-  activity: Extract<WorkerState, "starting" | "idle" | "busy" | "running"> = "starting";
+  activity: Activity = "starting";
   busyForMs: number | undefined;
   /** Its pool's count of completions when it began. */
   completedBefore = 0;
@@ -49,7 +53,7 @@ export class TrackedWorker {
   acceptedAtMs: number | undefined;
   onTurn = false;
   /** On a turn: from when it is taken to hold a task, where the queue does not say. */
-  holdsTaskFromMs: number | undefined;
+  #holdsTaskFromMs: number | undefined;
   isProbe = false;
   /** It has stayed up for the proving time. */
   proved = false;
@@ -69,7 +73,7 @@ export class TrackedWorker {
   drained = false;
   removed = false;
 
-  constructor({ id, pool, node, shape, revision }: Identity, phase: TrackedPhase, nowMs: number) {
+  private constructor({ id, pool, node, shape, revision }: Identity, phase: TrackedPhase, nowMs: number) {
     this.id = id;
     this.pool = pool;
     this.node = node;
@@ -79,12 +83,26 @@ export class TrackedWorker {
     this.sinceMs = nowMs;
   }
 
+  /** Planned, and not asked for yet. */
+  static reserve(
+    identity: Identity,
+    start: Pick<TrackedWorker, "reason" | "onTurn" | "completedBefore">,
+    nowMs: number,
+  ): TrackedWorker {
+    return Object.assign(new WorkerRecord(identity, "reserved", nowMs), start);
+  }
+
+  /** Listed by the cluster, and unknown to us until now. */
+  static adopt(entry: ClusterWorker, nowMs: number): TrackedWorker {
+    return new WorkerRecord(entry, entry.phase, nowMs);
+  }
+
   static restore(stored: StoredWorker, nowMs: number): TrackedWorker {
-    const worker = new TrackedWorker(stored, "remembered", nowMs);
+    const worker = new WorkerRecord(stored, "remembered", nowMs);
     worker.askedAtMs = stored.askedAtMs;
-    worker.pill = stored.pill && { ...stored.pill };
+    worker.pill = stored.pill;
     worker.pillStored = stored.pill !== undefined;
-    worker.kill = stored.kill && { ...stored.kill };
+    worker.kill = stored.kill;
     worker.onTurn = stored.onTurn ?? false;
     worker.isProbe = stored.isProbe ?? false;
     return worker;
@@ -96,24 +114,122 @@ export class TrackedWorker {
     const unlisted = phase === "asked" || phase === "remembered";
     if (phase === "reserved" || !(unlisted || pill || kill || onTurn || isProbe)) return undefined;
     const { id, pool, node, shape, revision, askedAtMs } = this;
-    const orders = { pill: pill && { ...pill }, kill: kill && { ...kill } };
-    return { id, pool, node, shape, revision, askedAtMs, onTurn, isProbe, ...orders };
+    return { id, pool, node, shape, revision, askedAtMs, onTurn, isProbe, pill, kill };
   }
 
-  update(entry: ClusterWorker, { nowMs, wallMs }: Instant): void {
+  // Transitions: what the cluster says.
+
+  markListed(entry: ClusterWorker, read: number, { nowMs, wallMs }: Instant): void {
     // A stale read can show an earlier phase, but a process that has existed does not become a waiting job again.
     const wentBack = this.runningSinceMs !== undefined && (entry.phase === "waiting" || entry.phase === "starting");
     if (!wentBack) this.phase = entry.phase;
+    this.lastRead = read;
     this.missedReads = 0;
     this.shape = entry.shape;
     this.detail = entry.detail;
     this.fixed = entry.fixed ?? false;
     if (entry.phase === "running") this.runningSinceMs ??= nowMs;
     if (entry.pilledAtMs === undefined) return;
-    const atMs = nowMs - unwitnessedMs(entry.pilledAtMs, wallMs);
+    const atMs = nowMs - creditedDowntimeMs(entry.pilledAtMs, wallMs);
     this.pill ??= { atMs, reason: "the cluster has a pill on record", sent: true };
     if (!this.pill.sent) this.pill = { ...this.pill, atMs: Math.max(atMs, this.pill.atMs), sent: true };
     this.pillDueAtMs = Number.POSITIVE_INFINITY;
+  }
+
+  markUnlisted(): void {
+    this.missedReads++;
+  }
+
+  /** Forgets the last iteration's reason to retire it, and notes whether the cluster is late in placing it. */
+  beginIteration(nowMs: number, placeWithinMs: number): void {
+    this.retire = undefined;
+    this.missedPlacement = this.phase === "waiting" && nowMs - (this.askedAtMs ?? this.sinceMs) >= placeWithinMs;
+  }
+
+  // Transitions: what the queue says.
+
+  markConnected(nowMs: number, poolCompleted: number): void {
+    this.connectedAtMs = nowMs;
+    this.completedBefore = poolCompleted;
+  }
+
+  setActivity(activity: Activity, busyForMs?: number): void {
+    this.activity = activity;
+    this.busyForMs = busyForMs;
+  }
+
+  /** Where the queue does not say what it does, it counts as busy once `afterMs` has passed since the first call. */
+  presumeBusyAfter(afterMs: number, nowMs: number): void {
+    this.#holdsTaskFromMs ??= nowMs + afterMs;
+    if (this.activity === "running" && nowMs > this.#holdsTaskFromMs) this.activity = "busy";
+  }
+
+  // Transitions: its start.
+
+  markAsked(nowMs: number, { isProbe }: { isProbe: boolean }): void {
+    this.phase = "asked";
+    this.askedAtMs = nowMs;
+    this.isProbe = isProbe;
+  }
+
+  markAccepted(nowMs: number): void {
+    this.acceptedAtMs = nowMs;
+  }
+
+  markProved(): void {
+    this.proved = true;
+  }
+
+  endTurn(): void {
+    this.onTurn = false;
+  }
+
+  endProbe(): void {
+    this.isProbe = false;
+  }
+
+  // Transitions: its end.
+
+  /** The first reason in an iteration stands. */
+  retireBecause(reason: string): void {
+    this.retire ??= reason;
+  }
+
+  orderPill(reason: string, nowMs: number): void {
+    this.pill = { atMs: nowMs, reason, sent: false };
+  }
+
+  markPillStored(): void {
+    this.pillStored = true;
+  }
+
+  markPillSent(nowMs: number, firstRepeatMs: number): void {
+    if (!this.pill) return;
+    // Until now it may have taken new tasks, so its wait begins here.
+    if (!this.pill.sent) this.pill = { ...this.pill, atMs: nowMs, sent: true };
+    // A pill can go astray, so it is repeated until the cluster has it on record: ever more seldom, once a process exists.
+    if (this.phase === "running") this.pillDueAtMs = nowMs + Math.max(firstRepeatMs, nowMs - this.pill.atMs);
+  }
+
+  countReadSincePill(): void {
+    const isUnplaced = this.pill?.sent && this.phase === "waiting" && this.missedReads === 0;
+    this.readsUnplaced = isUnplaced ? this.readsUnplaced + 1 : 0;
+  }
+
+  orderKill(kill: Omit<Kill, "sent">): void {
+    this.kill = { ...kill, sent: false };
+  }
+
+  markKillSent(): void {
+    this.kill &&= { ...this.kill, sent: true };
+  }
+
+  markDrained(): void {
+    this.drained = true;
+  }
+
+  markRemoved(): void {
+    this.removed = true;
   }
 
   /** For events. */

@@ -11,7 +11,7 @@ export function observeActivity(context: Context, pool: TrackedPool, figures: Qu
   let unexplained = figures.inFlight ?? 0;
   let up = 0;
   const unseen: TrackedWorker[] = [];
-  for (const worker of context.memory.ledger.of(pool.name)) {
+  for (const worker of context.state.workers.of(pool.name)) {
     if (worker.phase !== "running") continue;
     const activity = figures.activity?.get(worker.id);
     if (!activity) {
@@ -19,8 +19,8 @@ export function observeActivity(context: Context, pool: TrackedPool, figures: Qu
       continue;
     }
     if (worker.connectedAtMs === undefined) connect(context, pool, worker, figures);
-    worker.activity = activity.tasks > 0 ? "busy" : "idle";
-    worker.busyForMs = activity.tasks > 0 ? activity.busyForMs && Math.max(0, activity.busyForMs) : undefined;
+    if (activity.tasks > 0) worker.setActivity("busy", activity.busyForMs && Math.max(0, activity.busyForMs));
+    else worker.setActivity("idle");
     if (worker.onTurn) followTurn(context, pool, worker, figures);
     unexplained -= activity.tasks;
     up++;
@@ -46,8 +46,7 @@ function inferActivity(
     unexplained -= pool.sizing.concurrency;
     const young = worker.askedAtMs !== undefined && (listsAllWorkers || context.nowMs - worker.askedAtMs < startupMs);
     if (worker.connectedAtMs === undefined && young) continue;
-    worker.activity = inFlight === 0 && ready === 0 ? "idle" : "running";
-    worker.busyForMs = undefined;
+    worker.setActivity(inFlight === 0 && ready === 0 ? "idle" : "running");
     if (worker.onTurn) followTurn(context, pool, worker, figures);
     up++;
   }
@@ -55,8 +54,7 @@ function inferActivity(
 }
 
 function connect({ nowMs, settings }: Context, pool: TrackedPool, worker: TrackedWorker, figures: QueueFigures): void {
-  worker.connectedAtMs = nowMs;
-  worker.completedBefore = pool.estimates.completed;
+  worker.markConnected(nowMs, pool.estimates.completed);
   const { acceptedAtMs } = worker;
   // Without a list of workers, one is seen only when it holds a task, which needs a backlog.
   if (acceptedAtMs === undefined || (!figures.activity?.has(worker.id) && pool.emptyAtMs >= acceptedAtMs)) return;
@@ -72,7 +70,6 @@ function connect({ nowMs, settings }: Context, pool: TrackedPool, worker: Tracke
 function followTurn({ nowMs }: Context, pool: TrackedPool, worker: TrackedWorker, { ready }: QueueFigures): void {
   const hasFinished = pool.estimates.completed > worker.completedBefore;
   const wasWorthStarting = nowMs - (worker.askedAtMs ?? 0) >= STARTUPS_IN_A_TURN * pool.startupMs;
-  if ((hasFinished && wasWorthStarting) || (worker.activity === "idle" && ready === 0)) worker.onTurn = false;
-  worker.holdsTaskFromMs ??= nowMs + 2 * pool.taskTimeMs;
-  if (worker.onTurn && worker.activity === "running" && nowMs > worker.holdsTaskFromMs) worker.activity = "busy";
+  if ((hasFinished && wasWorthStarting) || (worker.activity === "idle" && ready === 0)) worker.endTurn();
+  else worker.presumeBusyAfter(2 * pool.taskTimeMs, nowMs);
 }

@@ -1,6 +1,6 @@
 import { messageOf } from "../../model/problems.js";
 import type { Context } from "../context.js";
-import type { Ended } from "../state/ledger.js";
+import type { Ended } from "../state/worker-tracker.js";
 import { intendPlan, limitPills } from "./intend.js";
 import { claimReservedRoom } from "./reservations.js";
 import type { Review } from "./review.js";
@@ -13,8 +13,8 @@ export async function apply(
   ended: readonly Ended[],
   startLimit: number | undefined,
 ): Promise<void> {
-  const { memory, keeper, settings, nowMs } = context;
-  const { plan } = memory;
+  const { state, stateStore, settings, nowMs } = context;
+  const { plan } = state;
   if (plan) intendPlan(context, plan);
   if (found.unfinished > 0) limitPills(context);
   if (found.reserved > 0 || plan?.start.length) claimReservedRoom(context, startLimit);
@@ -22,18 +22,18 @@ export async function apply(
   // A worker that is merely not listed may still be running its tasks.
   for (const { worker, ending, isCertain } of ended) if (isCertain) await releaseTasks(context, worker, ending);
 
-  const mayHaveWrites = memory.dirty || found.unfinished > 0 || memory.ledger.toRemove.size > 0;
-  const estimatesAreDue = nowMs - memory.savedAtMs >= settings.scaleAfterMs;
+  const mayHaveWrites = state.dirty || found.unfinished > 0 || state.workers.toRemove.size > 0;
+  const estimatesAreDue = nowMs - state.savedAtMs >= settings.scaleAfterMs;
   if (!mayHaveWrites && !estimatesAreDue) return;
   const save = (): Promise<boolean> =>
-    keeper.save(memory, context).then(
+    stateStore.save(state, context).then(
       () => true,
       (error) => {
         context.warnings.raise("store", `The state cannot be stored, so nothing new is begun: ${messageOf(error)}`);
         return false;
       },
     );
-  const stored = memory.dirty || estimatesAreDue ? await save() : true;
+  const stored = state.dirty || estimatesAreDue ? await save() : true;
   await send(context, stored);
-  if (memory.dirty && stored) await save();
+  if (state.dirty && stored) await save();
 }

@@ -2,34 +2,34 @@ import type { ClusterWorker, PoolFacts } from "../../ports/cluster.js";
 import type { PoolEntry } from "../../ports/pool-spec.js";
 import type { QueueFigures, QueueReading } from "../../ports/queues.js";
 import type { Context } from "../context.js";
-import type { Ended } from "../state/ledger.js";
 import type { TrackedPool } from "../state/tracked-pool.js";
+import type { Ended } from "../state/worker-tracker.js";
 import { observeActivity } from "./activity.js";
 import type { Collected } from "./collect.js";
 
 /** What was learned of a pool, and set for it, is kept this long after its folder has gone. */
 const FORGET_POOL_AFTER_MS = 24 * 3_600_000;
 
-/** Step 1, second half: takes what was collected into the memory, and gives the workers that have ended. */
+/** Step 1, second half: takes what was collected into the state, and gives the workers that have ended. */
 export function observe(context: Context, { entries, cluster, readings }: Collected): readonly Ended[] {
-  const { memory, settings } = context;
+  const { state, settings } = context;
   const ended = observeWorkers(context, cluster.workers);
-  memory.nodes.follow(cluster.nodes, settings, memory.ledger);
+  state.nodes.follow(cluster.nodes, settings, state.workers);
 
-  for (const pool of memory.pools.values()) pool.defined = false;
+  for (const pool of state.pools.values()) pool.defined = false;
   for (const entry of entries ?? []) define(context, entry, cluster.pools?.get(entry.name));
-  for (const pool of memory.pools.values()) {
-    if (!pool.defined) undefine(context, pool, entries !== undefined);
+  for (const pool of state.pools.values()) {
+    if (!pool.defined) markUndefined(context, pool, entries !== undefined);
     observePool(context, pool, pool.spec && readings.get(pool.name));
   }
-  memory.fadeKillBudget(context.nowMs);
+  state.fadeKillBudget(context.nowMs);
   return ended;
 }
 
 function observeWorkers(context: Context, listed: readonly ClusterWorker[]): readonly Ended[] {
-  const { memory, emit } = context;
-  const { adopted, accepted, ended } = memory.ledger.reconcile(listed, context);
-  for (const worker of adopted) memory.pool(worker.pool).adopt(worker);
+  const { state, emit } = context;
+  const { adopted, accepted, ended } = state.workers.reconcile(listed, context);
+  for (const worker of adopted) state.pool(worker.pool).adopt(worker);
   // A start or a kill whose reply was lost is told once it shows.
   for (const worker of accepted) emit({ type: "worker-started", ...worker.about, reason: worker.reason });
   for (const { worker, ending } of ended) {
@@ -38,13 +38,13 @@ function observeWorkers(context: Context, listed: readonly ClusterWorker[]): rea
       emit({ type: "worker-killed", ...about, reason: kill.reason, cause: kill.cause, lostMs: kill.lostMs });
     }
     emit({ type: "worker-ended", ...about, ending, detail });
-    memory.dirty = true;
+    state.dirty = true;
   }
   return ended;
 }
 
-function define({ memory, parts, warnings }: Context, { name, spec, excluded }: PoolEntry, facts?: PoolFacts): void {
-  const pool = memory.pool(name);
+function define({ state, parts, warnings }: Context, { name, spec, excluded }: PoolEntry, facts?: PoolFacts): void {
+  const pool = state.pool(name);
   const sound = facts?.problem === undefined ? facts : undefined;
   pool.defined = true;
   pool.folderVanishedAtMs = undefined;
@@ -58,16 +58,16 @@ function define({ memory, parts, warnings }: Context, { name, spec, excluded }: 
   else if (spec) pool.revise(spec.launchRevision, sound?.revision);
 }
 
-function undefine({ memory, nowMs }: Context, pool: TrackedPool, poolsRead: boolean): void {
+function markUndefined({ state, nowMs }: Context, pool: TrackedPool, poolsRead: boolean): void {
   pool.spec = undefined;
   pool.problem = poolsRead ? "it is not in pools.dir" : "pools.dir cannot be read";
   if (!poolsRead) return;
   pool.folderVanishedAtMs ??= nowMs;
-  if (nowMs - pool.folderVanishedAtMs > FORGET_POOL_AFTER_MS && !memory.isPresent(pool)) memory.pools.delete(pool.name);
+  if (nowMs - pool.folderVanishedAtMs > FORGET_POOL_AFTER_MS && !state.isPresent(pool)) state.pools.delete(pool.name);
 }
 
 function observePool(context: Context, pool: TrackedPool, reading: QueueReading | undefined): void {
-  const { memory, nowMs, wallMs, settings } = context;
+  const { state, nowMs, wallMs, settings } = context;
   if (pool.controls.pin && pool.controls.pin.untilMs <= wallMs) pool.control({ pin: undefined });
   if (reading?.kind !== "known" || !isSound(reading)) {
     holdAsUnknown(context, pool, reading);
@@ -95,7 +95,7 @@ function observePool(context: Context, pool: TrackedPool, reading: QueueReading 
     crowdsOthers,
   });
   if (progress && Number.isFinite(settings.forceKillBudget)) {
-    memory.killBudgetMs += progress.busyMs * settings.forceKillBudget;
+    state.killBudgetMs += progress.busyMs * settings.forceKillBudget;
   }
 }
 
@@ -107,9 +107,9 @@ function guessInFlight(pool: TrackedPool, ready: number, workersUp: number, nowM
 }
 
 /** It has most of the workers, while another pool that could have more has a backlog. */
-function isCrowdingOthers({ memory: { pools, ledger } }: Context, pool: TrackedPool): boolean {
+function isCrowdingOthers({ state: { pools, workers } }: Context, pool: TrackedPool): boolean {
   const others = [...pools.values()].filter((other) => other !== pool);
-  const sizeOf = ({ name }: TrackedPool): number => ledger.of(name).length;
+  const sizeOf = ({ name }: TrackedPool): number => workers.of(name).length;
   const isShort = (other: TrackedPool): boolean =>
     (other.ready ?? 0) > sizeOf(other) && sizeOf(other) < other.sizing.max && !other.saturation.limit;
   return others.some(isShort) && sizeOf(pool) > 1.5 * others.reduce((total, other) => total + sizeOf(other), 0);
@@ -121,8 +121,8 @@ function isSound({ ready, inFlight, published, completed }: QueueFigures): boole
   return isCount(ready) && isCount(inFlight ?? 0) && isCount(published ?? 0) && isCount(completed ?? 0);
 }
 
-/** Unknown is never zero. */
-function holdAsUnknown({ memory, nowMs, warnings }: Context, pool: TrackedPool, reading?: QueueReading): void {
+/** Figures that read as zero would stop every worker, so a pool without figures has `null` and is held as it is. */
+function holdAsUnknown({ state, nowMs, warnings }: Context, pool: TrackedPool, reading?: QueueReading): void {
   pool.ready = null;
   pool.inFlight = null;
   pool.queueIsMissing = reading?.kind === "missing";
@@ -130,10 +130,7 @@ function holdAsUnknown({ memory, nowMs, warnings }: Context, pool: TrackedPool, 
   pool.unknown = reading && reading.kind !== "known" ? reading.cause : "its source gave no usable figures";
   pool.estimates.interrupt();
   pool.saturation.interrupt();
-  for (const worker of memory.ledger.of(pool.name)) {
-    worker.activity = "running";
-    worker.busyForMs = undefined;
-  }
+  for (const worker of state.workers.of(pool.name)) worker.setActivity("running");
   // One failing source gives all its pools the same cause, and so one message.
   if (pool.spec) warnings.raise(`Queue figures are unknown, so the pools concerned are held: ${pool.unknown}`);
 }

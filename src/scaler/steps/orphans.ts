@@ -7,18 +7,18 @@ import type { TrackedPool } from "../state/tracked-pool.js";
  * `poolsRead` is whether `pools.dir` could be read.
  */
 export function stopOrphans(context: Context, poolsRead: boolean): number {
-  const { memory, nowMs, settings } = context;
+  const { state, nowMs, settings } = context;
   let marked = 0;
-  for (const pool of memory.pools.values()) {
-    const workers = memory.ledger.of(pool.name);
+  for (const pool of state.pools.values()) {
+    const workers = state.workers.of(pool.name);
     const evidence = poolsRead && workers.length > 0 && (hasLostFolder(context, pool) || hasLostQueue(context, pool));
     pool.orphanedSinceMs = evidence ? (pool.orphanedSinceMs ?? nowMs) : undefined;
     const forMs = nowMs - (pool.orphanedSinceMs ?? nowMs);
-    if (forMs === 0 || forMs < settings.scaleAfterMs || memory.isPaused(pool)) continue;
+    if (forMs === 0 || forMs < settings.scaleAfterMs || state.isPaused(pool)) continue;
     const what = pool.defined ? `the queue of ${pool.name}` : `pool ${pool.name}`;
     for (const worker of workers) {
       if (worker.isLeaving) continue;
-      worker.retire = `an orphan: ${what} has not existed for ${formatDuration(forMs)}`;
+      worker.retireBecause(`an orphan: ${what} has not existed for ${formatDuration(forMs)}`);
       marked++;
     }
   }
@@ -27,7 +27,7 @@ export function stopOrphans(context: Context, poolsRead: boolean): number {
 
 function hasLostFolder(context: Context, pool: TrackedPool): boolean {
   if (pool.defined) return false;
-  const pools = [...context.memory.pools.values()];
+  const pools = [...context.state.pools.values()];
   const remaining = pools.filter(({ defined }) => defined).length;
   const together = countTogether(context, pool, pools, (other) => other.folderVanishedAtMs);
   if (together <= remaining) return true;
@@ -38,10 +38,10 @@ function hasLostFolder(context: Context, pool: TrackedPool): boolean {
   return false;
 }
 
-/** The source's other queues must vouch for it, if it has any. Those of another source say nothing. */
+/** A broker that has lost its data shows every queue as missing, so most of its other queues must still be there. */
 function hasLostQueue(context: Context, pool: TrackedPool): boolean {
   if (!pool.queueIsMissing) return false;
-  const neighbours = [...context.memory.pools.values()].filter((other) => mayShareSource(pool, other));
+  const neighbours = [...context.state.pools.values()].filter((other) => mayShareSource(pool, other));
   const remaining = neighbours.filter(({ ready }) => ready !== null).length;
   const together = countTogether(context, pool, neighbours, (other) => other.queueVanishedAtMs);
   if (neighbours.length === 1 || together <= remaining) return true;

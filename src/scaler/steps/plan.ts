@@ -10,37 +10,37 @@ import { isDueAProbe } from "./exclude.js";
 export function makePlan(context: Context, gate: Gate): Plan {
   const snapshot = takeSnapshot(context, gate);
   const plan = context.parts.planner(snapshot);
-  context.memory.gatekeeper.planned(context, plan);
+  context.state.gate.recordPlan(plan, snapshot.nodes, context.state.workers.changes);
   context.emit({ type: "planned", snapshot, plan });
   return plan;
 }
 
 /** All that the scaler knows now, in the form that the planner takes. */
 export function takeSnapshot(context: Context, gate: Gate): Snapshot {
-  const { memory, settings, nowMs } = context;
+  const { state, settings, nowMs } = context;
   const { goal, supervisor, scaleAfterMs, forceKillAfterMs } = settings;
   const pools: Pool[] = [];
-  for (const pool of memory.pools.values()) if (memory.isPresent(pool)) pools.push(poolOf(context, pool));
+  for (const pool of state.pools.values()) if (state.isPresent(pool)) pools.push(poolOf(context, pool));
   const workers = [];
-  for (const worker of memory.ledger.all()) workers.push(worker.toSnapshot(nowMs));
+  for (const worker of state.workers.all()) workers.push(worker.toSnapshot(nowMs));
   return {
-    nodes: memory.nodes.list,
+    nodes: state.nodes.list,
     pools,
     workers,
     policy: { goal, supervisor, scaleAfterMs, forceKillAfterMs },
     gate,
-    killBudgetMs: Number.isFinite(settings.forceKillBudget) ? memory.killBudgetMs : Number.POSITIVE_INFINITY,
+    killBudgetMs: Number.isFinite(settings.forceKillBudget) ? state.killBudgetMs : Number.POSITIVE_INFINITY,
   };
 }
 
 function poolOf(context: Context, pool: TrackedPool): Pool {
-  const { memory, nowMs } = context;
+  const { state, nowMs } = context;
   const { nodeLabels, concurrency, min, max, fallback, weight } = pool.sizing;
   return {
     name: pool.name,
-    shape: pool.shape ?? memory.ledger.of(pool.name)[0]?.shape ?? NO_RESOURCES,
+    shape: pool.shape ?? state.workers.of(pool.name)[0]?.shape ?? NO_RESOURCES,
     nodeLabels,
-    allowedNodes: allowedNodes(pool, memory.nodes.list),
+    allowedNodes: allowedNodes(pool, state.nodes.list),
     concurrency,
     min,
     max,
@@ -59,7 +59,7 @@ function poolOf(context: Context, pool: TrackedPool): Pool {
     starvedForMs: pool.starvedForMs(nowMs),
     excluded: pool.excluded,
     probe: isDueAProbe(context, pool) || undefined,
-    paused: memory.isPaused(pool) || undefined,
+    paused: state.isPaused(pool) || undefined,
     uneven: pool.estimates.isUneven || undefined,
     saturatedAt: pool.saturation.limit,
     dueInMs: pool.dueInMs,

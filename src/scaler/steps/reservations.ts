@@ -9,11 +9,11 @@ class Occupancy {
   readonly room = new Map<string, Resources>();
   readonly workers = new Map<string, number>();
 
-  constructor({ memory }: Context) {
-    for (const { id, eligible, draining, capacity, foreign } of memory.nodes.list) {
+  constructor({ state }: Context) {
+    for (const { id, eligible, draining, capacity, foreign } of state.nodes.list) {
       if (eligible && !draining) this.room.set(id, minus(capacity, foreign));
     }
-    for (const worker of memory.ledger.all()) if (worker.phase !== "reserved") this.launch(worker);
+    for (const worker of state.workers.all()) if (worker.phase !== "reserved") this.launch(worker);
   }
 
   launch(worker: TrackedWorker): void {
@@ -29,18 +29,18 @@ class Occupancy {
 
 /** Asks for each reserved worker whose room is free now. Neither cluster reserves room, so we wait for it ourselves. */
 export function claimReservedRoom(context: Context, startLimit = Number.POSITIVE_INFINITY): void {
-  const { memory } = context;
+  const { state } = context;
   const reserved: TrackedWorker[] = [];
-  for (const worker of memory.ledger.all()) if (worker.phase === "reserved") reserved.push(worker);
+  for (const worker of state.workers.all()) if (worker.phase === "reserved") reserved.push(worker);
   const taken = new Occupancy(context);
   const rank = ({ onTurn, pool }: TrackedWorker): number => (onTurn ? 0 : taken.workers.has(pool) ? 2 : 1);
   let asked = 0;
   for (const worker of reserved.sort((a, b) => rank(a) - rank(b))) {
-    const pool = memory.pool(worker.pool);
+    const pool = state.pool(worker.pool);
     const free = taken.room.get(worker.node);
-    const launched = (taken.workers.get(pool.name) ?? 0) + memory.ledger.unaccounted(pool.name);
+    const launched = (taken.workers.get(pool.name) ?? 0) + state.workers.unaccounted(pool.name);
     if (!free || !mayStart(context, pool, worker)) {
-      memory.ledger.forget(worker);
+      state.workers.forget(worker);
     } else if (asked < startLimit && fits(worker.shape, free) && launched < pool.sizing.max) {
       asked++;
       taken.launch(worker);
@@ -54,14 +54,12 @@ export function claimReservedRoom(context: Context, startLimit = Number.POSITIVE
 
 /** The plan that reserved it may be older than an exclusion, a pause or a new revision. */
 function mayStart(context: Context, pool: TrackedPool, worker: TrackedWorker): boolean {
-  if (pool.revision !== worker.revision || pool.queueIsMissing || context.memory.isPaused(pool)) return false;
+  if (pool.revision !== worker.revision || pool.queueIsMissing || context.state.isPaused(pool)) return false;
   return pool.excluded === undefined || isDueAProbe(context, pool);
 }
 
-function ask({ memory, nowMs }: Context, { errorMode }: TrackedPool, worker: TrackedWorker): void {
-  worker.phase = "asked";
-  worker.askedAtMs = nowMs;
-  worker.isProbe = errorMode.on !== undefined;
+function ask({ state, nowMs }: Context, { errorMode }: TrackedPool, worker: TrackedWorker): void {
+  worker.markAsked(nowMs, { isProbe: errorMode.on !== undefined });
   if (errorMode.on) errorMode.on.probes++;
-  memory.dirty = true;
+  state.dirty = true;
 }

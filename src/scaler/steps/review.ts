@@ -28,42 +28,39 @@ export class Review {
 
 export function review(context: Context): Review {
   const found = new Review();
-  for (const pool of context.memory.pools.values()) reviewPool(context, pool, found);
+  for (const pool of context.state.pools.values()) reviewPool(context, pool, found);
   return found;
 }
 
 function reviewPool(context: Context, pool: TrackedPool, found: Review): void {
-  const { memory, nowMs, settings } = context;
-  const paused = memory.isPaused(pool);
-  const { draining } = memory.nodes;
+  const { state, nowMs, settings } = context;
+  const paused = state.isPaused(pool);
+  const { draining } = state.nodes;
   let staying = 0;
   let launched = 0;
   let outdated = false;
-  for (const worker of memory.ledger.of(pool.name)) {
-    worker.retire = undefined;
-    worker.missedPlacement =
-      worker.phase === "waiting" &&
-      nowMs - (worker.askedAtMs ?? worker.sinceMs) >= INTERVALS_TO_BE_PLACED * settings.intervalMs;
-    const { state, phase } = worker;
+  for (const worker of state.workers.of(pool.name)) {
+    worker.beginIteration(nowMs, INTERVALS_TO_BE_PLACED * settings.intervalMs);
+    const { phase } = worker;
     if (phase === "reserved") found.reserved++;
-    if (phase === "asked" || state === "draining") found.unfinished++;
-    if (state === "draining" && worker.mayHoldTask) launched++;
-    if (state === "draining" || paused) continue;
+    if (phase === "asked" || worker.state === "draining") found.unfinished++;
+    if (worker.state === "draining" && worker.mayHoldTask) launched++;
+    if (worker.state === "draining" || paused) continue;
     staying++;
-    if (state !== "waiting") launched++;
-    if (state === "idle") found.idleWorkers++;
+    if (worker.state !== "waiting") launched++;
+    if (worker.state === "idle") found.idleWorkers++;
     if (worker.missedPlacement) found.unplaced.push(worker);
     if (draining.size > 0 && draining.has(worker.node) && !worker.fixed) found.onDrainingNodes++;
     outdated ||= pool.isOutdated(worker);
   }
 
   const wanted = paused ? 0 : workersWanted(context, pool, staying);
-  const hungry = wanted > 0 && (pool.ready ?? 0) > 0 && pool.excluded === undefined;
-  pool.starvedSinceMs = hungry && launched === 0 ? (pool.starvedSinceMs ?? nowMs) : undefined;
+  const wantsWorker = wanted > 0 && (pool.ready ?? 0) > 0 && pool.excluded === undefined;
+  pool.starvedSinceMs = wantsWorker && launched === 0 ? (pool.starvedSinceMs ?? nowMs) : undefined;
   // Time has passed only if an earlier iteration saw it starve too.
   const starvedForMs = pool.starvedForMs(nowMs);
   if (starvedForMs > 0 && starvedForMs >= settings.forceKillAfterMs) found.starved.push(pool);
-  if (hungry && staying === 0) found.unserved.push(pool);
+  if (wantsWorker && staying === 0) found.unserved.push(pool);
   if (staying < wanted) found.short.push(pool);
   if (outdated) found.outdated.push(pool);
 }

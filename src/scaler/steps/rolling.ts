@@ -15,14 +15,14 @@ export function rollWorkers(context: Context, outdated: readonly TrackedPool[], 
 }
 
 /** New workers fail, or none could be started. */
-export function isRollHalted({ memory }: Context, pool: TrackedPool): boolean {
-  const held = pool.problem !== undefined || pool.ready === null || memory.isPaused(pool);
-  return held || pool.errorMode.isSuspect || !canBePlaced(pool, memory.nodes.list);
+export function isRollHalted({ state }: Context, pool: TrackedPool): boolean {
+  const held = pool.problem !== undefined || pool.ready === null || state.isPaused(pool);
+  return held || pool.errorMode.isSuspect || !canBePlaced(pool, state.nodes.list);
 }
 
 /** One first, then a few at a time, idle ones before busy ones. */
-function roll({ memory }: Context, pool: TrackedPool): number {
-  const workers = memory.ledger.of(pool.name);
+function roll({ state }: Context, pool: TrackedPool): number {
+  const workers = state.workers.of(pool.name);
   const current = workers.filter((worker) => worker.revision === pool.revision && !worker.isLeaving);
   const proved = current.some((worker) => worker.proved);
   const count = (among: readonly TrackedWorker[], state: WorkerState): number =>
@@ -36,6 +36,6 @@ function roll({ memory }: Context, pool: TrackedPool): number {
     .sort((a, b) => Number(b.state === "idle") - Number(a.state === "idle"))
     .slice(0, Math.max(0, step - underWay));
   for (const worker of next)
-    worker.retire ??= `${pool.name} is being rolled, and this worker is of an earlier revision`;
+    worker.retireBecause(`${pool.name} is being rolled, and this worker is of an earlier revision`);
   return next.length;
 }

@@ -14,14 +14,14 @@ const WRITE_WINDOW_MS = 30_000;
 type Write = () => Promise<void>;
 
 /**
- * Sends what the ledger holds and the cluster has not had, stops first. A write that fails is tried again.
- * `stored` is whether the ledger is in the store as it stands.
+ * Sends what the state holds and the cluster has not had, stops first. A write that fails is tried again.
+ * `stored` is whether the state is in the store as it stands.
  */
 export async function send(context: Context, stored: boolean): Promise<void> {
-  const { parts, memory } = context;
+  const { parts, state } = context;
   const stops: Write[] = [];
   const starts: Write[] = [];
-  for (const worker of memory.ledger.all()) {
+  for (const worker of state.workers.all()) {
     const { kill, pill, phase } = worker;
     if (kill) {
       if (stored && (!kill.sent || phase !== "stopping")) stops.push(() => sendKill(context, worker, kill));
@@ -34,7 +34,7 @@ export async function send(context: Context, stored: boolean): Promise<void> {
       starts.push(() => sendStart(context, worker));
     }
   }
-  const writes = [...stops, ...starts, ...Array.from(memory.ledger.toRemove, (id) => () => remove(context, id))];
+  const writes = [...stops, ...starts, ...Array.from(state.workers.toRemove, (id) => () => remove(context, id))];
   if (writes.length === 0) return;
   const untilMs = parts.clock.monotonicMs() + WRITE_WINDOW_MS;
   await pLimit(WRITES_AT_ONCE).map(writes, (write) =>
@@ -43,18 +43,18 @@ export async function send(context: Context, stored: boolean): Promise<void> {
 }
 
 async function sendStart(context: Context, worker: TrackedWorker): Promise<void> {
-  const { parts, memory, warnings, nowMs, settings, emit } = context;
+  const { parts, state, warnings, nowMs, settings, emit } = context;
   const { id, node, shape, revision } = worker;
-  const pool = memory.pool(worker.pool);
+  const pool = state.pool(worker.pool);
   const { spec } = pool;
-  if (!spec || pool.revision !== revision || memory.isPaused(pool)) {
+  if (!spec || pool.revision !== revision || state.isPaused(pool)) {
     intendPill(context, worker, "its pool was changed before it could be started");
     return;
   }
   try {
     const env = { ...spec.env, ...parts.workerEnv(spec, id, node) };
     await parts.cluster.start({ id, pool: spec, node, shape, revision, env });
-    worker.acceptedAtMs = nowMs;
+    worker.markAccepted(nowMs);
     emit({ type: "worker-started", ...worker.about, reason: worker.reason });
   } catch (error) {
     warnings.raise(`starting ${pool.name}`, `A worker of ${pool.name} cannot be started: ${messageOf(error)}`);
@@ -66,7 +66,7 @@ async function sendStart(context: Context, worker: TrackedWorker): Promise<void>
 }
 
 async function sendPill(context: Context, worker: TrackedWorker, pill: Pill): Promise<void> {
-  const { parts, memory, warnings, nowMs, settings, emit } = context;
+  const { parts, state, warnings, nowMs, settings, emit } = context;
   try {
     await parts.cluster.pill(worker.id);
   } catch (error) {
@@ -76,18 +76,14 @@ async function sendPill(context: Context, worker: TrackedWorker, pill: Pill): Pr
     return;
   }
   if (!pill.sent) {
-    pill.sent = true;
-    // Until now it may have taken new tasks, so its wait begins here.
-    pill.atMs = nowMs;
-    memory.dirty = true;
+    state.dirty = true;
     emit({ type: "worker-pilled", ...worker.about, reason: pill.reason });
   }
-  // A pill can go astray, so it is repeated until the cluster has it on record: ever more seldom, once a process exists.
-  if (worker.phase === "running") worker.pillDueAtMs = nowMs + Math.max(provingTimeMs(settings), nowMs - pill.atMs);
+  worker.markPillSent(nowMs, provingTimeMs(settings));
 }
 
 async function sendKill(context: Context, worker: TrackedWorker, kill: Kill): Promise<void> {
-  const { parts, memory, warnings, emit } = context;
+  const { parts, state, warnings, emit } = context;
   try {
     await parts.cluster.kill(worker.id);
   } catch (error) {
@@ -95,16 +91,16 @@ async function sendKill(context: Context, worker: TrackedWorker, kill: Kill): Pr
     return;
   }
   if (kill.sent) return;
-  kill.sent = true;
-  memory.dirty = true;
+  worker.markKillSent();
+  state.dirty = true;
   emit({ type: "worker-killed", ...worker.about, reason: kill.reason, cause: kill.cause, lostMs: kill.lostMs });
   await releaseTasks(context, worker, "killed");
 }
 
-async function remove({ parts, memory, warnings }: Context, id: string): Promise<void> {
+async function remove({ parts, state, warnings }: Context, id: string): Promise<void> {
   try {
     await parts.cluster.remove(id);
-    memory.ledger.removed(id);
+    state.workers.removed(id);
   } catch (error) {
     warnings.raise("removing", `The job of ${id} could not be deleted: ${messageOf(error)}`);
   }

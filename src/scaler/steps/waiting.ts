@@ -9,15 +9,15 @@ import { avoidNode } from "./exclude.js";
  * still does not place a worker would be asked for ever, so that worker is given up here. Gives how many it marked.
  */
 export function dropWaitingWorkers(context: Context, unplaced: readonly TrackedWorker[]): number {
-  const { memory, nowMs, settings, warnings } = context;
+  const { state, nowMs, settings, warnings } = context;
   let marked = 0;
   for (const worker of unplaced) {
     const waitedMs = nowMs - (worker.askedAtMs ?? worker.sinceMs);
     if (waitedMs < 2 * provingTimeMs(settings)) continue;
     const detail = worker.detail ? `: ${worker.detail}` : "";
-    worker.retire ??= `its node has not placed it within ${formatDuration(waitedMs)}${detail}`;
+    worker.retireBecause(`its node has not placed it within ${formatDuration(waitedMs)}${detail}`);
     warnings.raise(`placing ${worker.pool}`, `Node ${worker.node} does not place workers of ${worker.pool}${detail}`);
-    avoidNode(context, memory.pool(worker.pool), worker.node);
+    avoidNode(context, state.pool(worker.pool), worker.node);
     marked++;
   }
   return marked;

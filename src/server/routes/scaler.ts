@@ -30,13 +30,13 @@ export interface ScalerRouteParts {
 export function registerScalerRoutes(app: FastifyInstance, { scaler, ready, onControl }: ScalerRouteParts): void {
   async function requireLeader(): Promise<void> {
     await ready;
-    const { role, warnings } = scaler.status();
+    const { role, warnings } = scaler.health();
     if (role === "dry-run") throw new Refusal(503, "this daemon is a dry run, and changes nothing");
     if (role === "standby") throw new Refusal(503, ["this daemon is a standby", ...warnings].join("; "));
   }
 
   // A failing back end is no reason to restart the daemon, so it does not show here.
-  app.get("/healthz", async () => ({ status: "ok", role: scaler.status().role }));
+  app.get("/healthz", async () => ({ status: "ok", role: scaler.health().role }));
 
   app.get("/api/status", async () => {
     await ready;
@@ -45,7 +45,7 @@ export function registerScalerRoutes(app: FastifyInstance, { scaler, ready, onCo
 
   app.get("/api/snapshot", async () => {
     await ready;
-    const { role, warnings } = scaler.status();
+    const { role, warnings } = scaler.health();
     if (role === "standby") await requireLeader();
     const snapshot = scaler.snapshot();
     if (!snapshot) throw new Refusal(503, ["no iteration has seen the cluster yet", ...warnings].join("; "));

@@ -1,7 +1,7 @@
 import type { ClusterWorker } from "../../ports/cluster.js";
 import type { Ending } from "../../ports/queues.js";
 import type { Instant } from "../time.js";
-import { TrackedWorker } from "./tracked-worker.js";
+import { type TrackedWorker, WorkerRecord } from "./tracked-worker.js";
 
 /** A read may be stale or incomplete, but what this many in a row agree on is true. */
 export const READS_UNTIL_SURE = 5;
@@ -15,8 +15,8 @@ export interface Ended {
   readonly isCertain: boolean;
 }
 
-/** What one read has brought to light. */
-export interface News {
+/** How one read of the cluster differs from what we knew. */
+export interface ReadChanges {
   /** Workers that we did not know of. */
   readonly adopted: TrackedWorker[];
   /** Workers whose start seemed to have failed. */
@@ -24,10 +24,10 @@ export interface News {
   readonly ended: Ended[];
 }
 
-const NOBODY: readonly TrackedWorker[] = [];
+const NO_WORKERS: readonly TrackedWorker[] = [];
 
 /** Our workers, as the cluster's list shows them, corrected for our own actions that the list may not show yet. */
-export class Ledger {
+export class WorkerTracker {
   /** Counts changes that may give a pool room, or take it away. */
   changes = 0;
   /** Ids of jobs that have ended and are still to be deleted. */
@@ -59,7 +59,7 @@ export class Ledger {
 
   /** Oldest first. */
   of(pool: string): readonly TrackedWorker[] {
-    return this.#byPool.get(pool) ?? NOBODY;
+    return this.#byPool.get(pool) ?? NO_WORKERS;
   }
 
   /** Workers that the last daemon had and no read has shown yet. They count towards `max` until we are sure. */
@@ -91,61 +91,60 @@ export class Ledger {
   /** The cluster has deleted the job. */
   removed(id: string): void {
     this.toRemove.delete(id);
-    const worker = this.#byId.get(id);
-    if (worker) worker.removed = true;
+    this.#byId.get(id)?.markRemoved();
   }
 
   /** Takes in one read of the cluster. */
-  reconcile(listed: readonly ClusterWorker[], instant: Instant): News {
-    const news: News = { adopted: [], accepted: [], ended: [] };
+  reconcile(listed: readonly ClusterWorker[], instant: Instant): ReadChanges {
+    const changes: ReadChanges = { adopted: [], accepted: [], ended: [] };
     this.#read++;
     for (const entry of listed) {
-      const worker = this.#byId.get(entry.id) ?? this.#adopt(entry, instant, news);
+      const worker = this.#byId.get(entry.id) ?? this.#adopt(entry, instant, changes);
       if (!worker) continue;
-      if (worker.isUnconfirmed) news.accepted.push(worker);
-      worker.lastRead = this.#read;
-      worker.update(entry, instant);
+      if (worker.isUnconfirmed) changes.accepted.push(worker);
+      worker.markListed(entry, this.#read, instant);
       const ending = endingOf(entry);
       if (!ending) continue;
       this.forget(worker);
-      this.#bury(worker.id);
-      news.ended.push({ worker, ending: worker.kill ? "killed" : ending, isCertain: true });
+      this.#markEnded(worker.id);
+      changes.ended.push({ worker, ending: worker.kill ? "killed" : ending, isCertain: true });
     }
-    for (const worker of this.#byId.values()) if (worker.lastRead !== this.#read) this.#miss(worker, news);
+    for (const worker of this.#byId.values()) if (worker.lastRead !== this.#read) this.#miss(worker, changes);
     for (const [id, read] of this.#ended) {
       if (this.#read - read <= READS_OF_LAG) break;
       this.#ended.delete(id);
     }
     if (this.#read === READS_UNTIL_SURE) this.#unaccounted.clear();
-    return news;
+    return changes;
   }
 
-  #adopt(entry: ClusterWorker, { nowMs }: Instant, news: News): TrackedWorker | undefined {
+  #adopt(entry: ClusterWorker, { nowMs }: Instant, changes: ReadChanges): TrackedWorker | undefined {
     if (this.#ended.has(entry.id)) {
-      if (endingOf(entry)) this.#bury(entry.id);
+      if (endingOf(entry)) this.#markEnded(entry.id);
       return undefined;
     }
-    const worker = new TrackedWorker(entry, entry.phase, nowMs);
+    const worker = WorkerRecord.adopt(entry, nowMs);
     this.add(worker);
     this.expect(worker.pool, this.unaccounted(worker.pool) - 1);
-    news.adopted.push(worker);
+    changes.adopted.push(worker);
     return worker;
   }
 
-  #miss(worker: TrackedWorker, news: News): void {
+  #miss(worker: TrackedWorker, changes: ReadChanges): void {
     if (worker.phase === "reserved" || (worker.isUnconfirmed && !worker.isLeaving)) return;
     const wasListed = worker.lastRead > 0;
     const isCertain = worker.kill?.sent === true || worker.removed;
-    const patience = wasListed ? (isCertain ? 1 : READS_UNTIL_SURE) : READS_OF_LAG;
-    if (++worker.missedReads < patience) return;
+    const readsUntilGone = wasListed ? (isCertain ? 1 : READS_UNTIL_SURE) : READS_OF_LAG;
+    worker.markUnlisted();
+    if (worker.missedReads < readsUntilGone) return;
     this.forget(worker);
     // Unless we ended it, it is adopted should it turn up after all.
     if (isCertain) this.#ended.set(worker.id, this.#read);
-    news.ended.push({ worker, ending: worker.kill ? "killed" : worker.isLeaving ? "exited" : "lost", isCertain });
+    changes.ended.push({ worker, ending: worker.kill ? "killed" : worker.isLeaving ? "exited" : "lost", isCertain });
   }
 
-  /** From now on a stale list that shows it alive is not believed. */
-  #bury(id: string): void {
+  /** A worker never comes back from its end, so a later list that shows it alive is stale and is ignored. */
+  #markEnded(id: string): void {
     this.toRemove.add(id);
     this.#ended.delete(id);
     this.#ended.set(id, this.#read);

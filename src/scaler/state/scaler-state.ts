@@ -1,28 +1,28 @@
 import type { Plan } from "../../model/plan.js";
 import { Nodes } from "../nodes.js";
-import { Gatekeeper } from "../steps/gate.js";
-import { type Instant, unwitnessedMs } from "../time.js";
-import { Ledger } from "./ledger.js";
+import { creditedDowntimeMs, type Instant } from "../time.js";
+import { GateState } from "./gate-state.js";
 import { STATE_VERSION, type StoredPool, type StoredState, type StoredWorker } from "./stored-state.js";
 import { TrackedPool } from "./tracked-pool.js";
-import { TrackedWorker } from "./tracked-worker.js";
+import { WorkerRecord } from "./tracked-worker.js";
+import { WorkerTracker } from "./worker-tracker.js";
 
 /** Unspent kill budget fades over this time, so that months of savings cannot be spent in one night. */
-const BUDGET_MEMORY_MS = 7 * 24 * 3_600_000;
+const BUDGET_FADE_MS = 7 * 24 * 3_600_000;
 
 /** What the scaler carries from one iteration to the next. It is made anew when another daemon has led in between. */
-export class Memory {
-  readonly ledger: Ledger;
+export class ScalerState {
+  readonly workers: WorkerTracker;
   readonly pools = new Map<string, TrackedPool>();
   readonly nodes = new Nodes();
-  readonly gatekeeper: Gatekeeper;
+  readonly gate: GateState;
   paused: boolean;
   /** Work that force kills may still waste. */
   killBudgetMs: number;
   /** The last iteration's plan, if it made one. */
   plan: Plan | undefined;
   /** In a dry run, the actions of the last plan. */
-  actionsTold = "";
+  lastDryRunActions = "";
 
   /** Something has changed that must be stored before it is acted on. */
   dirty: boolean;
@@ -32,32 +32,32 @@ export class Memory {
   #budgetAtMs: number;
 
   constructor(stored: StoredState | undefined, wallMs: number, monotonicMs: number) {
-    const nowMs = stored ? stored.savedAt.steadyMs + unwitnessedMs(stored.savedAt.wallMs, wallMs) : wallMs;
+    const nowMs = stored ? stored.savedAt.steadyMs + creditedDowntimeMs(stored.savedAt.wallMs, wallMs) : wallMs;
     this.clockOffsetMs = nowMs - monotonicMs;
     this.dirty = !stored;
-    this.ledger = new Ledger(stored?.ended);
+    this.workers = new WorkerTracker(stored?.ended);
     this.paused = stored?.paused ?? false;
     this.killBudgetMs = stored?.killBudgetMs ?? 0;
     this.#budgetAtMs = nowMs;
     for (const pool of stored?.pools ?? []) {
       this.pools.set(pool.name, new TrackedPool(pool.name, pool));
-      this.ledger.expect(pool.name, pool.otherWorkers);
+      this.workers.expect(pool.name, pool.otherWorkers);
     }
     for (const worker of stored?.workers ?? []) {
       this.pool(worker.pool);
-      this.ledger.add(TrackedWorker.restore(worker, nowMs));
+      this.workers.add(WorkerRecord.restore(worker, nowMs));
     }
-    // A restart is no reason to switch workers, least of all before rates have been measured again.
+    // Rates are not stored, so a full plan straight after a restart would switch workers on poor figures.
     const hadWorkers = stored?.workers.length || stored?.pools.some(({ otherWorkers }) => otherWorkers > 0);
-    this.gatekeeper = new Gatekeeper(hadWorkers ? nowMs : undefined);
+    this.gate = new GateState(hadWorkers ? nowMs : undefined);
   }
 
   toStored({ nowMs, wallMs }: Instant): StoredState {
     const pools: StoredPool[] = [];
     const workers: StoredWorker[] = [];
     for (const pool of this.pools.values()) {
-      let otherWorkers = this.ledger.unaccounted(pool.name);
-      for (const worker of this.ledger.of(pool.name)) {
+      let otherWorkers = this.workers.unaccounted(pool.name);
+      for (const worker of this.workers.of(pool.name)) {
         const stored = worker.toStored();
         if (stored) workers.push(stored);
         else if (worker.phase !== "reserved") otherWorkers++;
@@ -66,7 +66,7 @@ export class Memory {
     }
     const { paused, killBudgetMs } = this;
     const savedAt = { steadyMs: nowMs, wallMs };
-    return { version: STATE_VERSION, savedAt, paused, killBudgetMs, pools, workers, ended: this.ledger.ended };
+    return { version: STATE_VERSION, savedAt, paused, killBudgetMs, pools, workers, ended: this.workers.ended };
   }
 
   pool(name: string): TrackedPool {
@@ -79,20 +79,20 @@ export class Memory {
 
   /** It has a folder, or workers. */
   isPresent(pool: TrackedPool): boolean {
-    return pool.defined || this.ledger.of(pool.name).length > 0;
+    return pool.defined || this.workers.of(pool.name).length > 0;
   }
 
   isPaused(pool: TrackedPool): boolean {
     return this.paused || pool.controls.paused === true;
   }
 
-  /** After an iteration that saw nothing: the evidence for orphans must be unbroken. */
-  loseSight(): void {
+  /** Orphans are stopped only on unbroken evidence, so an iteration that saw nothing starts their wait again. */
+  resetOrphanEvidence(): void {
     for (const pool of this.pools.values()) pool.orphanedSinceMs = undefined;
   }
 
   fadeKillBudget(nowMs: number): void {
-    if (this.killBudgetMs > 0) this.killBudgetMs *= Math.exp((this.#budgetAtMs - nowMs) / BUDGET_MEMORY_MS);
+    if (this.killBudgetMs > 0) this.killBudgetMs *= Math.exp((this.#budgetAtMs - nowMs) / BUDGET_FADE_MS);
     this.#budgetAtMs = nowMs;
   }
 }
