@@ -5,6 +5,9 @@ import type { World } from "./world/world.js";
 export interface PoolFigures {
   readonly finishedAt: number;
   readonly meanWait: number;
+  readonly p99Wait: number;
+  /** The fraction of its tasks that waited longer than its `maxWait`. Only a pool with a target has it. */
+  readonly late?: number | undefined;
   readonly starts: number;
   readonly tasks: number;
   readonly longestStall: number;
@@ -22,17 +25,25 @@ export interface Figures {
   readonly tasksKilled: number;
   readonly lostWork: number;
   readonly pools: Readonly<Record<string, PoolFigures>>;
+  /** By name, the longest that an instance of another owner's job waited for room. Absent without such jobs. */
+  readonly otherJobs?: Readonly<Record<string, { readonly longestWait: number }>> | undefined;
 }
 
 interface PoolTotals {
   finishedAtMs: number;
   waitedMs: number;
+  /** One for each finished task. */
+  readonly waitsMs: Float64Array;
   starts: number;
   stalledSinceMs: number | undefined;
   longestStallMs: number;
 }
 
 const seconds = (ms: number): number => Math.round(ms) / 1000;
+
+function p99(waitsMs: Float64Array): number {
+  return seconds(waitsMs.sort()[Math.ceil(waitsMs.length * 0.99) - 1] ?? 0);
+}
 
 /** Watches a world and sums up its figures. */
 export class FigureCollector implements Watcher {
@@ -47,9 +58,12 @@ export class FigureCollector implements Watcher {
     private readonly workload: Workload,
   ) {
     this.waitsMs = new Float64Array(workload.count);
-    this.pools = Array.from(world.pools, () => ({
+    const counts = Array.from(world.pools, () => 0);
+    for (const pool of workload.pool.subarray(0, workload.count)) counts[pool] = (counts[pool] as number) + 1;
+    this.pools = counts.map((count) => ({
       finishedAtMs: 0,
       waitedMs: 0,
+      waitsMs: new Float64Array(count),
       starts: 0,
       stalledSinceMs: undefined,
       longestStallMs: 0,
@@ -78,6 +92,7 @@ export class FigureCollector implements Watcher {
     this.waitsMs[this.world.finished - 1] = waitMs;
     this.workedMs += this.world.nowMs - startedAtMs;
     totals.waitedMs += waitMs;
+    totals.waitsMs[worker.pool.completed - 1] = waitMs;
     totals.finishedAtMs = this.world.nowMs;
     this.noteStall(worker.pool);
   }
@@ -92,26 +107,33 @@ export class FigureCollector implements Watcher {
     const { finished } = this.world;
     const total = (pick: (pool: PoolTotals) => number): number => this.pools.reduce((sum, pool) => sum + pick(pool), 0);
     const largest = (pick: (pool: PoolTotals) => number): number => Math.max(0, ...this.pools.map(pick));
-    const waitsMs = this.waitsMs.subarray(0, finished).sort();
+    const jobWaits = this.world.otherJobs.longestWaits().map(([name, ms]) => [name, { longestWait: seconds(ms) }]);
     return {
       strategy,
       tasks: finished,
       makespan: seconds(largest((pool) => pool.finishedAtMs)),
       meanWait: seconds(total((pool) => pool.waitedMs) / Math.max(1, finished)),
-      p99Wait: seconds(waitsMs[Math.ceil(finished * 0.99) - 1] ?? 0),
+      p99Wait: p99(this.waitsMs.subarray(0, finished)),
       longestStall: seconds(largest((pool) => pool.longestStallMs)),
       starts: total((pool) => pool.starts),
       tasksKilled: this.tasksKilled,
       lostWork: this.lostMs / Math.max(1, this.workedMs),
       pools: Object.fromEntries(Array.from(this.world.pools, ([name, pool]) => [name, this.poolFigures(pool)])),
+      ...(jobWaits.length > 0 && { otherJobs: Object.fromEntries(jobWaits) }),
     };
   }
 
   private poolFigures(pool: WorldPool): PoolFigures {
     const { finishedAtMs, waitedMs, starts, longestStallMs } = this.of(pool);
+    const waitsMs = this.of(pool).waitsMs.subarray(0, pool.completed);
+    const { maxWaitMs } = pool.spec;
+    const lateShare = (limitMs: number): number =>
+      waitsMs.reduce((late, waitMs) => late + Number(waitMs > limitMs), 0) / Math.max(1, waitsMs.length);
     return {
       finishedAt: seconds(finishedAtMs),
       meanWait: seconds(waitedMs / Math.max(1, pool.completed)),
+      p99Wait: p99(waitsMs),
+      ...(maxWaitMs !== undefined && { late: lateShare(maxWaitMs) }),
       starts,
       tasks: pool.completed,
       longestStall: seconds(longestStallMs),

@@ -49,13 +49,18 @@ export function comparisonTable(results: readonly Result[]): string[][] {
 }
 
 export function poolTable({ pools }: Figures): string[][] {
-  const rows = Object.entries(pools).map(([name, { tasks, finishedAt, meanWait, longestStall, starts }]) => [
+  const hasTargets = Object.values(pools).some(({ late }) => late !== undefined);
+  const ifTargets = (cell: string): string[] => (hasTargets ? [cell] : []);
+  const rows = Object.entries(pools).map(([name, pool]) => [
     name,
-    grouped(tasks),
-    ...[finishedAt, meanWait, longestStall].map(time),
-    grouped(starts),
+    grouped(pool.tasks),
+    ...[pool.finishedAt, pool.meanWait, pool.p99Wait].map(time),
+    ...ifTargets(pool.late === undefined ? "" : `${(100 * pool.late).toFixed(2)}%`),
+    time(pool.longestStall),
+    grouped(pool.starts),
   ]);
-  return [["pool", "tasks", "finished at", "mean wait", "longest stall", "starts"], ...rows];
+  const waits = ["mean wait", "p99 wait", ...ifTargets("late")];
+  return [["pool", "tasks", "finished at", ...waits, "longest stall", "starts"], ...rows];
 }
 
 export function describeScenario({ workload, pools, nodes, view, seed }: Scenario): string {

@@ -2,6 +2,7 @@ import type { Problem } from "../../src/model/problems.js";
 import { fits } from "../../src/model/resources.js";
 import type { Node } from "../../src/model/snapshot.js";
 import type { Cluster, ClusterState, ClusterWorker, Launch, Phase } from "../../src/ports/cluster.js";
+import { DEFAULT_PRIORITY } from "../scenario/scenario.js";
 import type { WorldWorker } from "../world/state.js";
 import type { World } from "../world/world.js";
 
@@ -29,7 +30,12 @@ export class SimulatedCluster implements Cluster {
 
   async read(): Promise<ClusterState> {
     this.nodes ??= Array.from(this.world.nodes.values(), ({ spec: { slowdown: _, ...node } }) => node);
-    this.state ??= { nodes: this.nodes, workers: [...this.jobs.values()] };
+    this.state ??= {
+      nodes: this.nodes,
+      workers: [...this.jobs.values()],
+      blocked: this.world.otherJobs.blocked(),
+      workerPriority: DEFAULT_PRIORITY,
+    };
     return this.state;
   }
 

@@ -59,14 +59,24 @@ export class SimulatedQueues implements Queues {
 
   async close(): Promise<void> {}
 
-  private withActivity({ workers, backlog, inFlight, published, completed }: WorldPool): QueueFigures {
+  private withActivity(pool: WorldPool): QueueFigures {
+    const { workers, backlog, inFlight, published, completed } = pool;
     const activity = new Map<string, Activity>();
     for (const { id, up, attempts } of workers) {
       const oldest = attempts[0];
       if (oldest) activity.set(id, { tasks: attempts.length, busyForMs: this.world.nowMs - oldest.startedAtMs });
       else if (up) activity.set(id, IDLE);
     }
-    return { kind: "known", ready: backlog.size, inFlight, published, completed, activity, listsAllWorkers: true };
+    return {
+      kind: "known",
+      ready: backlog.size,
+      inFlight,
+      published,
+      completed,
+      activity,
+      listsAllWorkers: true,
+      oldestReadyMs: this.world.oldestWaitMs(pool),
+    };
   }
 
   private sample(): void {

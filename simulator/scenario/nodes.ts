@@ -5,8 +5,8 @@ import { InputError } from "../../src/model/problems.js";
 import { plus } from "../../src/model/resources.js";
 import { hasLabels } from "../../src/model/snapshot.js";
 import type { ScalerSettings } from "../../src/scaler/settings.js";
-import type { Scenario, ScenarioEvent, ScenarioNode } from "./scenario.js";
-import type { NodeGroup, ScenarioFields } from "./schema.js";
+import { DEFAULT_PRIORITY, type OtherJob, type Scenario, type ScenarioEvent, type ScenarioNode } from "./scenario.js";
+import type { NodeGroup, OtherJobFields, ScenarioFields } from "./schema.js";
 
 type Cluster = Pick<Scenario, "nodes" | "events">;
 
@@ -39,12 +39,13 @@ export function readCluster({ value, where }: Located<ScenarioFields>): Cluster 
   const nodes = value.nodes.flatMap((group, index) => namer.expand(group, () => where(["nodes", index])));
   const present = new Set(nodes.map(({ id }) => id));
   const rows = [...(value.events ?? []).entries()].sort(([, a], [, b]) => a.at - b.at);
-  const events = rows.map(([index, { at: atMs, addNodes, removeNode, drainNode, crash }]): ScenarioEvent => {
+  const events = rows.map(([index, { at: atMs, addNodes, removeNode, drainNode, crash, otherJob }]): ScenarioEvent => {
     const here = (): string => where(["events", index]);
-    if ([addNodes, removeNode, drainNode, crash].filter(Boolean).length !== 1) {
-      throw new InputError(`${here()}: needs exactly one of addNodes, removeNode, drainNode and crash`);
+    if ([addNodes, removeNode, drainNode, crash, otherJob].filter(Boolean).length !== 1) {
+      throw new InputError(`${here()}: needs exactly one of addNodes, removeNode, drainNode, crash and otherJob`);
     }
     if (crash) return { atMs, type: "crash", pool: crash.pool, workers: crash.workers ?? 1 };
+    if (otherJob) return { atMs, type: "other-job", job: otherJobOf(otherJob) };
     if (addNodes) {
       const added = namer.expand(addNodes, here);
       for (const { id } of added) present.add(id);
@@ -56,6 +57,17 @@ export function readCluster({ value, where }: Located<ScenarioFields>): Cluster 
     return { atMs, type: removeNode ? "remove-node" : "drain-node", node };
   });
   return { nodes, events };
+}
+
+function otherJobOf(fields: OtherJobFields): OtherJob {
+  const { name, count = 1, nodes: nodeLabels = {}, priority = DEFAULT_PRIORITY } = fields;
+  return {
+    ...{ name, count, nodeLabels, priority },
+    shape: resourcesOf(fields),
+    isService: fields.type !== "batch",
+    runsForMs: fields.runsFor,
+    returnsAfterMs: fields.returnsAfter,
+  };
 }
 
 /** `cluster.nodes` and `cluster.headroom` become part of the world, so that they bind the peers too. */

@@ -1,5 +1,5 @@
 import type { Resources } from "../../src/model/resources.js";
-import type { Node } from "../../src/model/snapshot.js";
+import type { Labels, Node } from "../../src/model/snapshot.js";
 import type { PoolSpec } from "../../src/ports/pool-spec.js";
 import type { ScalerSettings } from "../../src/scaler/settings.js";
 import type { BatchField, BatchSetup } from "../batch/setup.js";
@@ -32,10 +32,28 @@ export interface Crashes {
   readonly untilMs: number;
 }
 
+/** A job of another owner, which needs room on the same nodes. */
+export interface OtherJob {
+  readonly name: string;
+  readonly shape: Resources;
+  readonly count: number;
+  readonly nodeLabels: Labels;
+  readonly priority: number;
+  readonly isService: boolean;
+  /** Unset: an instance runs for ever. */
+  readonly runsForMs: number | undefined;
+  /** An instance that has ended asks for room again after this time, as one in a crash loop does. */
+  readonly returnsAfterMs: number | undefined;
+}
+
+/** The priority of simulated workers, and of another owner's job that names none. It is Nomad's default. */
+export const DEFAULT_PRIORITY = 50;
+
 export type ScenarioEvent = { readonly atMs: number } & (
   | { readonly type: "add-nodes"; readonly nodes: readonly ScenarioNode[] }
   | { readonly type: "remove-node" | "drain-node"; readonly node: string }
   | { readonly type: "crash"; readonly pool: string; readonly workers: number }
+  | { readonly type: "other-job"; readonly job: OtherJob }
 );
 
 /** Which queue's figures a strategy is shown. */

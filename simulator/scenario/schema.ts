@@ -42,11 +42,25 @@ const loadRow = mapping({
   cv: optional(field.scalar(between(0, 10))),
 });
 
+const otherJob = mapping({
+  name: field.name,
+  cpu: field.scalar(positive(parseCpu)),
+  memory: field.scalar(positive(parseMemory)),
+  gpu: optional(field.count),
+  count: optional(field.scalar(wholeNumber(1, MAX_NODES))),
+  nodes: optional(field.textByName),
+  priority: optional(field.count),
+  type: optional(field.choice(["service", "batch"])),
+  runsFor: optional(span),
+  returnsAfter: optional(span),
+});
+
 const event = mapping({
   at: time,
   addNodes: optional(nodeGroup),
   removeNode: optional(field.name),
   drainNode: optional(field.name),
+  otherJob: optional(otherJob),
   crash: optional(mapping({ pool: field.name, workers: optional(field.count) })),
 });
 
@@ -75,4 +89,5 @@ export const scenarioSchema = mapping({
 
 export type ScenarioFields = z.output<typeof scenarioSchema>;
 export type NodeGroup = z.output<typeof nodeGroup>;
+export type OtherJobFields = z.output<typeof otherJob>;
 export type LoadRow = z.output<typeof loadRow>;

@@ -16,6 +16,10 @@ export class Backlog implements TaskQueue {
     return this.arrived.length - this.next + this.returned.length;
   }
 
+  get oldest(): number | undefined {
+    return this.returned.peek() ?? this.arrived[this.next];
+  }
+
   add(task: number): void {
     this.arrived.push(task);
   }

@@ -23,6 +23,9 @@ function applyEvent(world: World, event: ScenarioEvent): void {
     case "drain-node":
       world.drainNode(event.node);
       break;
+    case "other-job":
+      world.otherJobs.submit(event.job);
+      break;
     case "crash": {
       const oldest = [...(world.pools.get(event.pool)?.workers ?? [])].slice(0, event.workers);
       for (const worker of oldest) world.kill(worker, "failed");

@@ -53,6 +53,8 @@ export interface Attempt {
 export interface TaskQueue {
   /** Ready tasks. */
   readonly size: number;
+  /** The ready task that has waited longest. */
+  readonly oldest?: number | undefined;
   add(task: number): void;
   putBack(task: number): void;
   take(worker: WorldWorker): number | undefined;

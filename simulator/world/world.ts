@@ -6,6 +6,7 @@ import type { Workload } from "../scenario/workload.js";
 import { Agenda, type Timer } from "./agenda.js";
 import { Backlog } from "./backlog.js";
 import { SharedDatabase } from "./database.js";
+import { OtherJobs } from "./other-jobs.js";
 import type { Attempt, Watcher, WorldNode, WorldPool, WorldWorker } from "./state.js";
 
 /**
@@ -21,6 +22,7 @@ export class World {
   readonly pools = new Map<string, WorldPool>();
   /** Those that hold room. */
   readonly workers = new Map<string, WorldWorker>();
+  readonly otherJobs = new OtherJobs(this, () => this.tellOfNodes());
 
   private readonly workload: Workload;
   private readonly poolList: WorldPool[];
@@ -61,6 +63,11 @@ export class World {
     return task === undefined ? Number.POSITIVE_INFINITY : (this.workload.arrivalMs[task] as number);
   }
 
+  /** How long the pool's oldest ready task has waited, if it has one. */
+  oldestWaitMs({ backlog: { oldest } }: WorldPool): number | undefined {
+    return oldest === undefined ? undefined : this.nowMs - (this.workload.arrivalMs[oldest] as number);
+  }
+
   watch(watcher: Watcher): void {
     this.watchers.push(watcher);
   }
@@ -84,7 +91,8 @@ export class World {
 
   addNode(spec: ScenarioNode): void {
     this.nodes.set(spec.id, { id: spec.id, spec, free: minus(spec.capacity, spec.foreign), workers: new Set() });
-    for (const watcher of this.watchers) watcher.nodesChanged?.();
+    this.otherJobs.placeWaiting();
+    this.tellOfNodes();
   }
 
   /** The node takes no new workers. Moving those that it has is up to the strategy. */
@@ -92,7 +100,7 @@ export class World {
     const node = this.nodes.get(id);
     if (!node) return;
     node.spec = { ...node.spec, eligible: false, draining: true };
-    for (const watcher of this.watchers) watcher.nodesChanged?.();
+    this.tellOfNodes();
   }
 
   removeNode(id: string): void {
@@ -100,7 +108,7 @@ export class World {
     this.nodes.delete(id);
     for (const worker of workers) this.interrupt(worker);
     for (const worker of workers) this.exit(worker, "lost");
-    for (const watcher of this.watchers) watcher.nodesChanged?.();
+    this.tellOfNodes();
   }
 
   /** Throws unless the worker fits. */
@@ -163,6 +171,10 @@ export class World {
       pool.consumers.delete(worker);
       this.giveTasks(worker);
     }
+  }
+
+  private tellOfNodes(): void {
+    for (const watcher of this.watchers) watcher.nodesChanged?.();
   }
 
   private arrive(): void {
@@ -246,5 +258,6 @@ export class World {
     pool.consumers.delete(worker);
     this.workers.delete(worker.id);
     for (const watcher of this.watchers) watcher.workerExited?.(worker);
+    this.otherJobs.placeWaiting();
   }
 }

@@ -30,6 +30,12 @@ export interface Sizing {
   readonly weight: number;
   readonly startupMs: number;
   readonly taskTimeMs: number;
+  /** Its wait target: tasks should start within this time. */
+  readonly maxWaitMs?: number | undefined;
+  /** Idle workers kept warm beyond what its tasks need. */
+  readonly spare?: number | undefined;
+  /** The team whose share it draws on. */
+  readonly team?: string | undefined;
 }
 
 export const DEFAULT_SIZING: Sizing = {
@@ -75,6 +81,14 @@ export interface Pool extends Sizing {
   readonly saturatedAt?: number | undefined;
   /** Its backlog should be done within this time. */
   readonly dueInMs?: number | undefined;
+  /** How long its oldest ready task has waited. */
+  readonly oldestWaitMs?: number | undefined;
+  /** For a wait target: the tasks a second to be ready for. It follows a rise sooner than `publishRate` does. */
+  readonly arrivalRate?: number | undefined;
+  /** For a wait target: the tasks that must run at once to start its recurring bursts before new workers can. */
+  readonly burstTasks?: number | undefined;
+  /** For a wait target: from a task's arrival until a worker started for it is up. It includes the start-up. */
+  readonly reactionMs?: number | undefined;
 }
 
 /** `running` is idle or busy: the queue does not say which. */
@@ -105,6 +119,29 @@ export type Goal = (typeof GOALS)[number];
 export const SUPERVISORS = ["smart", "direct"] as const;
 export type Supervisor = (typeof SUPERVISORS)[number];
 
+/** Fractions of the usable cluster, measured by the resource of which the team uses the most. */
+export interface Team {
+  readonly name: string;
+  /** Guaranteed while it has work. */
+  readonly share: number;
+  /** `Infinity` when there is no limit. */
+  readonly max: number;
+}
+
+/** Another owner's job that the cluster cannot place for lack of room, and that our workers should give way to. */
+export interface JobToYieldTo {
+  /** Unique, and the same in every read. */
+  readonly name: string;
+  /** Of one instance. */
+  readonly shape: Resources;
+  /** The instances that wait. */
+  readonly count: number;
+  /** Unset: every node. */
+  readonly allowedNodes?: readonly string[] | undefined;
+  /** The most of the waiting instances that one node may take, where that is limited. */
+  readonly maxPerNode?: number | undefined;
+}
+
 /** The settings that a plan depends on. */
 export interface Policy {
   readonly goal: Goal;
@@ -112,6 +149,9 @@ export interface Policy {
   readonly scaleAfterMs: number;
   /** `Infinity` for never. */
   readonly forceKillAfterMs: number;
+  readonly teams?: readonly Team[] | undefined;
+  /** Idle workers are moved so that whole nodes fall empty. */
+  readonly consolidate?: boolean | undefined;
 }
 
 /** What a plan may do: everything, only what switches nothing busy, or only force kills. */
@@ -123,6 +163,8 @@ export interface Snapshot {
   readonly nodes: readonly Node[];
   readonly pools: readonly Pool[];
   readonly workers: readonly Worker[];
+  /** The most urgent first. */
+  readonly blocked?: readonly JobToYieldTo[] | undefined;
   readonly policy: Policy;
   readonly gate: Gate;
   /** Work that force kills may still waste. Negative when overdrawn; `Infinity` when unlimited. */

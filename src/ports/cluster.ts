@@ -1,6 +1,6 @@
 import type { Problem } from "../model/problems.js";
 import type { Resources } from "../model/resources.js";
-import type { Labels, Node } from "../model/snapshot.js";
+import type { JobToYieldTo, Labels, Node } from "../model/snapshot.js";
 import type { PoolSpec } from "./pool-spec.js";
 
 // Every call is bounded in time by its adapter, and rejects with a message that holds no secret.
@@ -38,17 +38,7 @@ export interface ClusterWorker {
 }
 
 /** Another owner's job, or one group of it, that the cluster cannot place for lack of room. */
-export interface BlockedJob {
-  /** Unique, and the same in every read. */
-  readonly name: string;
-  /** Of one instance. */
-  readonly shape: Resources;
-  /** The instances that wait. */
-  readonly count: number;
-  /** Unset: every node. */
-  readonly allowedNodes?: readonly string[] | undefined;
-  /** The most of the waiting instances that one node may take, where that is limited. */
-  readonly maxPerNode?: number | undefined;
+export interface BlockedJob extends JobToYieldTo {
   /** In the cluster's own scale, where higher is more urgent. */
   readonly priority: number;
   /** It runs until it is stopped, unlike a batch job. */

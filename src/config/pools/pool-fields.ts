@@ -69,6 +69,9 @@ export const poolFields = {
   max: optional(field.scalar(orInfinite("unlimited", wholeNumber(0)))).describe("The most workers"),
   fallback: optional(workerCount).describe("At least this many workers while the queue's figures are unknown"),
   weight: optional(field.positiveAmount).describe("Under contention, 2 aims to finish in half the time of 1"),
+  maxWait: optional(field.scalar(positive(parseDuration))).describe("Tasks should start within this time"),
+  spare: optional(workerCount).describe("Idle workers kept warm beyond what its tasks need"),
+  team: optional(field.name).describe("The team whose share of the cluster it draws on"),
   startup: optional(field.duration).describe("A first guess at the time until a worker takes a task"),
   taskTime: optional(field.scalar(positive(parseDuration))).describe("A first guess at the time a task takes"),
   interruptible: optional(field.flag).describe("false: never killed to make room"),
@@ -88,6 +91,9 @@ export function sizingOf(fields: PoolFields): Sizing {
     weight: fields.weight ?? DEFAULT_SIZING.weight,
     startupMs: fields.startup ?? DEFAULT_SIZING.startupMs,
     taskTimeMs: fields.taskTime ?? DEFAULT_SIZING.taskTimeMs,
+    maxWaitMs: fields.maxWait,
+    spare: fields.spare,
+    team: fields.team,
   };
 }
 

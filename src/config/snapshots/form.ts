@@ -24,6 +24,10 @@ function poolForm(pool: Pool) {
     starvedFor: exactDuration(pool.starvedForMs),
     ...{ excluded, probe, paused, pinned, saturatedAt, uneven },
     dueIn: durationForm(pool.dueInMs),
+    maxWait: durationForm(pool.maxWaitMs),
+    ...{ spare: pool.spare, team: pool.team, arrivalRate: pool.arrivalRate, burstTasks: pool.burstTasks },
+    oldestWait: durationForm(pool.oldestWaitMs),
+    reaction: durationForm(pool.reactionMs),
   };
 }
 
@@ -39,13 +43,14 @@ function workerForm(worker: Worker) {
 }
 
 /** A snapshot as it is printed and served. As JSON it reads back as exactly the same snapshot. */
-export function snapshotForm({ nodes, pools, workers, policy, gate, killBudgetMs }: Snapshot) {
+export function snapshotForm({ nodes, pools, workers, blocked, policy, gate, killBudgetMs }: Snapshot) {
   const orWord = (ms: number, word: string): string => (Number.isFinite(ms) ? exactDuration(ms) : word);
   return {
     version: 1,
     nodes: nodes.map(nodeForm),
     pools: pools.map(poolForm),
     workers: workers.map(workerForm),
+    blocked: blocked?.map(({ shape, ...job }) => ({ ...job, ...resourcesForm(shape) })),
     settings: {
       "scaling.goal": policy.goal,
       "scaling.supervisor": policy.supervisor,

@@ -5,7 +5,7 @@ import * as field from "../parsing/fields.js";
 import { mapping, optional } from "../parsing/fields.js";
 import { unknownName } from "../parsing/nearest.js";
 import { MEGABYTE } from "../parsing/text-file.js";
-import { orInfinite } from "../parsing/values.js";
+import { orInfinite, wholeNumber } from "../parsing/values.js";
 import { type Located, readYamlFile, validated } from "../parsing/yaml-file.js";
 import {
   checkBounds,
@@ -64,6 +64,10 @@ const poolSchema = mapping({
   uneven: optional(field.flag),
   saturatedAt: optional(field.amount),
   dueIn: optional(field.scalar(signedDuration)),
+  oldestWait: optional(field.duration),
+  arrivalRate: optional(field.amount),
+  burstTasks: optional(field.amount),
+  reaction: optional(field.duration),
 }).superRefine(checkBounds);
 
 const workerSchema = mapping({
@@ -79,18 +83,27 @@ const workerSchema = mapping({
   retire: optional(field.text),
 });
 
+const blockedSchema = mapping({
+  name: field.name,
+  ...resourceFields,
+  count: optional(field.scalar(wholeNumber(0, MAX_WORKERS))),
+  allowedNodes: optional(field.list(field.name, MAX_NODES)),
+  maxPerNode: optional(field.count),
+});
+
 const formSchema = mapping({
   version: optional(field.count.refine((version) => version <= 1, "is newer than this Poolwright can read")),
   nodes: field.list(nodeSchema, MAX_NODES),
   pools: field.list(poolSchema, MAX_POOLS),
   workers: optional(field.list(workerSchema, MAX_WORKERS)),
+  blocked: optional(field.list(blockedSchema, MAX_POOLS)),
   settings: optional(field.textByName),
   gate: optional(field.choice(GATES)),
   killBudget: optional(field.scalar(orInfinite("unlimited", signedDuration))),
 });
 type Form = z.output<typeof formSchema>;
 
-function checkReferences({ nodes, pools, workers = [] }: Form, context: z.RefinementCtx): void {
+function checkReferences({ nodes, pools, workers = [], blocked = [] }: Form, context: z.RefinementCtx): void {
   const refuse = (path: PropertyKey[], message: string): void => context.addIssue({ code: "custom", path, message });
   const distinct = <Key extends string>(list: string, key: Key, entries: Record<Key, string>[]): Set<string> => {
     const seen = new Set<string>();
@@ -103,6 +116,7 @@ function checkReferences({ nodes, pools, workers = [] }: Form, context: z.Refine
   const nodeIds = distinct("nodes", "id", nodes);
   distinct("pools", "name", pools);
   distinct("workers", "id", workers);
+  distinct("blocked", "name", blocked);
   for (const [index, pool] of pools.entries()) {
     if (pool.excluded !== undefined) continue;
     for (const key of ["cpu", "memory"] as const) {
@@ -135,6 +149,10 @@ function poolOf(form: Form["pools"][number]): Pool {
     peak: form.peak ?? (ready ?? 0) + (inFlight ?? 0),
     starvedForMs: form.starvedFor ?? 0,
     dueInMs: form.dueIn,
+    oldestWaitMs: form.oldestWait,
+    arrivalRate: form.arrivalRate,
+    burstTasks: form.burstTasks,
+    reactionMs: form.reaction,
   };
 }
 
@@ -179,6 +197,10 @@ function snapshotOf({ value: form, where }: Located<Form>, options: SnapshotOpti
     nodes: form.nodes.map(nodeOf),
     pools,
     workers: (form.workers ?? []).map((worker) => workerOf(worker, poolsByName)),
+    blocked: form.blocked?.map(({ name, count = 1, allowedNodes, maxPerNode, ...size }) => ({
+      ...{ name, count, allowedNodes, maxPerNode },
+      shape: resourcesOf(size),
+    })),
     policy: { goal, supervisor, scaleAfterMs, forceKillAfterMs },
     gate: form.gate ?? "open",
     killBudgetMs: Number.isFinite(forceKillBudget) ? (form.killBudget ?? 0) : Number.POSITIVE_INFINITY,
