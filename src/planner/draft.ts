@@ -1,11 +1,12 @@
 import type { Stop } from "../model/plan.js";
 import { fits, minus, NO_RESOURCES, plus, type Resources, sum } from "../model/resources.js";
 import type { Node, Snapshot, Worker } from "../model/snapshot.js";
-import { Tenant } from "./tenant.js";
+import { DraftPool } from "./draft-pool.js";
+import { usableRoom } from "./policy/can-host.js";
 
 /** A node while a plan is being made. */
-export interface Site {
-  readonly node: Node;
+export interface DraftNode {
+  readonly spec: Node;
   /** Once the plan has been carried out. */
   free: Resources;
   /** The part of that room which workers hold until their tasks end. */
@@ -13,21 +14,21 @@ export interface Site {
   /** The part of `late` that overdue tasks hold. They may go on for hours, so only a guarantee waits for it. */
   overdue: Resources;
   /** The workers that it keeps or gets. */
-  readonly seats: Seat[];
-  /** Those of them that may be given up, in order. Unset since the seats last changed. */
-  stoppable: Seat[] | undefined;
-  /** The lowest `stopRank` among them. Unset since the seats last changed. */
-  readiest: number | undefined;
+  readonly placements: Placement[];
+  /** Those of them that may be given up, in order. Unset since the placements last changed. */
+  stoppable: Placement[] | undefined;
+  /** The lowest `stopRank` among them. Unset since the placements last changed. */
+  lowestStopRank: number | undefined;
   /** Workers that this plan stops. */
-  readonly stopped: Seat[];
+  readonly stopped: Placement[];
   /** Workers that were draining already. */
   readonly draining: Worker[];
 }
 
 /** One worker of a pool on a node: an existing one, or one that this plan starts. */
-export interface Seat {
-  readonly tenant: Tenant;
-  readonly site: Site;
+export interface Placement {
+  readonly pool: DraftPool;
+  readonly node: DraftNode;
   readonly shape: Resources;
   readonly worker: Worker | undefined;
   /** Why it starts or stops, if not for its pool's share. */
@@ -35,36 +36,24 @@ export interface Seat {
 }
 
 export type Why =
-  | { readonly kind: "first-worker" | "turn" | "force-kill" | "floor" | "share"; readonly for: Tenant }
+  | { readonly kind: "first-worker" | "turn" | "force-kill" | "floor" | "share"; readonly for: DraftPool }
   | { readonly kind: "surplus" | "sooner" | "no-room" };
 
-export const BUSY_RANK = 5;
+/** The order in which workers are stopped, from those that lose the least by it. */
+const STOP_ORDER = { planned: 0, waiting: 1, idle: 2, starting: 3, running: 4, busy: 5, draining: 5 } as const;
+export const BUSY_RANK: number = STOP_ORDER.busy;
 
-/** Lower goes first: planned, waiting, idle, starting, then busy. */
-export function stopRank({ worker }: Seat): number {
-  switch (worker?.state) {
-    case undefined:
-      return 0;
-    case "waiting":
-      return 1;
-    case "idle":
-      return 2;
-    case "starting":
-      return 3;
-    case "running":
-      return 4;
-    default:
-      return BUSY_RANK;
-  }
+export function stopRank({ worker }: Placement): number {
+  return STOP_ORDER[worker?.state ?? "planned"];
 }
 
 /** It holds no room yet, so giving it up costs nothing. */
-export function isPending({ worker }: Seat): boolean {
+export function isPending({ worker }: Placement): boolean {
   return !worker || worker.state === "waiting";
 }
 
 /** Others gave way for it, so it stays until it has finished a task. */
-export function isOnTurn({ worker, why }: Seat): boolean {
+export function isOnTurn({ worker, why }: Placement): boolean {
   return worker ? worker.onTurn === true : why?.kind === "turn" || why?.kind === "force-kill";
 }
 
@@ -72,28 +61,28 @@ export function mayBeBusy(worker: Worker | undefined): worker is Worker & { stat
   return worker?.state === "busy" || worker?.state === "running";
 }
 
-export function fitsAtOnce(shape: Resources, site: Site): boolean {
-  return fits(shape, site.late === NO_RESOURCES ? site.free : minus(site.free, site.late));
+export function fitsAtOnce(shape: Resources, node: DraftNode): boolean {
+  return fits(shape, node.late === NO_RESOURCES ? node.free : minus(node.free, node.late));
 }
 
 /** The room that is free, or can be expected to come free. */
-export function roomSoon(site: Site): Resources {
-  return site.overdue === NO_RESOURCES ? site.free : minus(site.free, site.overdue);
+export function roomSoon(node: DraftNode): Resources {
+  return node.overdue === NO_RESOURCES ? node.free : minus(node.free, node.overdue);
 }
 
 /** The cluster as it will be once the plan so far has been carried out. */
 export class Draft {
   readonly snapshot: Snapshot;
-  readonly sites: Site[];
-  readonly tenants: Tenant[];
+  readonly nodes: DraftNode[];
+  readonly pools: DraftPool[];
   /** No worker fits in less room than this. */
   readonly smallestShape: Resources;
-  /** Stops of workers that have no seat. */
+  /** Stops of workers that have no placement. */
   readonly otherStops = new Map<string, Stop>();
-  /** Counts the workers that were seated, so that a pass can be seen to have changed nothing. */
+  /** Counts the workers that were placed, so that a pass can be seen to have changed nothing. */
   changes = 0;
-  readonly #siteByNode = new Map<string, Site>();
-  readonly #tenantByPool = new Map<string, Tenant>();
+  readonly #nodeById = new Map<string, DraftNode>();
+  readonly #poolByName = new Map<string, DraftPool>();
 
   constructor(snapshot: Snapshot) {
     this.snapshot = snapshot;
@@ -101,89 +90,90 @@ export class Draft {
     for (const worker of snapshot.workers) workersByPool.get(worker.pool)?.push(worker);
     const cluster = sum(snapshot.nodes.map(({ capacity }) => capacity));
     for (const [index, pool] of snapshot.pools.entries()) {
-      this.#tenantByPool.set(
+      this.#poolByName.set(
         pool.name,
-        new Tenant(pool, index, workersByPool.get(pool.name) ?? [], snapshot.policy, cluster),
+        new DraftPool(pool, index, workersByPool.get(pool.name) ?? [], snapshot.policy, cluster),
       );
     }
-    this.tenants = [...this.#tenantByPool.values()];
+    this.pools = [...this.#poolByName.values()];
     const least = (key: keyof Resources): number => Math.min(...snapshot.pools.map(({ shape }) => shape[key]));
     this.smallestShape = { cpu: least("cpu"), memoryMb: least("memoryMb"), gpu: 0 };
-    this.sites = snapshot.nodes.map((node) => this.#addSite(node));
+    this.nodes = snapshot.nodes.map((node) => this.#addNode(node));
   }
 
-  tenantOf(worker: Worker): Tenant | undefined {
-    return this.#tenantByPool.get(worker.pool);
+  poolOf(worker: Worker): DraftPool | undefined {
+    return this.#poolByName.get(worker.pool);
   }
 
   /** A worker on a node that the snapshot does not list still counts for its pool. */
-  siteOf({ node: id }: Worker): Site {
-    const known = this.#siteByNode.get(id);
+  nodeOf({ node: id }: Worker): DraftNode {
+    const known = this.#nodeById.get(id);
     if (known) return known;
     const nothing = { capacity: NO_RESOURCES, foreign: NO_RESOURCES, labels: {} };
-    const site = this.#addSite({ id, ...nothing, eligible: false, draining: false });
-    this.sites.push(site);
-    return site;
+    const node = this.#addNode({ id, ...nothing, eligible: false, draining: false });
+    this.nodes.push(node);
+    return node;
   }
 
-  /** Gives the pool one more worker on the site. One that this plan had stopped there stays instead. */
-  add(tenant: Tenant, site: Site, why?: Why): Seat {
-    const stopped = site.stopped.findLast(
-      (seat) => seat.tenant === tenant && seat.why?.kind !== "force-kill" && fits(seat.shape, site.free),
+  /** Gives the pool one more worker on the node. One that this plan had stopped there stays instead. */
+  add(pool: DraftPool, node: DraftNode, why?: Why): Placement {
+    const stopped = node.stopped.findLast(
+      (placement) =>
+        placement.pool === pool && placement.why?.kind !== "force-kill" && fits(placement.shape, node.free),
     );
-    const seat = stopped ?? { tenant, site, shape: tenant.pool.shape, worker: undefined, why };
-    this.seat(seat, why);
-    return seat;
+    const placement = stopped ?? { pool, node, shape: pool.spec.shape, worker: undefined, why };
+    this.place(placement, why);
+    return placement;
   }
 
   /** Puts a worker in the plan, or back into it. */
-  seat(seat: Seat, why?: Why): void {
-    const { site, tenant, shape, worker } = seat;
-    const stoppedAt = worker ? site.stopped.indexOf(seat) : -1;
+  place(placement: Placement, why?: Why): void {
+    const { node, pool, shape, worker } = placement;
+    const stoppedAt = worker ? node.stopped.indexOf(placement) : -1;
     if (stoppedAt >= 0) {
-      site.stopped.splice(stoppedAt, 1);
-      if (mayBeBusy(worker)) site.late = minus(site.late, shape);
-      if (tenant.isOverdue(worker)) site.overdue = minus(site.overdue, shape);
+      node.stopped.splice(stoppedAt, 1);
+      if (mayBeBusy(worker)) node.late = minus(node.late, shape);
+      if (pool.isOverdue(worker)) node.overdue = minus(node.overdue, shape);
     }
-    seat.why = why;
-    site.seats.push(seat);
-    site.stoppable = site.readiest = undefined;
+    placement.why = why;
+    node.placements.push(placement);
+    node.stoppable = node.lowestStopRank = undefined;
     this.changes++;
-    site.free = minus(site.free, shape);
-    tenant.count++;
-    if (isUp(worker)) tenant.up++;
+    node.free = minus(node.free, shape);
+    pool.count++;
+    if (isUp(worker)) pool.up++;
   }
 
   /** Takes a worker out of the plan: an existing one is stopped. */
-  remove(seat: Seat, why: Why): void {
-    const { site, tenant, shape, worker } = seat;
-    site.seats.splice(site.seats.indexOf(seat), 1);
-    site.stoppable = site.readiest = undefined;
-    site.free = plus(site.free, shape);
-    tenant.count--;
-    if (isUp(worker)) tenant.up--;
+  remove(placement: Placement, why: Why): void {
+    const { node, pool, shape, worker } = placement;
+    node.placements.splice(node.placements.indexOf(placement), 1);
+    node.stoppable = node.lowestStopRank = undefined;
+    node.free = plus(node.free, shape);
+    pool.count--;
+    if (isUp(worker)) pool.up--;
     if (!worker) return;
-    seat.why = why;
-    site.stopped.push(seat);
-    if (mayBeBusy(worker)) site.late = plus(site.late, shape);
-    if (tenant.isOverdue(worker)) site.overdue = plus(site.overdue, shape);
+    placement.why = why;
+    node.stopped.push(placement);
+    if (mayBeBusy(worker)) node.late = plus(node.late, shape);
+    if (pool.isOverdue(worker)) node.overdue = plus(node.overdue, shape);
   }
 
-  #addSite(node: Node): Site {
-    const free = minus(node.capacity, node.foreign);
-    const site = {
-      node,
+  #addNode(spec: Node): DraftNode {
+    const free = usableRoom(spec);
+    const node = {
+      spec,
       free,
       late: NO_RESOURCES,
       overdue: NO_RESOURCES,
-      seats: [],
+      placements: [],
       stoppable: undefined,
-      readiest: undefined,
+      lowestStopRank: undefined,
       stopped: [],
       draining: [],
     };
-    this.#siteByNode.set(node.id, site);
-    return site;
+    this.#nodeById.set(spec.id, node);
+    return node;
   }
 }
 

@@ -1,26 +1,25 @@
 import type { Plan, Start, Stop } from "../model/plan.js";
 import type { Snapshot } from "../model/snapshot.js";
 import { Draft, isOnTurn, isPending } from "./draft.js";
-import { exchange } from "./exchange.js";
-import { fill } from "./fill.js";
-import { forceKill } from "./force-kill.js";
-import { placeFirstWorkers, placeFloors } from "./guarantees.js";
-import { hasten } from "./hasten.js";
-import { outcomes } from "./outcomes.js";
-import { startReason, stopMethod, stopReason } from "./reasons.js";
-import { seatExisting, stopSurplus } from "./retire.js";
-
-/** Every step raises the plan's value, so the search ends by itself; this only bounds its time. */
-const MAX_ROUNDS = 40;
+import { outcomes } from "./explain/outcomes.js";
+import { startReason, stopReason } from "./explain/reasons.js";
+import { exchange } from "./phases/exchange.js";
+import { placeExisting, stopSurplus } from "./phases/existing-workers.js";
+import { fill } from "./phases/fill.js";
+import { forceKill } from "./phases/force-kill.js";
+import { placeFirstWorkers, placeFloors } from "./phases/guarantees.js";
+import { moveWaiting } from "./phases/move-waiting.js";
+import { stopMethod } from "./policy/may-stop.js";
+import { MAX_ROUNDS } from "./tuning.js";
 
 /** Decides how many workers each pool should have, and where. Pure: the same snapshot gives the same plan. */
 export function plan(snapshot: Snapshot): Plan {
   const draft = new Draft(snapshot);
-  seatExisting(draft);
+  placeExisting(draft);
   if (snapshot.gate === "open") stopSurplus(draft);
   forceKill(draft);
   if (snapshot.gate !== "closed") {
-    hasten(draft);
+    moveWaiting(draft);
     place(draft);
     settle(draft);
   }
@@ -35,7 +34,7 @@ function settle(draft: Draft): void {
     place(draft);
     return draft.changes !== before;
   };
-  const launchesSomething = (): boolean => draft.sites.some(({ seats }) => seats.some(isPending));
+  const launchesSomething = (): boolean => draft.nodes.some(({ placements }) => placements.some(isPending));
   for (let round = 0; round < MAX_ROUNDS; round++) {
     if (!changesSomething(false) && !(launchesSomething() && changesSomething(true))) return;
   }
@@ -49,22 +48,31 @@ function place(draft: Draft): void {
 }
 
 function starts(draft: Draft): Start[] {
-  return draft.sites.flatMap(({ node, seats }) =>
-    seats
+  return draft.nodes.flatMap(({ spec, placements }) =>
+    placements
       .filter(({ worker }) => !worker)
-      .map((seat) => {
-        const onTurn = isOnTurn(seat);
-        return { pool: seat.tenant.pool.name, node: node.id, reason: startReason(seat), ...(onTurn && { onTurn }) };
+      .map((placement) => {
+        const onTurn = isOnTurn(placement);
+        return {
+          pool: placement.pool.spec.name,
+          node: spec.id,
+          reason: startReason(placement),
+          ...(onTurn && { onTurn }),
+        };
       }),
   );
 }
 
 function stops(draft: Draft): Stop[] {
   const all = [...draft.otherStops.values()];
-  for (const seat of draft.sites.flatMap(({ stopped }) => stopped)) {
-    const { worker } = seat;
+  for (const placement of draft.nodes.flatMap(({ stopped }) => stopped)) {
+    const { worker } = placement;
     if (!worker || draft.otherStops.has(worker.id)) continue;
-    all.push({ worker: worker.id, how: stopMethod(draft, worker), reason: stopReason(seat) });
+    all.push({
+      worker: worker.id,
+      how: stopMethod(draft.snapshot.policy, worker, placement.pool.spec),
+      reason: stopReason(placement),
+    });
   }
   return all;
 }

@@ -1,6 +1,6 @@
 import { formatDuration } from "../../model/format.js";
 import type { Plan, Start, Stop } from "../../model/plan.js";
-import { lostWorkMs } from "../../planner/force-kill.js";
+import { lostWorkMs } from "../../planner/policy/may-stop.js";
 import type { KillCause } from "../api.js";
 import type { Context } from "../context.js";
 import { type TrackedWorker, WorkerRecord } from "../state/tracked-worker.js";

@@ -1,19 +1,8 @@
-import type { Policy, Pool } from "../model/snapshot.js";
+import type { Policy, Pool } from "../../model/snapshot.js";
+import { LONG_TAIL_TASK_TIMES, LONG_TASK_MS, STREAM_HORIZON_MS, TAIL_TASK_TIMES, VALUE_POWER } from "../tuning.js";
 import { streamLoad, taskCount } from "./demand.js";
 
 const HOUR_MS = 3_600_000;
-
-/** A stream is assumed to last this long, so that a pool which cannot keep up still has a finite completion time. */
-const STREAM_HORIZON_MS = HOUR_MS;
-
-/** A higher power holds completion times closer together; a lower one packs the nodes more tightly. */
-export const VALUE_POWER = 4;
-
-/** A pool's last tasks end about this many task times after its queue is empty. */
-const TAIL_TASK_TIMES = 3;
-/** A late pool of long tasks cannot be helped by more workers, so time beyond a minute a task counts extra. */
-const LONG_TAIL_TASK_TIMES = 4;
-const LONG_TASK_MS = 60_000;
 
 /** How long `workers` take to work off the pool's tasks and those that arrive meanwhile. */
 export function workOffMs(pool: Pool, workers: number): number {

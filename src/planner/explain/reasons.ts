@@ -1,0 +1,75 @@
+import { counted, formatDuration } from "../../model/format.js";
+import type { Placement } from "../draft.js";
+import type { DraftPool } from "../draft-pool.js";
+import { taskCount } from "../policy/demand.js";
+import { workOffMs } from "../policy/value.js";
+
+export const KILL_WITHHELD = "a force kill is withheld, because the kill budget is overdrawn";
+
+/** `500 tasks, about 12m with 15 workers` */
+export function backlogOf({ spec, count }: DraftPool): string {
+  if (taskCount(spec) === 0) return "no tasks";
+  const time = count > 0 ? `, about ${formatDuration(workOffMs(spec, count))} with ${counted(count, "worker")}` : "";
+  return `${counted(taskCount(spec), "task")}${time}`;
+}
+
+function floorOf({ spec, demand }: DraftPool): string {
+  const workers = counted(demand.floor, "worker");
+  if (spec.excluded !== undefined) return "is in error mode, and tries one worker";
+  if (spec.pinned !== undefined) return `is pinned at ${workers}`;
+  if (demand.held) return `has unknown queue figures and a fallback of ${workers}`;
+  if (spec.dueInMs === undefined || demand.floor <= spec.min) return `has a min of ${workers}`;
+  if (spec.dueInMs < spec.taskTimeMs) return `can no longer finish on time, and needs ${workers} to end soonest`;
+  return `needs ${workers} to finish within ${formatDuration(spec.dueInMs)}`;
+}
+
+export function startReason({ pool, why }: Placement): string {
+  const { name, starvedForMs } = pool.spec;
+  if (why?.kind === "floor" || pool.demand.held || pool.count <= pool.demand.floor) return `${name} ${floorOf(pool)}`;
+  switch (why?.kind) {
+    case "first-worker":
+      return `${name} has ${counted(taskCount(pool.spec), "task")} and no worker`;
+    case "turn":
+    case "force-kill":
+      return `${name} has had tasks and no worker for ${formatDuration(starvedForMs)}`;
+    default:
+      return `${name} has ${backlogOf(pool)}`;
+  }
+}
+
+export function stopReason({ pool, why, node }: Placement): string {
+  switch (why?.kind) {
+    case "first-worker":
+      return `makes room for the first worker of ${why.for.spec.name}${withheld(why.for)}`;
+    case "turn":
+    case "force-kill": {
+      const starved = formatDuration(why.for.spec.starvedForMs);
+      return `it is the turn of ${why.for.spec.name}, which has had no worker for ${starved}${withheld(why.for)}`;
+    }
+    case "floor":
+      return `makes room for ${why.for.spec.name}, which ${floorOf(why.for)}`;
+    case "share":
+      return `makes room for ${why.for.spec.name} (${backlogOf(why.for)}); ${pool.spec.name} has ${backlogOf(pool)}`;
+    case "sooner":
+      return "room for it is free sooner on another node";
+    case "no-room":
+      return `it is waiting for room that ${node.spec.name || node.spec.id || "the cluster"} does not have for it`;
+    default:
+      return surplusReason(pool);
+  }
+}
+
+function withheld({ killWithheld }: DraftPool): string {
+  return killWithheld ? `; ${KILL_WITHHELD}` : "";
+}
+
+function surplusReason({ spec, demand }: DraftPool): string {
+  if (spec.excluded !== undefined) return `${spec.name} is excluded: ${spec.excluded}`;
+  if (spec.pinned !== undefined) return `${spec.name} is pinned at ${counted(demand.keepLimit, "worker")}`;
+  if (demand.keepLimit === spec.max) return `${spec.name} is above its max of ${spec.max}`;
+  if (demand.keepLimit === spec.saturatedAt)
+    return `${spec.name} gets no more done with over ${counted(demand.keepLimit, "worker")}`;
+  const peak = Math.max(spec.peak, taskCount(spec));
+  const had = peak === 0 ? "no tasks" : `at most ${counted(peak, "task")}`;
+  return `${spec.name} has had ${had} in the observed window, and keeps ${counted(demand.keepLimit, "worker")}`;
+}

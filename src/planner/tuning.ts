@@ -1,0 +1,60 @@
+// Every constant of the planner, with what it trades. `npm run bench -- quality` measures the effect of a change.
+
+// Demand
+
+/** A batch aims to be done in this part of the time until it is due. Lower is safer, and takes more from others. */
+export const DUE_MARGIN = 0.9;
+/** A stream's measured rate is multiplied by this before a pool is judged to keep up. Higher starts more workers. */
+export const STREAM_MARGIN = 1.2;
+/** No worker is started for a backlog that is gone within this part of a start-up. Lower starts more workers. */
+export const OUTRUN_PART_OF_STARTUP = 0.5;
+/** A worker that its pool's stream would keep busy for less than this part of its time is spare. Higher frees more room. */
+export const LEAST_USEFUL_LOAD = 0.25;
+/** In a pool of uneven tasks, one is overdue this long after the usual time. Lower gives up on draining room sooner. */
+export const OVERDUE_AFTER_MS = 5 * 60_000;
+/** With `force-kill-after=never`, a starved pool takes its turn after this many `scale-after`. Lower switches more. */
+export const TURN_AFTER_SCALE_AFTERS = 2;
+
+// Value
+
+/** A stream is assumed to last this long, so that a pool which cannot keep up still has a finite completion time. */
+export const STREAM_HORIZON_MS = 3_600_000;
+/** A higher power holds completion times closer together; a lower one packs the nodes more tightly. */
+export const VALUE_POWER = 4;
+/** A pool's last tasks end about this many task times after its queue is empty. Higher serves slow pools earlier. */
+export const TAIL_TASK_TIMES = 3;
+/** More workers cannot help a late pool of long tasks, so a task's time beyond `LONG_TASK_MS` counts this much extra. */
+export const LONG_TAIL_TASK_TIMES = 4;
+export const LONG_TASK_MS = 60_000;
+
+// The cost of stopping a worker
+
+/** A running worker gives way only to one that is worth this much more. Lower balances better, and restarts more. */
+export const SWITCH_MARGIN = 0.3;
+/** A worker that holds no room yet costs nothing to replace; this only keeps near ties from changing the plan. */
+export const REPLAN_MARGIN = 0.01;
+/** How much a pool misses a worker that a guarantee takes. Wider gaps spare busy pools, and stop more workers. */
+export const MISSED = { spare: 0.015, needed: 0.15, guaranteed: 10 } as const;
+/** What each step of `stopRank` takes off an exchange's score. Higher prefers idle victims to a better packing. */
+export const STOP_RANK_PENALTY = 0.01;
+/** What a kill costs besides the work that it loses. Higher prefers fewer kills to less lost work. */
+export const KILL_COST_MS = 1000;
+/** The same for a worker that is leaving anyway, which is the lesser loss. */
+export const LEAVING_KILL_COST_MS = 900;
+
+// Search
+
+/** How much a snug fit counts beside a similar shape. Higher keeps whole nodes free, and strands more on the others. */
+export const SNUGNESS_WEIGHT = 2;
+/** Every round raises the plan's value, so the search ends by itself; this only bounds its time. */
+export const MAX_ROUNDS = 40;
+/** How many nodes are tried for moving other pools' only workers out of the way. More finds rarer fits, slowly. */
+export const RELOCATION_TRIES = 8;
+/** A guarantee takes the best of this many nodes on which room can be made. More disturbs less, slowly. */
+export const OPENINGS_COMPARED = 64;
+/** A node counts as lacking at least this part of a worker, so that the price of its room still ranks it. */
+export const LEAST_LACK = 0.01;
+/** Room counts as costing at least this part of what it is worth to the claimant, so that the lack still ranks it. */
+export const LEAST_ROOM_PRICE = 0.001;
+/** Time against quality: up to `smallCluster` nodes all are tried, and beyond that until `finds` or `misses` in a row. */
+export const SHORTLIST = { smallCluster: 24, finds: 2, misses: 12, sample: 32 } as const;
