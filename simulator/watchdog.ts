@@ -1,6 +1,6 @@
 import { DAY_MS } from "../src/config/parsing/time-zone.js";
 import { counted, formatDuration, formatResources } from "../src/model/format.js";
-import { canHost } from "./hosting.js";
+import { canHost } from "../src/planner/policy/can-host.js";
 import type { Scenario } from "./scenario/scenario.js";
 import { StuckError } from "./stuck-error.js";
 import type { WorldPool } from "./world/state.js";

@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import type { Highs } from "highs";
-import { canHost, usable } from "../hosting.js";
+import { canHost, usableRoom } from "../../src/planner/policy/can-host.js";
 import { allNodes, type Scenario, type ScenarioNode } from "../scenario/scenario.js";
 import { listFillings } from "./fillings.js";
 import { linearProgram, type NodeKind, type Period } from "./program.js";
@@ -110,11 +110,11 @@ function nodeKinds(scenario: Scenario, periodCount: number): Map<ScenarioNode, N
   for (const [key, node] of examples) {
     const pools = scenario.pools.filter((pool) => canHost(node, pool));
     const fillings = listFillings(
-      usable(node),
+      usableRoom(node),
       pools.map(({ shape }) => shape),
       limit,
     );
-    kinds.set(key, { room: usable(node), slowdown: node.slowdown, pools, fillings });
+    kinds.set(key, { room: usableRoom(node), slowdown: node.slowdown, pools, fillings });
   }
   return new Map(nodes.map((node) => [node, kinds.get(kindKey(node)) as NodeKind]));
 }

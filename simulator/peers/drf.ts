@@ -1,5 +1,6 @@
 import { dominantShare, fits, minus, plus, type Resources, sum, TOLERANCE } from "../../src/model/resources.js";
-import { accepts, fullestNode, usable } from "../hosting.js";
+import { accepts, usableRoom } from "../../src/planner/policy/can-host.js";
+import { fullestNode } from "../hosting.js";
 import type { Strategy } from "../strategies/strategy.js";
 import type { WorldNode, WorldWorker } from "../world/state.js";
 import { idleFirst, KEDA_TUNED, kedaController } from "./keda.js";
@@ -19,7 +20,7 @@ class FairOrchestrator extends Orchestrator {
   protected override schedule(): void {
     if (this.deployments.every(({ pending }) => pending === 0)) return;
     const nodes = [...this.world.nodes.values()];
-    const total = sum(nodes.map((node) => usable(node.spec)));
+    const total = sum(nodes.map((node) => usableRoom(node.spec)));
     this.shareOfWorker = this.deployments.map(({ pool: { spec } }) => dominantShare(spec.shape, total) / spec.weight);
     for (const deployment of this.deployments) this.placeOnClaimedNodes(deployment);
     this.unclaimed.clear();

@@ -1,5 +1,5 @@
 import { countFitting, sum, times } from "../../src/model/resources.js";
-import { usable } from "../hosting.js";
+import { usableRoom } from "../../src/planner/policy/can-host.js";
 import { SimulatedQueues } from "../ports/queues.js";
 import type { Strategy } from "../strategies/strategy.js";
 import { Orchestrator, replicas } from "./orchestrator.js";
@@ -39,7 +39,7 @@ export const horizon: Strategy = {
         const meanShape = sum(
           loads.map(({ deployment, workMs }) => times(deployment.pool.spec.shape, workMs / totalMs)),
         );
-        const budget = countFitting(meanShape, sum(Array.from(world.nodes.values(), (node) => usable(node.spec))));
+        const budget = countFitting(meanShape, sum(Array.from(world.nodes.values(), (node) => usableRoom(node.spec))));
         for (const { deployment, workMs } of loads) {
           const shift = Math.ceil((budget * workMs) / totalMs) - replicas(deployment);
           orchestrator.scale(

@@ -1,6 +1,7 @@
 import { dominantShare, fits, minus, type Resources, sum } from "../../src/model/resources.js";
 import type { Node } from "../../src/model/snapshot.js";
-import { fullestNode, usable } from "../hosting.js";
+import { usableRoom } from "../../src/planner/policy/can-host.js";
+import { fullestNode } from "../hosting.js";
 import { SimulatedQueues } from "../ports/queues.js";
 import type { Controller, Strategy, StrategySetup } from "../strategies/strategy.js";
 import type { WorldPool } from "../world/state.js";
@@ -11,7 +12,7 @@ type Split = Map<string, WorldPool[]>;
 
 /** Equal dominant shares by weight. First workers are placed in the order of `pools`, and the last may find no room. */
 function split(nodes: readonly Node[], pools: readonly WorldPool[], total: Resources): Split {
-  const bins = nodes.map((spec) => ({ spec, room: usable(spec), workers: [] as WorldPool[] }));
+  const bins = nodes.map((spec) => ({ spec, room: usableRoom(spec), workers: [] as WorldPool[] }));
   const growing = new Map(pools.map((pool) => [pool, 0]));
   const share = ([{ spec }, count]: [WorldPool, number]): number =>
     count === 0 ? -2 : count < spec.min ? -1 : (count * dominantShare(spec.shape, total)) / spec.weight;
@@ -69,7 +70,7 @@ class FixedSplit implements Controller {
 
   private splitAgain(firstPools: readonly WorldPool[]): Split {
     const nodes = Array.from(this.world.nodes.values(), (node) => node.spec);
-    const total = sum(nodes.map(usable));
+    const total = sum(nodes.map(usableRoom));
     const rank = (pool: WorldPool): number =>
       (firstPools.includes(pool) ? 2 : 0) + dominantShare(pool.spec.shape, total);
     return split(

@@ -2,7 +2,8 @@ import type { Plan, Start, Stop } from "../../src/model/plan.js";
 import { dominantShare, fits, minus, plus, type Resources, sum, times } from "../../src/model/resources.js";
 import type { Node, Pool, Snapshot, Worker, WorkerState } from "../../src/model/snapshot.js";
 import { plan } from "../../src/planner/planner.js";
-import { clusterFit, fullestNode, usable } from "../hosting.js";
+import { usableRoom } from "../../src/planner/policy/can-host.js";
+import { clusterFit, fullestNode } from "../hosting.js";
 import { scalerStrategy } from "../strategies/poolwright.js";
 
 const STOP_ORDER: readonly WorkerState[] = ["idle", "starting", "running", "busy"];
@@ -47,7 +48,7 @@ export function proportionalPlan(snapshot: Snapshot): Plan {
   const stopped = new Set(forced.stop.map(({ worker }) => worker));
   const workers = snapshot.workers.filter(({ id, state }) => state !== "draining" && !stopped.has(id));
   const held = workers.filter((worker) => !pools.some(({ name }) => name === worker.pool));
-  const total = sum(nodes.map(usable));
+  const total = sum(nodes.map(usableRoom));
   const shares = proportionalShares(
     pools.map((pool) => (pool.probe ? { ...pool, min: 0, max: 1 } : pool)),
     nodes,
@@ -77,7 +78,7 @@ class Packing {
     private readonly workers: readonly Worker[],
     private readonly total: Resources,
   ) {
-    this.bins = new Map(nodes.map((spec) => [spec.id, { spec, room: usable(spec) }]));
+    this.bins = new Map(nodes.map((spec) => [spec.id, { spec, room: usableRoom(spec) }]));
     for (const { node, shape } of workers) this.give(node, times(shape, -1));
   }
 

@@ -1,5 +1,5 @@
 import { sum } from "../../src/model/resources.js";
-import { usable } from "../hosting.js";
+import { usableRoom } from "../../src/planner/policy/can-host.js";
 import { allNodes, type Scenario } from "../scenario/scenario.js";
 import type { World } from "../world/world.js";
 import type { Frame, Sample, Timeline } from "./data.js";
@@ -43,7 +43,7 @@ function evenly<T>(world: World, limit: number, take: () => T): T[] {
 function sample(world: World): Sample {
   const pools = [...world.pools.values()];
   const workers = [...world.workers.values()];
-  const total = sum(Array.from(world.nodes.values(), (node) => usable(node.spec)));
+  const total = sum(Array.from(world.nodes.values(), (node) => usableRoom(node.spec)));
   const busy = sum(workers.filter(({ attempts }) => attempts.length > 0).map(({ shape }) => shape));
   const held = sum(workers.map(({ shape }) => shape));
   const fraction = (part: number, whole: number): number => (whole > 0 ? Math.round((1000 * part) / whole) / 1000 : 0);

@@ -1,7 +1,7 @@
 import { counted } from "../../src/model/format.js";
 import { fits, type Resources } from "../../src/model/resources.js";
 import type { Node } from "../../src/model/snapshot.js";
-import { usable } from "../hosting.js";
+import { usableRoom } from "../../src/planner/policy/can-host.js";
 import { scenarioPool } from "../scenario/pools.js";
 import type { ScenarioPool } from "../scenario/scenario.js";
 import type { JobSize } from "./swf.js";
@@ -22,7 +22,9 @@ export class JobPools {
 
   constructor(given: readonly ScenarioPool[], nodes: readonly Node[]) {
     this.given = given.toSorted((a, b) => bySize(a.shape, b.shape));
-    this.rooms = [...new Map(nodes.map((node) => [JSON.stringify(usable(node)), usable(node)])).values()].sort(bySize);
+    this.rooms = [...new Map(nodes.map((node) => [JSON.stringify(usableRoom(node)), usableRoom(node)])).values()].sort(
+      bySize,
+    );
     this.memoryPerCpuMb = Math.min(1024, ...this.rooms.map((room) => room.memoryMb / room.cpu));
   }
 

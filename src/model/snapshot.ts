@@ -175,13 +175,3 @@ export function hasLabels(labels: Labels, wanted: Labels): boolean {
   for (const key in wanted) if (labels[key] !== wanted[key]) return false;
   return true;
 }
-
-/** A test of whether a node takes new workers of the pool, its room aside. */
-export function mayRunOn({
-  nodeLabels,
-  allowedNodes,
-}: Pick<Pool, "nodeLabels" | "allowedNodes">): (node: Node) => boolean {
-  const allowed = allowedNodes && new Set(allowedNodes);
-  return ({ id, eligible, draining, labels }) =>
-    eligible && !draining && hasLabels(labels, nodeLabels) && (allowed?.has(id) ?? true);
-}

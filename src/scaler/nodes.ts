@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import { fits, minus, NO_RESOURCES, plus } from "../model/resources.js";
+import { NO_RESOURCES, plus } from "../model/resources.js";
 import { hasLabels, type Node } from "../model/snapshot.js";
+import { canHost, type NodeNeeds } from "../planner/policy/can-host.js";
 import type { ScalerSettings } from "./settings.js";
 import type { TrackedPool } from "./state/tracked-pool.js";
 import type { WorkerTracker } from "./state/worker-tracker.js";
@@ -45,24 +46,19 @@ function othersWithWorkers(selected: readonly Node[], listed: readonly Node[], w
   return others;
 }
 
-/** Whether one of the pool's workers could run on the node, were our other workers gone. */
-function suits(node: Node, { shape = NO_RESOURCES, allowedNodes, sizing }: TrackedPool): boolean {
-  return (
-    node.eligible &&
-    !node.draining &&
-    fits(shape, minus(node.capacity, node.foreign)) &&
-    hasLabels(node.labels, sizing.nodeLabels) &&
-    (allowedNodes?.includes(node.id) ?? true)
-  );
+function needsOf({ shape = NO_RESOURCES, allowedNodes, sizing }: TrackedPool): NodeNeeds {
+  return { shape, allowedNodes, nodeLabels: sizing.nodeLabels };
 }
 
 export function canBePlaced(pool: TrackedPool, nodes: readonly Node[]): boolean {
-  return nodes.some((node) => suits(node, pool));
+  const needs = needsOf(pool);
+  return nodes.some((node) => canHost(node, needs));
 }
 
 /** Leaves out the nodes that failed to run one of the pool's workers, unless it has no others. */
 export function allowedNodes(pool: TrackedPool, nodes: readonly Node[]): readonly string[] | undefined {
   if (pool.avoid.size === 0) return pool.allowedNodes;
-  const others = nodes.filter((node) => !pool.avoid.has(node.id) && suits(node, pool));
+  const needs = needsOf(pool);
+  const others = nodes.filter((node) => !pool.avoid.has(node.id) && canHost(node, needs));
   return others.length > 0 ? others.map(({ id }) => id) : pool.allowedNodes;
 }

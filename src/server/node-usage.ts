@@ -1,5 +1,6 @@
 import { fits, minus, NO_RESOURCES, plus, type Resources, sum } from "../model/resources.js";
-import { mayRunOn, type Node, type Pool, type Snapshot, type Worker } from "../model/snapshot.js";
+import type { Node, Snapshot, Worker } from "../model/snapshot.js";
+import { accepts, type NodeNeeds } from "../planner/policy/can-host.js";
 
 export interface PoolOnNode {
   readonly pool: string;
@@ -20,13 +21,12 @@ export interface NodeUsage {
 }
 
 type PlacedWorker = Pick<Worker, "pool" | "node" | "shape">;
-type PoolNeeds = Pick<Pool, "shape" | "nodeLabels" | "allowedNodes">;
 
 /** `workers` are those that hold room, so not the waiting ones. */
 export function nodeUsage(
   nodes: readonly Node[],
   workers: readonly PlacedWorker[],
-  pools: readonly PoolNeeds[],
+  pools: readonly NodeNeeds[],
 ): NodeUsage[] {
   const byNode = new Map(nodes.map((node) => [node.id, new Map<string, PoolOnNode>()]));
   for (const { pool, node, shape } of workers) {
@@ -34,13 +34,12 @@ export function nodeUsage(
     const before = tenants?.get(pool);
     tenants?.set(pool, { pool, workers: (before?.workers ?? 0) + 1, held: plus(before?.held ?? NO_RESOURCES, shape) });
   }
-  const candidates = pools.map((pool) => ({ shape: pool.shape, accepts: mayRunOn(pool) }));
   return nodes.map((node) => {
     const tenants = [...(byNode.get(node.id)?.values() ?? [])].sort((a, b) => (a.pool < b.pool ? -1 : 1));
     const left = minus(node.capacity, sum([node.foreign, ...tenants.map(({ held }) => held)]));
     const free = { cpu: Math.max(0, left.cpu), memoryMb: Math.max(0, left.memoryMb), gpu: Math.max(0, left.gpu) };
     const state = node.draining ? "draining" : node.eligible ? "ready" : "ineligible";
-    const stranded = !candidates.some(({ shape, accepts }) => fits(shape, free) && accepts(node));
+    const stranded = !pools.some((pool) => fits(pool.shape, free) && accepts(node, pool));
     return {
       name: node.name ?? node.id,
       state,

@@ -7,7 +7,7 @@ import { formatDuration, formatResources } from "../../model/format.js";
 import { messageOf } from "../../model/problems.js";
 import { fits, minus, sum } from "../../model/resources.js";
 import type { Pool, Snapshot } from "../../model/snapshot.js";
-import { mayRunOn } from "../../model/snapshot.js";
+import { accepts } from "../../planner/policy/can-host.js";
 import type { Cluster, ClusterWorker, Launch } from "../../ports/cluster.js";
 import type { PoolSpec } from "../../ports/pool-spec.js";
 import { type DrillServer, startDrillServer } from "./drill-server.js";
@@ -40,7 +40,7 @@ const endingOf = ({ phase, detail }: ClusterWorker): string =>
 function nodeWithRoom(pool: Pool, { nodes, workers }: Snapshot): string | undefined {
   return nodes.find((node) => {
     const used = sum([node.foreign, ...workers.filter((worker) => worker.node === node.id).map(({ shape }) => shape)]);
-    return mayRunOn(pool)(node) && fits(pool.shape, minus(node.capacity, used));
+    return accepts(node, pool) && fits(pool.shape, minus(node.capacity, used));
   })?.id;
 }
 

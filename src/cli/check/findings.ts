@@ -10,8 +10,8 @@ import { look } from "../../daemon/look.js";
 import { readTls } from "../../daemon/server.js";
 import { formatResources } from "../../model/format.js";
 import { InputError, messageOf, type Problem } from "../../model/problems.js";
-import { fits, minus } from "../../model/resources.js";
-import { mayRunOn, type Snapshot } from "../../model/snapshot.js";
+import type { Snapshot } from "../../model/snapshot.js";
+import { accepts, canHost } from "../../planner/policy/can-host.js";
 import type { PoolEntry, PoolSpec } from "../../ports/pool-spec.js";
 import { parseState } from "../../scaler/state/stored-state.js";
 
@@ -102,9 +102,8 @@ function checkNodeNames({ scaler }: Settings, { nodes }: Snapshot): Finding[] {
 function checkFit({ nodes, pools }: Snapshot): Finding[] {
   if (!nodes.some(({ eligible }) => eligible)) return [warning("no node takes workers; see cluster.nodes")];
   return pools.flatMap((pool) => {
-    const candidates = nodes.filter(mayRunOn(pool));
-    if (pool.excluded || candidates.some(({ capacity, foreign }) => fits(pool.shape, minus(capacity, foreign))))
-      return [];
+    const candidates = nodes.filter((node) => accepts(node, pool));
+    if (pool.excluded || candidates.some((node) => canHost(node, pool))) return [];
     const cause =
       candidates.length === 0 ? "meets its labels and constraints" : `has ${formatResources(pool.shape)} for it`;
     return [warning(`pool ${pool.name}: no node ${cause}, so it gets no worker`)];

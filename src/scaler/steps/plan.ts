@@ -1,6 +1,7 @@
 import type { Plan } from "../../model/plan.js";
 import { NO_RESOURCES } from "../../model/resources.js";
 import type { Gate, Pool, Snapshot } from "../../model/snapshot.js";
+import type { DemandFigures } from "../../planner/policy/demand.js";
 import type { Context } from "../context.js";
 import { allowedNodes } from "../nodes.js";
 import type { TrackedPool } from "../state/tracked-pool.js";
@@ -33,35 +34,43 @@ export function takeSnapshot(context: Context, gate: Gate): Snapshot {
   };
 }
 
-function poolOf(context: Context, pool: TrackedPool): Pool {
-  const { state, nowMs } = context;
-  const { nodeLabels, concurrency, min, max, fallback, weight } = pool.sizing;
+/** The part of a snapshot's pool that says how many workers it could use. Every iteration asks, planned or not. */
+export function demandFiguresOf(context: Context, pool: TrackedPool): DemandFigures {
+  const { concurrency, min, max, fallback } = pool.sizing;
   return {
-    name: pool.name,
-    shape: pool.shape ?? state.workers.of(pool.name)[0]?.shape ?? NO_RESOURCES,
-    nodeLabels,
-    allowedNodes: allowedNodes(pool, state.nodes.list),
     concurrency,
     min,
     max,
     // Workers for a queue that does not exist would be stopped as orphans, over and over.
     fallback: pool.queueIsMissing ? 0 : fallback,
     pinned: pool.queueIsMissing ? undefined : pool.controls.pin?.workers,
+    ready: pool.ready,
+    inFlight: pool.inFlight,
+    excluded: pool.excluded,
+    probe: isDueAProbe(context, pool) || undefined,
+    paused: context.state.isPaused(pool) || undefined,
+    saturatedAt: pool.saturation.limit,
+  };
+}
+
+function poolOf(context: Context, pool: TrackedPool): Pool {
+  const { state, nowMs } = context;
+  const { nodeLabels, weight } = pool.sizing;
+  return {
+    name: pool.name,
+    shape: pool.shape ?? state.workers.of(pool.name)[0]?.shape ?? NO_RESOURCES,
+    nodeLabels,
+    allowedNodes: allowedNodes(pool, state.nodes.list),
     weight,
     startupMs: pool.startupMs,
     taskTimeMs: pool.taskTimeMs,
     interruptible: pool.interruptible,
-    ready: pool.ready,
-    inFlight: pool.inFlight,
     unknown: pool.unknown,
     publishRate: pool.estimates.publishRate,
     peak: pool.estimates.peak,
     starvedForMs: pool.starvedForMs(nowMs),
-    excluded: pool.excluded,
-    probe: isDueAProbe(context, pool) || undefined,
-    paused: state.isPaused(pool) || undefined,
     uneven: pool.estimates.isUneven || undefined,
-    saturatedAt: pool.saturation.limit,
     dueInMs: pool.dueInMs,
+    ...demandFiguresOf(context, pool),
   };
 }

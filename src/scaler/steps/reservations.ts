@@ -1,4 +1,5 @@
 import { fits, minus, type Resources } from "../../model/resources.js";
+import { isOpen, usableRoom } from "../../planner/policy/can-host.js";
 import type { Context } from "../context.js";
 import type { TrackedPool } from "../state/tracked-pool.js";
 import type { TrackedWorker } from "../state/tracked-worker.js";
@@ -10,9 +11,7 @@ class Occupancy {
   readonly workers = new Map<string, number>();
 
   constructor({ state }: Context) {
-    for (const { id, eligible, draining, capacity, foreign } of state.nodes.list) {
-      if (eligible && !draining) this.room.set(id, minus(capacity, foreign));
-    }
+    for (const node of state.nodes.list) if (isOpen(node)) this.room.set(node.id, usableRoom(node));
     for (const worker of state.workers.all()) if (worker.phase !== "reserved") this.launch(worker);
   }
 

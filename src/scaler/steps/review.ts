@@ -1,7 +1,8 @@
+import { workersWanted } from "../../planner/policy/demand.js";
 import type { Context } from "../context.js";
 import type { TrackedPool } from "../state/tracked-pool.js";
 import type { TrackedWorker } from "../state/tracked-worker.js";
-import { isDueAProbe } from "./exclude.js";
+import { demandFiguresOf } from "./plan.js";
 
 /** A job that the cluster has not placed in this many intervals no longer counts as starting. */
 const INTERVALS_TO_BE_PLACED = 3;
@@ -54,7 +55,7 @@ function reviewPool(context: Context, pool: TrackedPool, found: Review): void {
     outdated ||= pool.isOutdated(worker);
   }
 
-  const wanted = paused ? 0 : workersWanted(context, pool, staying);
+  const wanted = workersWanted(demandFiguresOf(context, pool), staying);
   const wantsWorker = wanted > 0 && (pool.ready ?? 0) > 0 && pool.excluded === undefined;
   pool.starvedSinceMs = wantsWorker && launched === 0 ? (pool.starvedSinceMs ?? nowMs) : undefined;
   // Time has passed only if an earlier iteration saw it starve too.
@@ -63,13 +64,4 @@ function reviewPool(context: Context, pool: TrackedPool, found: Review): void {
   if (wantsWorker && staying === 0) found.unserved.push(pool);
   if (staying < wanted) found.short.push(pool);
   if (outdated) found.outdated.push(pool);
-}
-
-/** An upper bound on what the planner would give the pool; it only decides whether planning is worth the time. */
-function workersWanted(context: Context, pool: TrackedPool, staying: number): number {
-  const { min, max, fallback, concurrency } = pool.sizing;
-  if (pool.excluded !== undefined) return isDueAProbe(context, pool) ? staying + 1 : 0;
-  if (pool.queueIsMissing) return 0;
-  const wanted = pool.ready === null ? fallback : Math.max(min, Math.ceil(pool.tasks / concurrency));
-  return Math.min(max, pool.controls.pin?.workers ?? wanted);
 }
