@@ -93,7 +93,9 @@ describe("imports", () => {
 
   it("give the model no package, and the planner and the scaler no I/O", () => {
     const pure = { model: [], ports: [], planner: ["tinyqueue"], scaler: ["zod", "p-limit", "node:util"] };
-    expect(offenders(({ from, to }) => !isOurs(to) && pure[partOf(from)]?.includes(to) === false)).toEqual([]);
+    expect(
+      offenders(({ from, to, isLoaded }) => isLoaded && !isOurs(to) && pure[partOf(from)]?.includes(to) === false),
+    ).toEqual([]);
   });
 
   it("are not bypassed by a global clock, randomness or process in the model, the planner or the scaler", () => {

@@ -1,7 +1,8 @@
 import { unknownName } from "../../src/config/parsing/nearest.js";
-import { type Located, type Path, readYamlFile } from "../../src/config/parsing/yaml-file.js";
+import { type Located, readYamlFile } from "../../src/config/parsing/yaml-file.js";
 import { loadSettings, type Settings, withOverrides } from "../../src/config/settings/settings.js";
 import { InputError } from "../../src/model/problems.js";
+import type { Path } from "../../src/model/validation.js";
 import { JobPools } from "../traces/job-pools.js";
 import { MAX_TASKS, TOO_MANY_TASKS } from "./limits.js";
 import { type Load, readLoad } from "./load-rows.js";

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { messageOf, type Problem } from "../model/problems.js";
+import { validate } from "../model/validation.js";
 import type { PoolSpec } from "../ports/pool-spec.js";
 import type { QueueReading } from "../ports/queues.js";
 
@@ -13,11 +14,7 @@ export function unknownReading(error: unknown): QueueReading {
 
 /** Validates what a service answered. The error names the first field at fault and quotes no value. */
 export function parseReply<T>(schema: z.ZodType<T>, reply: unknown, service: string): T {
-  const { data, error } = schema.safeParse(reply);
-  if (!error) return data;
-  const [issue] = error.issues;
-  const field = issue?.path.length ? `${z.core.toDotPath(issue.path)}: ` : "";
-  throw new Error(`${service} gave an answer that cannot be read (${field}${issue?.message})`);
+  return validate(schema, reply, (problem) => new Error(`${service} gave an answer that cannot be read (${problem})`));
 }
 
 /** One problem for each distinct message, with the pools that it concerns. */

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { HttpClient } from "../../http/client.js";
+import { validate } from "../../model/validation.js";
 
 /** Marathon and Mesos leave a field out, or send `null`, where there is nothing to say. */
 export const listOf = <T extends z.ZodType>(item: T) =>
@@ -15,8 +16,5 @@ export const amount = z
   .transform((value) => value ?? 0);
 
 export function parseReply<T extends z.ZodType>(schema: T, body: unknown, from: HttpClient, what: string): z.output<T> {
-  const { data, error } = schema.safeParse(body);
-  if (!error) return data;
-  const [issue] = error.issues;
-  throw new Error(`${from.label} sent no list of ${what} (${issue?.path.join(".") || "reply"}: ${issue?.message})`);
+  return validate(schema, body, (problem) => new Error(`${from.label} sent no list of ${what} (${problem})`));
 }

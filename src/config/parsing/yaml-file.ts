@@ -15,6 +15,7 @@ import {
 } from "yaml";
 import type { z } from "zod";
 import { InputError, messageOf } from "../../model/problems.js";
+import { findingsOf, type Path, pathText } from "../../model/validation.js";
 import { MEGABYTE, readTextFile } from "./text-file.js";
 import { joinSplitNumbers, trimUnquoted } from "./yaml-typing.js";
 
@@ -27,8 +28,6 @@ const CAUSES: Partial<Record<ErrorCode, string>> = {
   MULTILINE_IMPLICIT_KEY: 'is not "key: value" with a plain space after the colon, nor a comment that starts with #',
   BLOCK_AS_IMPLICIT_KEY: 'is not valid YAML: check the indentation, and quote a value that contains ": "',
 };
-
-export type Path = readonly PropertyKey[];
 
 /** A file's content, with the way back from a part of it to its line. */
 export interface Located<T> {
@@ -157,30 +156,6 @@ function lineOf({ document, lineAt }: Parsed, path: Path): number {
   return lineAt(offset);
 }
 
-function pathText(path: Path): string {
-  const steps = path.map((step) => (typeof step === "number" ? `[${step}]` : `.${String(step).slice(0, 80)}`));
-  return steps.join("").replace(/^\./, "");
-}
-
-interface Finding {
-  readonly path: Path;
-  readonly key?: string;
-  readonly message: string;
-}
-
-function findingsOf(issue: z.core.$ZodIssue, parent: Path = []): Finding[] {
-  const path = [...parent, ...issue.path];
-  if (issue.code === "unrecognized_keys") {
-    const messages = issue.message.split("\n");
-    return issue.keys.map((key, index) => ({ path, key, message: messages[index] ?? issue.message }));
-  }
-  // Of a key that may be written in several forms, report on the form that was used.
-  const isWrongForm = (inner: z.core.$ZodIssue): boolean =>
-    inner.path.length === 0 && (inner.code === "invalid_type" || inner.code === "invalid_union");
-  const used = issue.code === "invalid_union" ? issue.errors.find((form) => !form.some(isWrongForm)) : undefined;
-  return used?.flatMap((inner) => findingsOf(inner, path)) ?? [{ path, message: issue.message }];
-}
-
 /** Checks a value against its schema, and throws one `InputError` with a line for each problem. */
 export function validated<Schema extends z.ZodType>(
   input: unknown,
@@ -191,7 +166,7 @@ export function validated<Schema extends z.ZodType>(
     [placeOf(key === undefined ? path : [...path, key]), pathText(path)].filter(Boolean).join(": ");
   const result = schema.safeParse(input);
   if (result.success) return { value: result.data, where };
-  const findings = result.error.issues.flatMap((issue) => findingsOf(issue));
+  const findings = findingsOf(result.error.issues);
   const lines = findings
     .slice(0, MAX_PROBLEMS_SHOWN)
     .map(({ path, key, message }) => `${where(path, key)}: ${message}`);

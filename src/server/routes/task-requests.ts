@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { InputError } from "../../model/problems.js";
+import { validate } from "../../model/validation.js";
 import { LIMITS } from "../../protocol/worker.js";
 import { BYTES_LIMIT } from "../../tasks/payloads.js";
 
@@ -48,8 +49,5 @@ export const publishRequest = z.strictObject({
 });
 
 export function parsed<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
-  const { data, error } = schema.safeParse(value);
-  const [issue] = error?.issues ?? [];
-  if (issue) throw new InputError(`${issue.path.join(".") || "the request"}: ${issue.message}`);
-  return data as z.output<Schema>;
+  return validate(schema, value, (problem) => new InputError(problem), "the request");
 }

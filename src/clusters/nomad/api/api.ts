@@ -1,5 +1,6 @@
-import { z } from "zod";
+import type { z } from "zod";
 import { HttpClient, HttpError, hasStatus, type Reply, type RequestOptions } from "../../../http/client.js";
+import { validate } from "../../../model/validation.js";
 import type { NomadConnection } from "./connection.js";
 
 /** A job's address. */
@@ -52,11 +53,9 @@ export class NomadApi {
   }
 
   parse<T>(schema: z.ZodType<T>, reply: Reply, path: string): T {
-    const { data, error } = schema.safeParse(reply.body);
-    if (!error) return data;
-    const [issue] = error.issues;
-    const place = z.core.toDotPath(issue?.path ?? []) || "the reply";
-    throw new Error(`${this.label} gave a reply to ${path} that is not Nomad's (${place}: ${issue?.message})`);
+    const refuse = (problem: string): Error =>
+      new Error(`${this.label} gave a reply to ${path} that is not Nomad's (${problem})`);
+    return validate(schema, reply.body, refuse);
   }
 
   close(): void {
