@@ -10,6 +10,7 @@ const CORE = ["model", "planner", "ports", "scaler"];
 const MAY_IMPORT = {
   model: [],
   protocol: [],
+  files: [],
   planner: ["model"],
   ports: ["model"],
   scaler: ["model", "planner", "ports"],
@@ -18,13 +19,13 @@ const MAY_IMPORT = {
   worker: ["model", "http", "protocol"],
   config: [...CORE, "http"],
   journal: [...CORE, "sql"],
-  clusters: [...CORE, "http", "config"],
+  clusters: [...CORE, "files", "http", "config"],
   tasks: [...CORE, "http", "config", "protocol", "sql"],
-  state: [...CORE, "sql"],
+  state: [...CORE, "files", "sql"],
   queues: [...CORE, "http", "tasks"],
   server: [...CORE, "config", "journal", "tasks", "protocol"],
-  batch: [...CORE, "http", "config", "state", "tasks", "protocol", "worker", "server"],
-  daemon: [...CORE, "config", "clusters", "queues", "state", "tasks", "batch", "server"],
+  batch: [...CORE, "files", "http", "config", "state", "tasks", "protocol", "worker", "server"],
+  daemon: [...CORE, "files", "config", "clusters", "queues", "state", "tasks", "batch", "server"],
   simulator: [...CORE, "config", "journal", "tasks", "server"],
 };
 /** These wire the other parts together. */

@@ -4,9 +4,9 @@ import { z } from "zod";
 import { DAY_MS } from "../config/parsing/time-zone.js";
 import type { PoolsFolder } from "../config/pools/pools-folder.js";
 import type { ScheduledBatch } from "../config/pools/schedule-fields.js";
+import { replacePrivateFile, undefinedIfMissing } from "../files/replace.js";
 import { InputError, messageOf } from "../model/problems.js";
 import type { PoolSpec } from "../ports/pool-spec.js";
-import { undefinedIfMissing, writeDurably } from "../state/durable-file.js";
 
 const VERSION = 1;
 const RETRY_MS = 10_000;
@@ -78,7 +78,7 @@ export class ScheduledBatches {
     }
     this.#settledUntil = next;
     if (JSON.stringify([...next]) === before) return;
-    await writeDurably(this.#file, JSON.stringify({ version: VERSION, settledUntil: [...next] }));
+    await replacePrivateFile(this.#file, JSON.stringify({ version: VERSION, settledUntil: [...next] }));
   }
 
   async #settle(key: string, due: DueBatch, { nowMs, retentionMs }: Moment): Promise<boolean> {

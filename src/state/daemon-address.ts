@@ -1,13 +1,13 @@
 import { readFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { writeDurably } from "./durable-file.js";
+import { replacePrivateFile } from "../files/replace.js";
 
 const fileIn = (stateDir: string): string => join(stateDir, "daemon.url");
 
 /** Lets commands find a daemon that took a free port. Returns the function that withdraws it. */
 export async function publishAddress(stateDir: string, url: string): Promise<() => Promise<void>> {
-  await writeDurably(fileIn(stateDir), `${url}\n`);
+  await replacePrivateFile(fileIn(stateDir), `${url}\n`);
   return () => rm(fileIn(stateDir), { force: true });
 }
 

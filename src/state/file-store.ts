@@ -2,8 +2,8 @@ import { createHash } from "node:crypto";
 import { copyFile, readFile } from "node:fs/promises";
 import { type Adapter, Low } from "lowdb";
 import pLimit from "p-limit";
+import { replacePrivateFile, undefinedIfMissing } from "../files/replace.js";
 import type { Store } from "../ports/store.js";
-import { undefinedIfMissing, writeDurably } from "./durable-file.js";
 
 interface Stored {
   readonly revision: number;
@@ -28,7 +28,7 @@ function syncingAdapter(file: string): Adapter<Stored> {
         return { revision: revisionOf(text), value: text };
       }
     },
-    write: ({ value }) => writeDurably(file, textOf(value)),
+    write: ({ value }) => replacePrivateFile(file, textOf(value)),
   };
 }
 

@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { hostname } from "node:os";
 import { join } from "node:path";
+import { replacePrivateFile, undefinedIfMissing } from "../files/replace.js";
 import type { Lease } from "../ports/lease.js";
-import { undefinedIfMissing, writeDurably } from "./durable-file.js";
 import { PostgresTable } from "./postgres-table.js";
 
 const DEFAULT_TTL_MS = 15_000;
@@ -89,7 +89,7 @@ export class PostgresLease implements Lease {
   async #succeed(): Promise<string> {
     const place = `${hostname()} ${this.#file} `;
     const earlier = (await readFile(this.#file, "utf8").catch(undefinedIfMissing)) ?? "";
-    await writeDurably(this.#file, place + this.#holder);
+    await replacePrivateFile(this.#file, place + this.#holder);
     return earlier.startsWith(place) ? earlier.slice(place.length) : "";
   }
 

@@ -1,7 +1,7 @@
 import { randomBytes, scryptSync } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { undefinedIfMissing, writeDurably } from "./durable-file.js";
+import { replacePrivateFile, undefinedIfMissing } from "../files/replace.js";
 
 const KEY_BYTES = 32;
 
@@ -18,6 +18,6 @@ export async function storedSigningKey(stateDir: string): Promise<Buffer> {
   const stored = Buffer.from((await readFile(file, "utf8").catch(undefinedIfMissing)) ?? "", "hex");
   if (stored.length === KEY_BYTES) return stored;
   const key = randomSigningKey();
-  await writeDurably(file, `${key.toString("hex")}\n`);
+  await replacePrivateFile(file, `${key.toString("hex")}\n`);
   return key;
 }

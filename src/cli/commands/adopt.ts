@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { mkdir, mkdtemp, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { stringify } from "yaml";
@@ -10,6 +10,7 @@ import { PoolsFolder } from "../../config/pools/pools-folder.js";
 import { readWorkerFile, WORKER_FILE } from "../../config/pools/worker-file.js";
 import type { Settings } from "../../config/settings/settings.js";
 import { nomadOptions } from "../../daemon/nomad-options.js";
+import { replaceFile } from "../../files/replace.js";
 import { counted } from "../../model/format.js";
 import { InputError } from "../../model/problems.js";
 import type { PoolSpec, Template } from "../../ports/pool-spec.js";
@@ -49,8 +50,7 @@ export const command = defineCommand({
     await checkCluster(pool, options);
     if (flags.dryRun) return print(text.trimEnd());
     await mkdir(dirname(file), { recursive: true });
-    await writeFile(`${file}.new`, text);
-    await rename(`${file}.new`, file);
+    await replaceFile(file, text);
     print(`Wrote ${file}.`);
     const allocations = counted(adoption.template.adoptedCount ?? 0, "allocation");
     print(

@@ -1,6 +1,7 @@
-import { mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { mkdirSync, symlinkSync } from "node:fs";
 import { createRequire } from "node:module";
 import { delimiter, dirname, join } from "node:path";
+import { replaceUnflushed } from "../../files/replace.js";
 
 const DAEMON_ONLY = /^(POOLWRIGHT_.*|NOMAD_(TOKEN|HTTP_AUTH|CLIENT_KEY))$/i;
 const PUBLIC = /^(PATH|POOLWRIGHT_(POOL|WORKER_ID|URLS?|NODE|QUEUE|QUEUE_TYPE))$/;
@@ -21,10 +22,7 @@ export function linkOwnPrograms(binFolder: string): void {
   mkdirSync(binFolder, { recursive: true, mode: 0o700 });
   for (const [name, target] of Object.entries(OWN_PROGRAMS)) {
     // Replaced in one step, because adopted workers may be using it.
-    const draft = join(binFolder, `${name}.new`);
-    rmSync(draft, { force: true });
-    symlinkSync(target, draft);
-    renameSync(draft, join(binFolder, name));
+    replaceUnflushed(join(binFolder, name), (draft) => symlinkSync(target, draft));
   }
 }
 

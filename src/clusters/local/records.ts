@@ -1,6 +1,7 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
+import { replaceUnflushed } from "../../files/replace.js";
 import { InputError } from "../../model/problems.js";
 
 const VERSION = 1;
@@ -48,8 +49,8 @@ export class Records {
   save(record: WorkerRecord): void {
     const file = join(this.#folder, `${record.id}.json`);
     mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
-    writeFileSync(`${file}.new`, JSON.stringify({ version: VERSION, ...record }), { mode: 0o600 });
-    renameSync(`${file}.new`, file);
+    const text = JSON.stringify({ version: VERSION, ...record });
+    replaceUnflushed(file, (draft) => writeFileSync(draft, text, { mode: 0o600 }));
   }
 
   delete(workerId: string): void {
