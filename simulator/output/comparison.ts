@@ -1,4 +1,4 @@
-import { counted, formatDuration } from "../../src/model/format.js";
+import { alignColumns, counted, formatDuration } from "../../src/model/format.js";
 import type { Bound } from "../bound/bound.js";
 import type { Figures } from "../figures.js";
 import type { Scenario } from "../scenario/scenario.js";
@@ -74,8 +74,5 @@ export function describeBound({ makespan, fractional }: Bound): string {
 
 /** The first column to the left and the others to the right. */
 export function alignedText(table: readonly (readonly string[])[]): string {
-  const widths = (table[0] ?? []).map((_, column) => Math.max(...table.map((row) => row[column]?.length ?? 0)));
-  const pad = (cell: string, column: number): string =>
-    column === 0 ? cell.padEnd(widths[0] ?? 0) : cell.padStart(widths[column] ?? 0);
-  return table.map((row) => row.map(pad).join("  ").trimEnd()).join("\n");
+  return alignColumns(table, (column) => column > 0);
 }

@@ -34,3 +34,18 @@ export function counted(count: number, noun: string): string {
 export function printable(text: string): string {
   return text.replace(/[^\P{Cc}\n\t]/gu, "\uFFFD");
 }
+
+/** Rows as aligned columns. A column is set to the left unless `isRight` picks it. */
+export function alignColumns(
+  rows: readonly (readonly (string | number)[])[],
+  isRight: (column: number) => boolean = () => false,
+): string {
+  const cells = rows.map((row) => row.map((cell) => String(cell).replace(/\s/g, " ")));
+  const columns = (cells[0] ?? []).map((_, column) => ({
+    width: cells.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), 0),
+    pad: isRight(column) ? ("padStart" as const) : ("padEnd" as const),
+  }));
+  const padded = (row: readonly string[]): string[] =>
+    columns.map(({ width, pad }, column) => (row[column] ?? "")[pad](width));
+  return cells.map((row) => padded(row).join("  ").trimEnd()).join("\n");
+}

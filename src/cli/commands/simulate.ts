@@ -18,6 +18,7 @@ import { type Scenario, VIEWS } from "../../../simulator/scenario/scenario.js";
 import { STRATEGIES, strategiesNamed } from "../../../simulator/strategies/catalog.js";
 import { oneOf, parseName, wholeNumber } from "../../config/parsing/values.js";
 import { parseSetFlags } from "../../config/settings/sources.js";
+import { alignColumns } from "../../model/format.js";
 import { InputError } from "../../model/problems.js";
 import { defineCommand } from "../command.js";
 import { flagValue } from "../settings-flags.js";
@@ -69,9 +70,8 @@ type Flags = InferredOptionTypes<typeof flags>;
 
 function list(json: boolean | undefined): void {
   const scenarios = scenarioNames().map((name) => ({ name, description: readScenario(name).description }));
-  const width = Math.max(...scenarios.map(({ name }) => name.length));
   if (json) printJson(scenarios);
-  else for (const { name, description } of scenarios) print(`${name.padEnd(width)}  ${description}`);
+  else print(alignColumns(scenarios.map(({ name, description = "" }) => [name, description])));
 }
 
 function summaryOf(scenario: Scenario, { results }: Comparison): string[] {

@@ -1,5 +1,5 @@
 import type { Options } from "yargs";
-import { printable } from "../../model/format.js";
+import { alignColumns, printable } from "../../model/format.js";
 
 export const jsonFlag = { json: { type: "boolean", describe: "Print JSON" } } as const satisfies Record<
   string,
@@ -23,12 +23,5 @@ export function tell(text: string): void {
 
 /** Aligned columns. A column that holds numbers is set to the right. */
 export function table(header: readonly string[], rows: readonly (readonly (string | number)[])[]): string {
-  const cells = [header, ...rows].map((row) => row.map((cell) => String(cell).replace(/\s/g, " ")));
-  const columns = header.map((_, index) => ({
-    width: cells.reduce((width, row) => Math.max(width, row[index]?.length ?? 0), 0),
-    isNumeric: rows.some((row) => typeof row[index] === "number"),
-  }));
-  const line = (row: readonly string[]): string[] =>
-    columns.map(({ width, isNumeric }, index) => (row[index] ?? "")[isNumeric ? "padStart" : "padEnd"](width));
-  return cells.map((row) => line(row).join("  ").trimEnd()).join("\n");
+  return alignColumns([header, ...rows], (column) => rows.some((row) => typeof row[column] === "number"));
 }
