@@ -1,21 +1,17 @@
 import { parse } from "csv-parse/sync";
 import { InputError } from "../../src/model/problems.js";
+import { DURATION_UNITS_MS } from "../../src/model/units.js";
 
 const DELIMITERS = [",", ";", "\t", "|"];
 const MAX_TITLE_LINES = 50;
 const MAX_HEADER_LENGTH = 10_000;
 
-const UNITS_MS: readonly [string, number][] = [
-  ["ns|nanos|nanoseconds", 1e-6],
-  ["[uµμ]s|micros|microseconds", 1e-3],
-  ["ms|msecs?|millis|milliseconds", 1],
-  ["s|secs?|seconds", 1000],
-  ["mins?|minutes", 60_000],
-  ["h|hrs?|hours", 3_600_000],
-];
+/** In a heading such as `arrival_hour` or `arrival_day` the last word names a part of a date, not a unit. */
+const NOT_A_UNIT = /^(m|d|days?|hour|minute|(milli)?second)$/;
+const UNITS = [...DURATION_UNITS_MS.keys()].filter((name) => !NOT_A_UNIT.test(name));
 
 /** Headers are compared without letter case, spaces or punctuation. */
-const UNIT = `(?:in)?(${UNITS_MS.map(([names]) => names).join("|")})?`;
+const UNIT = `(?:in)?(${UNITS.join("|")})?`;
 const HEADINGS = {
   arrival: new RegExp(
     `^(?:task|job)?(?:arrival|arrived|timestamp)(?:at|time|timestamp|date|datetime)?(?:utc)?${UNIT}$`,
@@ -43,10 +39,6 @@ export interface Header {
   readonly pool: Column | undefined;
 }
 
-function unitMsOf(unit: string | undefined): number | undefined {
-  return UNITS_MS.find(([names]) => new RegExp(`^(?:${names})$`).test(unit ?? ""))?.[1];
-}
-
 function cellsOf(line: string, delimiter: string): string[] {
   try {
     return parse(line.slice(0, MAX_HEADER_LENGTH), { delimiter, trim: true, relax_quotes: true })[0] ?? [];
@@ -66,7 +58,7 @@ export function repeatsHeader(cells: readonly string[], { arrival }: Header): bo
 function candidates(cells: readonly string[], name: keyof typeof HEADINGS): Column[] {
   const matches = cells.flatMap((heading, index) => {
     const match = HEADINGS[name].exec(plain(heading));
-    return match ? [{ index, heading, unitMs: unitMsOf(match[1]) }] : [];
+    return match ? [{ index, heading, unitMs: DURATION_UNITS_MS.get(match[1] ?? "") }] : [];
   });
   // Beside `arrival_s`, a column called `timestamp` is just another column.
   const exact = matches.filter(({ heading }) => plain(heading) === (name === "pool" ? name : `${name}s`));

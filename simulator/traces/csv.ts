@@ -1,12 +1,13 @@
 import { CsvError, parse } from "csv-parse/sync";
 import { unknownName } from "../../src/config/parsing/nearest.js";
 import { DAY_MS } from "../../src/config/parsing/time-zone.js";
+import type { Mark } from "../../src/model/numerals.js";
 import { InputError } from "../../src/model/problems.js";
 import { parseDuration } from "../../src/model/units.js";
 import { MAX_TASKS, MAX_TIME_MS, TOO_LATE, TOO_MANY_TASKS } from "../scenario/limits.js";
 import { type Column, findHeader, type Header, repeatsHeader } from "./csv-header.js";
 import { DateColumn } from "./dates.js";
-import { type Mark, NumberReader } from "./numbers.js";
+import { NumberReader } from "./numbers.js";
 import { firstDate, type Trace } from "./trace.js";
 
 const MAX_ROW_LENGTH = 100_000;

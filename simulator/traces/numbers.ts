@@ -1,11 +1,7 @@
+import { ambiguousMark, type Mark, NUMBER, ungroup } from "../../src/model/numerals.js";
 import { InputError } from "../../src/model/problems.js";
 
-export type Mark = "." | ",";
-
-const PLAIN = /^[+-]?(?:\d+(?:([.,])\d*)?|([.,])\d+)(?:e[+-]?\d+)?$/i;
-const GROUPED = /^[+-]?[1-9]\d{0,2}([.,'’\s])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?$/;
-/** A fraction, or a thousand and more. */
-const AMBIGUOUS = /^[+-]?[1-9]\d{0,2}([.,])\d{3}$/;
+const PLAIN = new RegExp(`^[+-]?${NUMBER}$`, "i");
 
 /** Reads the numbers of one file, whose decimal mark may be a point or a comma. */
 export class NumberReader {
@@ -20,19 +16,18 @@ export class NumberReader {
 
   /** `undefined` if the text is no number. */
   read(text: string, line: number): number | undefined {
-    const ambiguous = AMBIGUOUS.exec(text)?.[1] as Mark | undefined;
+    const ambiguous = ambiguousMark(text);
     if (ambiguous && ambiguous === this.grouping) return Number(text.replace(ambiguous, ""));
     if (ambiguous && !this.firstAmbiguous.has(ambiguous)) this.firstAmbiguous.set(ambiguous, { text, line });
-    const plain = PLAIN.exec(text);
-    if (plain) {
-      const mark = plain[1] ?? plain[2];
+    if (PLAIN.test(text)) {
+      const mark = /[.,]/.exec(text)?.[0];
       if (mark && !ambiguous) this.decimalMarksSeen.add(mark as Mark);
       return Number(text.replace(",", "."));
     }
-    const [, separator, mark] = GROUPED.exec(text) ?? [];
-    if (separator === undefined) return undefined;
+    const { separator, plain } = ungroup(text) ?? {};
+    if (plain === undefined) return undefined;
     if (separator === "." || separator === ",") this.decimalMarksSeen.add(other(separator));
-    return Number(text.replaceAll(separator, "").replace(mark ?? ".", "."));
+    return Number(plain);
   }
 
   /**

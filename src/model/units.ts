@@ -1,16 +1,18 @@
+import { ambiguousMark, NUMBER } from "./numerals.js";
 import { InputError } from "./problems.js";
 
-const NUMBER = String.raw`(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?`;
 const QUANTITY = new RegExp(String.raw`^([+-]?${NUMBER})\s*([a-z%]*)$`);
-const DURATION_PART = new RegExp(String.raw`(${NUMBER})\s*([a-z]+)\s*`, "gy");
+const DURATION_PART = new RegExp(String.raw`(${NUMBER})\s*([a-zµμ]+)\s*`, "gy");
 const MAX_LENGTH = 100;
 
 /** From each spelling of a unit to its size. */
 const unitTable = (...rows: [number, string][]): ReadonlyMap<string, number> =>
   new Map(rows.flatMap(([size, names]) => names.split("|").map((name) => [name, size] as const)));
 
-const DURATION_UNITS_MS = unitTable(
-  [1, "ms|msec|millis|millisecond|milliseconds"],
+export const DURATION_UNITS_MS = unitTable(
+  [1e-6, "ns|nanos|nanoseconds"],
+  [1e-3, "us|µs|μs|micros|microseconds"],
+  [1, "ms|msec|msecs|millis|millisecond|milliseconds"],
   [1000, "s|sec|secs|second|seconds"],
   [60_000, "m|min|mins|minute|minutes"],
   [3_600_000, "h|hr|hrs|hour|hours"],
@@ -36,7 +38,7 @@ function normalized(text: string | number): string {
 }
 
 function scaled(digits: string, unit: number, text: string | number): number {
-  if (/^[+-]?[1-9]\d{0,2},\d{3}$/.test(digits)) {
+  if (ambiguousMark(digits) === ",") {
     refuse(text, `is ambiguous: write ${digits.replace(",", "")} or ${digits.replace(",", ".")}`);
   }
   const value = Number(digits.replace(",", "."));

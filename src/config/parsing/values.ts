@@ -1,3 +1,4 @@
+import { ambiguousMark, ungroup } from "../../model/numerals.js";
 import { InputError } from "../../model/problems.js";
 import { parseDuration, parseNumber } from "../../model/units.js";
 import { nearest } from "./nearest.js";
@@ -45,11 +46,9 @@ export function between(min: number, max: number, parse: Parser<number> = parseN
 /** Drops thousands separators. For figures that have no use for three decimals, where `2.400` must not pass for 2.4. */
 export function ungrouped(text: string): string {
   const digits = text.trim();
-  const separator = /^[1-9]\d{0,2}([.,_'’\s])\d{3}(?:\1\d{3})*$/.exec(digits)?.[1];
-  if (separator === undefined) return text;
-  const whole = digits.replaceAll(separator, "");
-  if (/^\d+[.,]\d+$/.test(digits)) throw new InputError(`"${digits}" is ambiguous: if it is ${whole}, write that`);
-  return whole;
+  const plain = ungroup(digits)?.plain ?? text;
+  if (ambiguousMark(digits)) throw new InputError(`"${digits}" is ambiguous: if it is ${plain}, write that`);
+  return plain;
 }
 
 export const parseLargeNumber = (text: string): number => parseNumber(ungrouped(text));
