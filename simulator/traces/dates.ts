@@ -1,3 +1,4 @@
+import { DateTime } from "luxon";
 import { InputError } from "../../src/model/problems.js";
 
 const MAX_LENGTH = 60;
@@ -76,10 +77,21 @@ function parseTimestamp(text: string): Timestamp | undefined {
   return Number.isNaN(stamp.dayFirstMs) && Number.isNaN(stamp.monthFirstMs) ? undefined : stamp;
 }
 
+/** Rows come in runs of one day, and a trace has millions, so the calendar is asked only when the day changes. */
+const recentDaysMs = new Map<string, number>();
+const MAX_RECENT_DAYS = 1000;
+
 function dateMs(year: string, month: string, day: string): number {
-  const monthIndex = /\D/.test(month) ? MONTHS.indexOf(month.slice(0, 3)) : Number(month) - 1;
-  const date = new Date(Date.UTC(Number(year) + (year.length === 2 ? 2000 : 0), monthIndex, Number(day)));
-  return year.length % 2 === 0 && date.getUTCMonth() === monthIndex ? date.getTime() : Number.NaN;
+  const key = `${year} ${month} ${day}`;
+  const known = recentDaysMs.get(key);
+  if (known !== undefined) return known;
+  const fullYear = Number(year) + (year.length === 2 ? 2000 : 0);
+  const monthNumber = /\D/.test(month) ? MONTHS.indexOf(month.slice(0, 3)) + 1 : Number(month);
+  const isSpelledRight = year.length % 2 === 0 && /^\d+$/.test(day);
+  const ms = isSpelledRight ? DateTime.utc(fullYear, monthNumber, Number(day)).toMillis() : Number.NaN;
+  if (recentDaysMs.size >= MAX_RECENT_DAYS) recentDaysMs.clear();
+  recentDaysMs.set(key, ms);
+  return ms;
 }
 
 function timeOfDayMs(hours: number, minutes: number, seconds: number, half: string | undefined): number {

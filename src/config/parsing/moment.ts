@@ -1,3 +1,4 @@
+import { DateTime } from "luxon";
 import { InputError } from "../../model/problems.js";
 import { parseDuration } from "../../model/units.js";
 
@@ -5,10 +6,9 @@ const CLOCK_TIME = /^(\d\d?):([0-5]\d)$/;
 const DATE_AND_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|[+-]\d\d:?\d\d)?)?$/i;
 
 function nextClockTimeMs(hour: number, minute: number, nowMs: number): number {
-  const date = new Date(nowMs);
-  if (date.setHours(hour, minute, 0, 0) > nowMs) return date.getTime();
-  date.setDate(date.getDate() + 1);
-  return date.setHours(hour, minute);
+  const now = DateTime.fromMillis(nowMs);
+  const on = (day: DateTime): number => day.set({ hour, minute }).startOf("minute").toMillis();
+  return on(now) > nowMs ? on(now) : on(now.plus({ days: 1 }));
 }
 
 function momentMs(text: string, nowMs: number): number {
@@ -16,8 +16,7 @@ function momentMs(text: string, nowMs: number): number {
   if (Number(hour) < 24) return nextClockTimeMs(Number(hour), Number(minute), nowMs);
   const [, day, time = "00:00", zone = ""] = DATE_AND_TIME.exec(text) ?? [];
   if (day === undefined) return /[:/-]/.test(text) ? Number.NaN : nowMs + parseDuration(text);
-  // `Date` reads the 30th of February as a day in March.
-  return new Date(day).toJSON()?.startsWith(day) ? Date.parse(`${day}T${time}${zone.toUpperCase()}`) : Number.NaN;
+  return DateTime.fromISO(`${day}T${time}${zone.toUpperCase()}`).toMillis();
 }
 
 /** A time to come: `2h` from now, the next `18:00`, or `2030-01-31 18:00`. Without an offset it is local time. */

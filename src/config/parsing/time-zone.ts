@@ -1,3 +1,4 @@
+import { IANAZone } from "luxon";
 import { InputError } from "../../model/problems.js";
 import { unknownName } from "./nearest.js";
 
@@ -14,14 +15,14 @@ export interface ClockChange {
   readonly toWallMs: number;
 }
 
+/** Luxon knows the offsets. This adds what a schedule needs when the clocks skip or repeat an hour. */
 export class TimeZone {
-  readonly #format: Intl.DateTimeFormat;
+  readonly #zone: IANAZone;
 
   /** Throws an `InputError` for a name that is not in the IANA database. */
   constructor(name: string) {
-    try {
-      this.#format = new Intl.DateTimeFormat("en", { timeZone: name.trim(), timeZoneName: "longOffset" });
-    } catch {
+    this.#zone = IANAZone.create(name.trim());
+    if (!this.#zone.isValid) {
       throw new InputError(unknownName("time zone", name, ["UTC", ...Intl.supportedValuesOf("timeZone")]));
     }
   }
@@ -58,7 +59,6 @@ export class TimeZone {
   }
 
   #offsetMs(atMs: number): number {
-    const [, sign, hours = 0, minutes = 0] = /GMT([+-])(\d+):(\d+)/.exec(this.#format.format(atMs)) ?? [];
-    return (sign === "-" ? -60_000 : 60_000) * (Number(hours) * 60 + Number(minutes));
+    return this.#zone.offset(atMs) * 60_000;
   }
 }
