@@ -3,8 +3,9 @@ import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { ROOT } from "./files.js";
 
-/** The built command; `npm test` builds it first. */
-export const CLI = join(ROOT, "dist/src/cli/main.js");
+/** The built checkout under test: this one, which `npm test` builds first, unless another is named. */
+export const BUILT = process.env.BUILT_CHECKOUT ?? ROOT;
+export const CLI = join(BUILT, "dist/src/cli/main.js");
 
 interface Options {
   cwd?: string;
