@@ -13,14 +13,14 @@ export async function run(): Promise<void> {
   setFlagsFromString("--expose-gc");
   const collectGarbage = runInNewContext("gc");
   const endurance = new Endurance(DEFAULT_SCALER_SETTINGS.intervalMs);
-  const { vault, world } = endurance.simulation;
+  const { store, world } = endurance.simulation;
   const samples = [];
   for (let day = 1; day <= DAYS; day++) {
     await endurance.runDay();
     if (day % BASELINE_DAY !== 0) continue;
     collectGarbage();
     const heapMb = process.memoryUsage().heapUsed / 2 ** 20;
-    samples.push({ day, tasks: world.tasks.finished, heapMb, stateBytes: vault.text?.length ?? 0 });
+    samples.push({ day, tasks: world.tasks.finished, heapMb, stateBytes: store.text?.length ?? 0 });
   }
   printTable([
     ["day", "tasks done", "heap, MB", "state, bytes"],

@@ -17,6 +17,20 @@ export class Random {
     return uniformFloat64(this.generator);
   }
 
+  /** A chance of 0 draws nothing, so what is turned off costs no time. */
+  chance(probability: number): boolean {
+    return probability > 0 && this.uniform() < probability;
+  }
+
+  /** A whole number, both ends included. */
+  between(least: number, most: number): number {
+    return least + Math.floor(this.uniform() * (most - least + 1));
+  }
+
+  pick<T>(choices: readonly T[]): T {
+    return choices[this.between(0, choices.length - 1)] as T;
+  }
+
   exponential(mean: number): number {
     return -mean * Math.log(1 - this.uniform());
   }

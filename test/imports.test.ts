@@ -56,12 +56,12 @@ const imports = [...sources].flatMap(([from, text]) =>
 const offenders = (isWrong: (edge: (typeof imports)[number]) => boolean) =>
   imports.filter(isWrong).map(({ from, to }) => `${from} imports ${to}`);
 
-/** Every file and package that loading `file` can load. */
-function loadedBy(file: string) {
+/** Every file and package that loading `file` can load, and with `types` those that compiling it needs. */
+function loadedBy(file: string, { types = false } = {}) {
   const loaded = new Set<string>();
   const visit = (importer: string) => {
     for (const { from, to, isLoaded } of imports) {
-      if (from !== importer || !isLoaded || loaded.has(to)) continue;
+      if (from !== importer || !(isLoaded || types) || loaded.has(to)) continue;
       loaded.add(to);
       visit(to);
     }
@@ -124,7 +124,7 @@ describe("imports", () => {
     ).toEqual([]);
   });
 
-  it("form no cycle at run time", () => {
-    expect([...sources.keys()].filter((file) => loadedBy(file).includes(file))).toEqual([]);
+  it("form no cycle, not even of types", () => {
+    expect([...sources.keys()].filter((file) => loadedBy(file, { types: true }).includes(file))).toEqual([]);
   });
 });

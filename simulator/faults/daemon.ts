@@ -4,17 +4,17 @@ import type { Cluster } from "../../src/ports/cluster.js";
 import type { Queues } from "../../src/ports/queues.js";
 import type { Scaler, ScalerEvent, ScalerParts } from "../../src/scaler/api.js";
 import { createScaler } from "../../src/scaler/scaler.js";
-import { type Judge, Told } from "./judge.js";
+import { type Judge, LastReadings } from "./judge.js";
 import type { Readings } from "./readings.js";
-import type { Vault } from "./vault.js";
+import type { SharedStore } from "./shared-store.js";
 import type { FaultWorld } from "./world.js";
 import type { Writes } from "./writes.js";
 
-export interface Surroundings {
+export interface DaemonParts {
   readonly world: FaultWorld;
   readonly readings: Readings;
   readonly writes: Writes;
-  readonly vault: Vault;
+  readonly store: SharedStore;
   readonly judge: Judge;
   /** May replace some of a scaler's parts. */
   readonly adapt: (parts: ScalerParts) => ScalerParts;
@@ -26,30 +26,30 @@ const unused = { check: async () => [], close: async () => {} };
 export class Daemon {
   readonly scaler: Scaler;
   isDead = false;
-  readonly #around: Surroundings;
+  readonly #shared: DaemonParts;
   readonly #name: string;
-  readonly #told = new Told();
+  readonly #lastRead = new LastReadings();
   #iteration: Promise<void> | undefined;
   #dueAtMs = 0;
   #freeze: { readonly untilMs: number; readonly waiting: (() => void)[] } | undefined;
   #onFreeze = (): void => {};
 
-  constructor(name: string, around: Surroundings) {
+  constructor(name: string, shared: DaemonParts) {
     this.#name = name;
-    this.#around = around;
-    this.scaler = createScaler(around.adapt(this.#parts()));
+    this.#shared = shared;
+    this.scaler = createScaler(shared.adapt(this.#parts()));
   }
 
   /** It leads, and would answer a request. */
   get isInCharge(): boolean {
-    return !this.isDead && !this.#freeze && this.#around.vault.holds(this);
+    return !this.isDead && !this.#freeze && this.#shared.store.holds(this);
   }
 
   /** One tick. Gives a promise only if it has work to do. */
   step(): Promise<void> | undefined {
-    const { world, vault } = this.#around;
+    const { world, store } = this.#shared;
     if (this.isDead || world.nowMs < (this.#freeze?.untilMs ?? 0)) return undefined;
-    if (vault.holds(this)) vault.claim(this);
+    if (store.holds(this)) store.claim(this);
     const thawed = this.#freeze;
     this.#freeze = undefined;
     for (const resume of thawed?.waiting ?? []) resume();
@@ -73,7 +73,7 @@ export class Daemon {
   }
 
   freeze(forMs: number): void {
-    this.#freeze ??= { untilMs: this.#around.world.nowMs + forMs, waiting: [] };
+    this.#freeze ??= { untilMs: this.#shared.world.nowMs + forMs, waiting: [] };
     this.#trace(`freezes for ${forMs / 1000}s`);
     this.#onFreeze();
   }
@@ -85,38 +85,38 @@ export class Daemon {
 
   /** Any call to a port. */
   async #call<T>(effect: () => T): Promise<T> {
-    const { world } = this.#around;
-    if (!this.isDead && world.strikes("daemonDeaths")) this.die();
+    const { world } = this.#shared;
+    if (!this.isDead && world.happens("daemonDeaths")) this.die();
     if (this.isDead) throw new Error("the daemon is dead");
     try {
       const result = effect();
-      if (!world.strikes("timeouts")) return result;
-      this.freeze(world.dice.between(3, 10) * 1000);
+      if (!world.happens("timeouts")) return result;
+      this.freeze(world.random.between(3, 10) * 1000);
       throw new Error("timed out");
     } finally {
-      if (world.strikes("daemonFreezes")) this.freeze(world.dice.between(1, 90) * 1000);
+      if (world.happens("daemonFreezes")) this.freeze(world.random.between(1, 90) * 1000);
       const freeze = this.#freeze;
       if (freeze) await new Promise<void>((resume) => freeze.waiting.push(resume));
     }
   }
 
   #write(what: string, effect: () => void): Promise<void> {
-    const { world, vault, judge } = this.#around;
+    const { world, store, judge } = this.#shared;
     return this.#call(() => {
       this.#trace(what);
-      judge.written(what, vault.holds(this));
-      if (world.strikes("writeErrors")) throw new Error("the cluster refused");
-      if (world.strikes("lateWrites")) {
-        world.at(world.nowMs + world.dice.between(1, 4) * 1000, () => ignoringErrors(effect));
+      judge.written(what, store.holds(this));
+      if (world.happens("writeErrors")) throw new Error("the cluster refused");
+      if (world.happens("lateWrites")) {
+        world.at(world.nowMs + world.random.between(1, 4) * 1000, () => ignoringErrors(effect));
         throw new Error("timed out");
       }
       effect();
-      if (world.strikes("lostReplies")) throw new Error("the reply was lost");
+      if (world.happens("lostReplies")) throw new Error("the reply was lost");
     });
   }
 
   #parts(): ScalerParts {
-    const { world, readings, vault } = this.#around;
+    const { world, readings, store } = this.#shared;
     const bornAtMs = world.nowMs;
     let launched = 0;
     return {
@@ -125,14 +125,14 @@ export class Daemon {
       queues: this.#queues(),
       clock: { nowMs: () => world.wallMs, monotonicMs: () => world.nowMs - bornAtMs },
       store: {
-        read: () => this.#call(() => vault.read()),
-        write: (value, revision) => this.#call(() => vault.write(value, revision)),
-        setAside: () => this.#call(() => vault.keepCopy()),
+        read: () => this.#call(() => store.read()),
+        write: (value, revision) => this.#call(() => store.write(value, revision)),
+        setAside: () => this.#call(() => store.keepCopy()),
       },
       lease: {
-        acquire: () => this.#call(() => vault.claim(this)),
-        isHeld: () => !this.isDead && vault.holds(this),
-        release: async () => vault.release(this),
+        acquire: () => this.#call(() => store.claim(this)),
+        isHeld: () => !this.isDead && store.holds(this),
+        release: async () => store.release(this),
       },
       planner: plan,
       settings: world.setup.settings,
@@ -143,12 +143,12 @@ export class Daemon {
   }
 
   #cluster(): Cluster {
-    const { readings, writes } = this.#around;
+    const { readings, writes } = this.#shared;
     return {
       ...unused,
       read: async () => {
-        this.#told.cluster = await this.#call(() => readings.cluster());
-        return this.#told.cluster;
+        this.#lastRead.cluster = await this.#call(() => readings.cluster());
+        return this.#lastRead.cluster;
       },
       start: (launch) => this.#write(`start ${launch.id} on ${launch.node}`, () => writes.start(launch)),
       pill: (id) => this.#write(`pill ${id}`, () => writes.pill(id)),
@@ -158,13 +158,17 @@ export class Daemon {
   }
 
   #queues(): Queues {
-    const { world, readings, writes } = this.#around;
+    const { world, readings, writes } = this.#shared;
     return {
       ...unused,
+      check: async (specs) =>
+        [...readings.queues(specs).values()].flatMap((reading) =>
+          reading.kind === "known" ? [] : [{ severity: "error", message: reading.cause }],
+        ),
       read: async (specs) => {
-        this.#told.queues = new Map();
-        this.#told.queues = await this.#call(() => readings.queues(specs));
-        return this.#told.queues;
+        this.#lastRead.queues = new Map();
+        this.#lastRead.queues = await this.#call(() => readings.queues(specs));
+        return this.#lastRead.queues;
       },
       redelivers: ({ name }) => world.pools.get(name)?.spec.redelivers ?? true,
       workerEnded: (id, ending) => this.#call(() => writes.workerEnded(id, ending)),
@@ -173,15 +177,15 @@ export class Daemon {
 
   #hear(event: ScalerEvent): void {
     if (this.isDead) return;
-    if (event.type === "planned") this.#around.judge.planned(event.plan, this.#told);
-    if (!this.#around.world.trace || event.type === "iterated") return;
+    if (event.type === "planned") this.#shared.judge.planned(event.plan, this.#lastRead);
+    if (!this.#shared.world.trace || event.type === "iterated") return;
     const { atMs: _, type, ...rest } = event;
     if (event.type !== "planned") this.#trace(`${type} ${JSON.stringify(rest)}`);
     else for (const stop of event.plan.stop) this.#trace(`plans to ${stop.how} ${stop.worker}: ${stop.reason}`);
   }
 
   #trace(line: string): void {
-    this.#around.world.trace?.(`${this.#name}: ${line}`);
+    this.#shared.world.trace?.(`${this.#name}: ${line}`);
   }
 }
 

@@ -1,5 +1,5 @@
 import { DEFAULT_SCALER_SETTINGS } from "../../src/scaler/settings.js";
-import { Dice } from "./dice.js";
+import { Random } from "../random.js";
 import { faultNode, faultPool } from "./draw.js";
 import { Simulation } from "./simulation.js";
 
@@ -14,7 +14,7 @@ const MILD_FAULTS = { crashes: 0.0005, staleReads: 0.05, writeErrors: 0.02, lost
  */
 export class Endurance {
   readonly simulation: Simulation;
-  readonly #dice = new Dice(1, "endurance");
+  readonly #random = new Random(1, "endurance");
   #day = 0;
 
   constructor(intervalMs: number) {
@@ -58,8 +58,8 @@ export class Endurance {
 
   #publishBatch(queue: string): void {
     const { tasks, nowMs } = this.simulation.world;
-    for (let count = this.#dice.between(0, 20); count > 0; count--) {
-      tasks.publish(queue, this.#dice.logNormal(5 * MINUTE_MS, 0.5), nowMs);
+    for (let count = this.#random.between(0, 20); count > 0; count--) {
+      tasks.publish(queue, this.#random.logNormal(5 * MINUTE_MS, 0.5), nowMs);
     }
   }
 }

@@ -42,7 +42,7 @@ export class Job {
   signalledAtMs: number | undefined;
   pilled = false;
   ignoresPills = false;
-  /** The task service has been told that it has ended, and gives it no more tasks. */
+  /** The task service has been lastRead that it has ended, and gives it no more tasks. */
   released = false;
 
   constructor(

@@ -27,8 +27,8 @@ export class Violation extends Error {
   }
 }
 
-/** What the back ends last told one daemon. */
-export class Told {
+/** What the back ends last lastRead one daemon. */
+export class LastReadings {
   cluster: ClusterState = { nodes: [], workers: [] };
   queues: ReadonlyMap<string, QueueReading> = new Map();
 
@@ -48,7 +48,7 @@ const UNSEEN_FOR_MS = 30_000;
 const RESTART_ALLOWANCE_MS = 2 * 60_000;
 
 /** What has been decided for a job. */
-interface Sentence {
+interface StopDecision {
   readonly atMs: number;
   readonly stateReads: number;
   mayBeKilled?: boolean;
@@ -70,9 +70,9 @@ export class Judge {
   readonly pinned = new Set<WorldPool>();
   readonly goneSinceMs = new WeakMap<WorldPool, number>();
 
-  readonly #sentences = new WeakMap<Job, Sentence>();
-  /** Sentences on ids that no job has had yet. A start that timed out may still arrive. */
-  #pending = new Map<string, Sentence>();
+  readonly #decisions = new WeakMap<Job, StopDecision>();
+  /** Decisions on ids that no job has had yet. A start that timed out may still arrive. */
+  #pending = new Map<string, StopDecision>();
   readonly #servedAtMs = new WeakMap<WorldPool, number>();
   #stateReads = 0;
 
@@ -86,7 +86,7 @@ export class Judge {
     const { jobs, tasks, nowMs } = this.world;
     for (const job of jobs.values()) {
       const serves = job.ours && job.phase === "running" && job.isReachable && nowMs - job.upAtMs >= UNSEEN_FOR_MS;
-      if (serves && !this.#sentences.has(job)) this.#servedAtMs.set(job.pool, nowMs);
+      if (serves && !this.#decisions.has(job)) this.#servedAtMs.set(job.pool, nowMs);
     }
     if (tasks.acceptedTwice.length > 0) this.violated("result-twice", `task ${tasks.acceptedTwice[0]} has two results`);
   }
@@ -102,7 +102,7 @@ export class Judge {
 
   started(job: Job): void {
     const pending = this.#pending.get(job.id);
-    if (pending) this.#sentences.set(job, pending);
+    if (pending) this.#decisions.set(job, pending);
     const { name, max } = job.pool.spec;
     const count = this.world.workersOf(name).length;
     if (count > max && !this.stateDamaged) this.violated("max", `${job.id} is worker ${count}, and max is ${max}`);
@@ -112,20 +112,20 @@ export class Judge {
     this.#stateReads++;
   }
 
-  stored(state: object): void {
-    for (const { id, pill } of (state as StoredState).workers) if (pill) this.#sentence(id).isStored = true;
+  stored({ workers = [] }: Partial<StoredState>): void {
+    for (const { id, pill } of workers) if (pill) this.#decision(id).isStored = true;
   }
 
   pilled(job: Job): void {
-    if (!this.#sentences.get(job)?.isStored) this.violated("state", `the pill of ${job.id} was sent, and not stored`);
+    if (!this.#decisions.get(job)?.isStored) this.violated("state", `the pill of ${job.id} was sent, and not stored`);
   }
 
-  planned({ stop }: Plan, told: Told): void {
-    for (const { worker } of stop) this.#sentence(worker);
+  planned({ stop }: Plan, lastRead: LastReadings): void {
+    for (const { worker } of stop) this.#decision(worker);
     for (const { worker, how } of stop) {
       const job = this.world.jobs.get(worker);
-      if (how === "kill" && (!job || this.#mayKill(job))) this.#sentence(worker).mayBeKilled = true;
-      if (job?.phase === "running" && !told.figures(job.pool.spec.name) && !this.#mayStopBlindly(job, told)) {
+      if (how === "kill" && (!job || this.#mayKill(job))) this.#decision(worker).mayBeKilled = true;
+      if (job?.phase === "running" && !lastRead.figures(job.pool.spec.name) && !this.#mayStopBlindly(job, lastRead)) {
         this.violated("blind-shrink", `${worker} is stopped while its pool's figures are missing`);
       }
     }
@@ -134,21 +134,21 @@ export class Judge {
   /** The scaler ends a job, or takes its tasks away. */
   interrupted(job: Job, how: string): void {
     if (job.work.length === 0) return;
-    const sentence = this.#sentences.get(job);
-    if (sentence?.mayBeKilled || (sentence && this.#isOverdue(sentence))) return;
+    const decision = this.#decisions.get(job);
+    if (decision?.mayBeKilled || (decision && this.#isOverdue(decision))) return;
     this.violated(job.pool.spec.redelivers === false ? "task-lost" : "busy-kill", `${job.id} was ${how} while busy`);
   }
 
-  #sentence(id: string): Sentence {
+  #decision(id: string): StopDecision {
     const job = this.world.jobs.get(id);
     const { nowMs } = this.world;
-    const sentence = (job ? this.#sentences.get(job) : this.#pending.get(id)) ?? {
+    const decision = (job ? this.#decisions.get(job) : this.#pending.get(id)) ?? {
       atMs: nowMs,
       stateReads: this.#stateReads,
     };
-    if (job) this.#sentences.set(job, sentence);
-    else this.#pending = new Map([...this.#pending].slice(-100)).set(id, sentence);
-    return sentence;
+    if (job) this.#decisions.set(job, decision);
+    else this.#pending = new Map([...this.#pending].slice(-100)).set(id, decision);
+    return decision;
   }
 
   /** By `direct`, or by the force-kill rule. */
@@ -166,28 +166,28 @@ export class Judge {
     return ready + (inFlight ?? 0) > 0;
   }
 
-  #isOverdue({ atMs, stateReads }: Sentence): boolean {
+  #isOverdue({ atMs, stateReads }: StopDecision): boolean {
     const allowanceMs = this.clockJumped ? (this.#stateReads - stateReads) * RESTART_ALLOWANCE_MS : 0;
     return this.world.nowMs - atMs + allowanceMs >= this.world.setup.settings.maxDurationMs;
   }
 
   /** A held pool loses a worker only to a drain, a pin, being an orphan, or another pool's first worker. */
-  #mayStopBlindly({ id, pool, node }: Job, told: Told): boolean {
+  #mayStopBlindly({ id, pool, node }: Job, lastRead: LastReadings): boolean {
     const { nowMs, pools, setup } = this.world;
-    const isDraining = (nodeId: string): boolean => told.cluster.nodes.some((n) => n.id === nodeId && n.draining);
-    const isPlaced = told.cluster.workers.some((worker) => worker.id === id && worker.phase !== "waiting");
+    const isDraining = (nodeId: string): boolean => lastRead.cluster.nodes.some((n) => n.id === nodeId && n.draining);
+    const isPlaced = lastRead.cluster.workers.some((worker) => worker.id === id && worker.phase !== "waiting");
     const isOrphan = nowMs - (this.goneSinceMs.get(pool) ?? nowMs) >= setup.settings.scaleAfterMs;
     if (isDraining(node.spec.id) || !isPlaced || isOrphan || this.pinned.has(pool)) return true;
-    return [...pools.values()].some((other) => this.#lacksFirstWorker(other, told));
+    return [...pools.values()].some((other) => this.#lacksFirstWorker(other, lastRead));
   }
 
-  #lacksFirstWorker(pool: WorldPool, told: Told): boolean {
-    const figures = told.figures(pool.spec.name);
+  #lacksFirstWorker(pool: WorldPool, lastRead: LastReadings): boolean {
+    const figures = lastRead.figures(pool.spec.name);
     const hasTasks = figures !== undefined && figures.ready + (figures.inFlight ?? 1) > 0;
     const isStaying = ({ id, phase }: ClusterWorker): boolean => {
       const job = this.world.jobs.get(id);
-      return phase === "running" && job?.pool === pool && job.isLive && !this.#sentences.has(job);
+      return phase === "running" && job?.pool === pool && job.isLive && !this.#decisions.has(job);
     };
-    return (hasTasks || this.pinned.has(pool)) && !told.cluster.workers.some(isStaying);
+    return (hasTasks || this.pinned.has(pool)) && !lastRead.cluster.workers.some(isStaying);
   }
 }

@@ -11,7 +11,7 @@ const MOST_STALE_INTERVALS = 2;
 const MOST_OMISSIONS_IN_A_ROW = 2;
 
 /** The last few true values of something, from which a stale read is served. */
-class Past<T> {
+class RecentValues<T> {
   #values: { atMs: number; value: T }[] = [];
 
   constructor(private readonly world: FaultWorld) {}
@@ -23,25 +23,25 @@ class Past<T> {
   }
 
   any(): T {
-    return this.world.dice.pick(this.#values).value;
+    return this.world.random.pick(this.#values).value;
   }
 }
 
 /** The world as its back ends report it: truly, or stale, partial, contradictory, nonsensical or not at all. */
 export class Readings {
-  readonly #states: Past<ClusterState>;
-  readonly #figures = new WeakMap<WorldPool, { past: Past<QueueFigures>; resetAt: number }>();
+  readonly #states: RecentValues<ClusterState>;
+  readonly #figures = new WeakMap<WorldPool, { past: RecentValues<QueueFigures>; resetAt: number }>();
   /** By worker id, how many reads in a row have left it out. */
   #omissions = new Map<string, number>();
 
   constructor(private readonly world: FaultWorld) {
-    this.#states = new Past(world);
+    this.#states = new RecentValues(world);
   }
 
   pools(): PoolEntry[] {
     const { world } = this;
-    if (world.strikes("poolsUnreadable")) throw new Error("pools.dir is unreadable");
-    if (world.strikes("poolsVanish")) return [];
+    if (world.happens("poolsUnreadable")) throw new Error("pools.dir is unreadable");
+    if (world.happens("poolsVanish")) return [];
     return [...world.pools.values()]
       .filter(({ folderGone }) => !folderGone)
       .map(({ spec, invalid }) => ({
@@ -54,31 +54,31 @@ export class Readings {
     const { world } = this;
     let state: ClusterState = { nodes: this.#trueNodes(), workers: this.#trueWorkers() };
     this.#states.add(state);
-    if (world.strikes("clusterErrors")) throw new Error("the cluster is down");
-    if (world.strikes("staleReads")) state = this.#states.any();
-    if (world.strikes("contradictoryReads")) state = { ...state, nodes: this.#states.any().nodes };
+    if (world.happens("clusterErrors")) throw new Error("the cluster is down");
+    if (world.happens("staleReads")) state = this.#states.any();
+    if (world.happens("contradictoryReads")) state = { ...state, nodes: this.#states.any().nodes };
     if (world.chances.partialReads === 0) return state;
-    return { nodes: state.nodes.filter(() => !world.strikes("partialReads")), workers: this.#someOf(state.workers) };
+    return { nodes: state.nodes.filter(() => !world.happens("partialReads")), workers: this.#someOf(state.workers) };
   }
 
   queues(specs: readonly PoolSpec[]): Map<string, QueueReading> {
     const { world } = this;
-    if (world.strikes("queueErrors")) throw new Error("the broker is down");
-    const allGone = world.strikes("queuesVanish");
+    if (world.happens("queueErrors")) throw new Error("the broker is down");
+    const allGone = world.happens("queuesVanish");
     const readings = new Map<string, QueueReading>();
     for (const { name } of specs) {
       const pool = world.pools.get(name);
       if (!pool || pool.queueGone || allGone)
         readings.set(name, { kind: "missing", cause: `there is no queue ${name}` });
       else if (pool.unknown) readings.set(name, { kind: "unknown", cause: "the source timed out" });
-      else if (!world.strikes("partialReads")) readings.set(name, this.#queue(pool));
+      else if (!world.happens("partialReads")) readings.set(name, this.#queue(pool));
     }
     return readings;
   }
 
   #queue(pool: WorldPool): QueueFigures {
     const { world } = this;
-    const history = this.#figures.get(pool) ?? { past: new Past<QueueFigures>(world), resetAt: 0 };
+    const history = this.#figures.get(pool) ?? { past: new RecentValues<QueueFigures>(world), resetAt: 0 };
     this.#figures.set(pool, history);
     const {
       ready,
@@ -87,7 +87,7 @@ export class Readings {
       completed = 0,
       activity,
     } = world.tasks.figures(pool.spec.queue, world.nowMs);
-    if (world.strikes("counterResets")) history.resetAt = completed;
+    if (world.happens("counterResets")) history.resetAt = completed;
     const { view } = world.setup;
     const counts = view === "activity" || view === "counts";
     let figures: QueueFigures = {
@@ -100,23 +100,23 @@ export class Readings {
     };
     const { past } = history;
     past.add(figures);
-    if (world.strikes("staleReads")) figures = past.any();
-    if (world.strikes("contradictoryReads")) {
+    if (world.happens("staleReads")) figures = past.any();
+    if (world.happens("contradictoryReads")) {
       figures = { ...figures, ready: past.any().ready, completed: past.any().completed, activity: past.any().activity };
     }
-    if (!world.strikes("nonsenseFigures")) return figures;
-    const field = world.dice.pick(["ready", "inFlight", "published", "completed"]);
-    return { ...figures, [field]: world.dice.pick([-1, Number.NaN, Number.POSITIVE_INFINITY]) };
+    if (!world.happens("nonsenseFigures")) return figures;
+    const field = world.random.pick(["ready", "inFlight", "published", "completed"]);
+    return { ...figures, [field]: world.random.pick([-1, Number.NaN, Number.POSITIVE_INFINITY]) };
   }
 
   #trueNodes(): Node[] {
     const { world } = this;
-    const strangers = [...world.jobs.values()].filter((job) => !job.ours && job.holdsRoom);
+    const foreignJobs = [...world.jobs.values()].filter((job) => !job.ours && job.holdsRoom);
     const nodes: Node[] = [];
     for (const node of world.nodes.values()) {
       if (world.isDown(node)) continue;
       let { spec } = node;
-      for (const job of strangers) if (job.node === node) spec = { ...spec, foreign: plus(spec.foreign, job.shape) };
+      for (const job of foreignJobs) if (job.node === node) spec = { ...spec, foreign: plus(spec.foreign, job.shape) };
       nodes.push(spec);
     }
     return nodes;
@@ -137,7 +137,7 @@ export class Readings {
     this.#omissions = new Map();
     return workers.filter(({ id }) => {
       const omitted = before.get(id) ?? 0;
-      if (omitted === MOST_OMISSIONS_IN_A_ROW || !this.world.strikes("partialReads")) return true;
+      if (omitted === MOST_OMISSIONS_IN_A_ROW || !this.world.happens("partialReads")) return true;
       this.#omissions.set(id, omitted + 1);
       return false;
     });

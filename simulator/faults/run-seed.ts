@@ -22,14 +22,14 @@ export async function runSeed(seed: number, { adapt, trace }: SeedOptions = {}):
   drawLoad(world);
   const controls = drawStorm(simulation);
   try {
-    await weather(simulation, controls);
-    await simulation.run(RECOVERY_MS, () => world.tasks.unfinished.size === 0 && !unrest(simulation));
+    await runThroughFaults(simulation, controls);
+    await simulation.run(RECOVERY_MS, () => world.tasks.unfinished.size === 0 && !whyNotQuiet(simulation));
   } catch (error) {
     if (error instanceof Violation) return error;
     return new Violation("crash", world.nowMs, (error instanceof Error && error.stack) || messageOf(error));
   }
   const [task] = world.tasks.unfinished.keys();
-  const trouble = task === undefined ? unrest(simulation) : `task ${task} has not finished`;
+  const trouble = task === undefined ? whyNotQuiet(simulation) : `task ${task} has not finished`;
   if (!trouble) return undefined;
   world.trace?.(`status: ${JSON.stringify(simulation.leader?.scaler.status())}`);
   const detail = `${formatDuration(RECOVERY_MS)} after the faults, ${trouble}`;
@@ -37,7 +37,7 @@ export async function runSeed(seed: number, { adapt, trace }: SeedOptions = {}):
 }
 
 /** Runs to the end of the faults. An operator repeats a control until it is confirmed, unless that would do harm. */
-async function weather(simulation: Simulation, controls: Control[]): Promise<void> {
+async function runThroughFaults(simulation: Simulation, controls: Control[]): Promise<void> {
   const { world } = simulation;
   while (world.nowMs <= STORM_MS || (controls.length > 0 && world.nowMs < STORM_MS + RECOVERY_MS)) {
     await simulation.run(10_000);
@@ -49,7 +49,7 @@ async function weather(simulation: Simulation, controls: Control[]): Promise<voi
 }
 
 /** What shows that the scaler has not gone quiet yet. */
-function unrest({ world, judge, leader }: Simulation): string | undefined {
+function whyNotQuiet({ world, judge, leader }: Simulation): string | undefined {
   if (world.nowMs - judge.lastWriteAtMs <= 2 * world.setup.settings.scaleAfterMs)
     return "it still writes to the cluster";
   if (!leader) return "no daemon leads";

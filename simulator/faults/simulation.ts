@@ -1,10 +1,10 @@
 import { messageOf } from "../../src/model/problems.js";
 import type { Control, ScalerParts } from "../../src/scaler/api.js";
-import { Daemon, type Surroundings } from "./daemon.js";
+import { Daemon, type DaemonParts } from "./daemon.js";
 import { Judge } from "./judge.js";
 import { Readings } from "./readings.js";
 import type { Setup } from "./setup.js";
-import { Vault } from "./vault.js";
+import { SharedStore } from "./shared-store.js";
 import { FaultWorld } from "./world.js";
 import { Writes } from "./writes.js";
 
@@ -14,22 +14,22 @@ export type Adapt = (parts: ScalerParts) => ScalerParts;
 export class Simulation {
   readonly world: FaultWorld;
   readonly judge: Judge;
-  readonly vault: Vault;
+  readonly store: SharedStore;
   /** One for each host. A dead one is replaced after a while. */
   readonly daemons: Daemon[] = [];
-  readonly #around: Surroundings;
-  readonly #mourned = new WeakSet<Daemon>();
-  #born = 0;
+  readonly #shared: DaemonParts;
+  readonly #beingReplaced = new WeakSet<Daemon>();
+  #booted = 0;
 
   constructor(setup: Setup, adapt: Adapt = (parts) => parts) {
     const world = new FaultWorld(setup);
     const judge = new Judge(world);
-    const vault = new Vault(world, judge);
+    const store = new SharedStore(world, judge);
     this.world = world;
     this.judge = judge;
-    this.vault = vault;
-    this.#around = { world, judge, vault, adapt, readings: new Readings(world), writes: new Writes(world, judge) };
-    world.pillDesk = () => this.leader?.scaler;
+    this.store = store;
+    this.#shared = { world, judge, store, adapt, readings: new Readings(world), writes: new Writes(world, judge) };
+    world.pillSource = () => this.leader?.scaler;
     for (let host = 0; host < setup.daemons; host++) this.#boot(host);
   }
 
@@ -56,11 +56,11 @@ export class Simulation {
   /** Kills a host's daemon, and starts another after `downForMs`. */
   restart(host: number, downForMs: number): void {
     const daemon = this.daemons[host];
-    if (!daemon || this.#mourned.has(daemon)) return;
+    if (!daemon || this.#beingReplaced.has(daemon)) return;
     if (!daemon.isDead) daemon.die();
-    this.#mourned.add(daemon);
+    this.#beingReplaced.add(daemon);
     this.world.at(this.world.nowMs + downForMs, () => {
-      this.vault.release(daemon);
+      this.store.release(daemon);
       this.#boot(host);
     });
   }
@@ -82,10 +82,11 @@ export class Simulation {
   }
 
   #replaceSoon(host: number, daemon: Daemon): void {
-    if (!this.#mourned.has(daemon)) this.restart(host, this.world.dice.pick([1000, 1000, 5000, 20_000, 60_000]));
+    if (!this.#beingReplaced.has(daemon))
+      this.restart(host, this.world.random.pick([1000, 1000, 5000, 20_000, 60_000]));
   }
 
   #boot(host: number): void {
-    this.daemons[host] = new Daemon(`d${++this.#born}`, this.#around);
+    this.daemons[host] = new Daemon(`d${++this.#booted}`, this.#shared);
   }
 }

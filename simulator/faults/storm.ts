@@ -1,6 +1,6 @@
 import type { Control } from "../../src/scaler/api.js";
-import { Dice } from "./dice.js";
-import { DOOMED_POOL, faultNode, STORM_MS } from "./draw.js";
+import { Random } from "../random.js";
+import { DELETED_POOL, faultNode, STORM_MS } from "./draw.js";
 import type { WorldNode, WorldPool } from "./job.js";
 import { type Chances, WORST_CHANCES } from "./setup.js";
 import type { Simulation } from "./simulation.js";
@@ -9,7 +9,7 @@ const HOUR_MS = 3_600_000;
 
 interface Target {
   readonly simulation: Simulation;
-  readonly dice: Dice;
+  readonly random: Random;
   readonly pool: WorldPool;
   readonly node: WorldNode;
   /** Controls that an operator is about to send. */
@@ -53,23 +53,23 @@ const EPISODES: Readonly<Record<string, Episode>> = {
   "node joins": ({ simulation: { world }, node }) =>
     void world.addNode(faultNode(`n${world.nodes.size + 1}`, node.spec.capacity)),
   // It takes room without warning, and tasks from our queue, so the scaler gets to hear its name.
-  "another owner's job": ({ simulation: { world }, pool, node, dice }) => {
-    const job = world.submit(`${pool.spec.name}-x-${dice.between(1, 1e9)}`, pool, node, pool.spec.shape, "v0", false);
+  "another owner's job": ({ simulation: { world }, pool, node, random }) => {
+    const job = world.submit(`${pool.spec.name}-x-${random.between(1, 1e9)}`, pool, node, pool.spec.shape, "v0", false);
     return () => {
       world.kill(job);
       world.jobs.delete(job.id);
     };
   },
-  "clock jumps": ({ simulation: { world, judge }, dice }) => {
-    world.clockErrorMs += dice.pick([-1, 1]) * dice.pick([30_000, HOUR_MS, 13 * HOUR_MS]);
+  "clock jumps": ({ simulation: { world, judge }, random }) => {
+    world.clockErrorMs += random.pick([-1, 1]) * random.pick([30_000, HOUR_MS, 13 * HOUR_MS]);
     judge.clockJumped = true;
     return undefined;
   },
-  "daemon restarts": ({ simulation, dice }) =>
-    void simulation.restart(dice.between(0, simulation.daemons.length - 1), dice.pick([1000, 30_000])),
-  "state damaged": ({ simulation, dice }) => void (dice.chance(0.4) && simulation.vault.damage()),
-  "worker.yml edited": ({ pool, dice }) => {
-    const revision = `v${dice.between(1, 1e9)}`;
+  "daemon restarts": ({ simulation, random }) =>
+    void simulation.restart(random.between(0, simulation.daemons.length - 1), random.pick([1000, 30_000])),
+  "state damaged": ({ simulation, random }) => void (random.chance(0.4) && simulation.store.damage()),
+  "worker.yml edited": ({ pool, random }) => {
+    const revision = `v${random.between(1, 1e9)}`;
     pool.spec = { ...pool.spec, launchRevision: revision, fileRevision: revision };
     return undefined;
   },
@@ -78,13 +78,13 @@ const EPISODES: Readonly<Record<string, Episode>> = {
     controls.push({ type: "pause", pool: pool.spec.name });
     return () => controls.push({ type: "resume", pool: pool.spec.name });
   },
-  "operator pins": ({ simulation: { world, judge }, pool, dice, controls }) => {
+  "operator pins": ({ simulation: { world, judge }, pool, random, controls }) => {
     const { name, max } = pool.spec;
     judge.pinned.add(pool);
     controls.push({
       type: "pin",
       pool: name,
-      workers: Math.min(max, dice.between(0, 3)),
+      workers: Math.min(max, random.between(0, 3)),
       untilMs: world.wallMs + HOUR_MS,
     });
     return () => controls.push({ type: "unpin", pool: name });
@@ -92,10 +92,10 @@ const EPISODES: Readonly<Record<string, Episode>> = {
 };
 
 function byChance(fault: keyof Chances): Episode {
-  return ({ simulation: { world }, dice }) => {
+  return ({ simulation: { world }, random }) => {
     // A worker that ignores its pill stays for as long as a pill waits.
     if (fault === "ignoredPills" && world.setup.settings.maxDurationMs > HOUR_MS) return undefined;
-    world.chances[fault] = WORST_CHANCES[fault] * dice.pick([0.2, 0.5, 1]);
+    world.chances[fault] = WORST_CHANCES[fault] * random.pick([0.2, 0.5, 1]);
     return () => {
       world.chances[fault] = 0;
     };
@@ -111,15 +111,21 @@ const ALL_EPISODES = [...Object.entries(EPISODES), ...CHANCE_FAULTS.map((fault) 
  */
 export function drawStorm(simulation: Simulation): Control[] {
   const { world } = simulation;
-  const dice = new Dice(world.setup.seed, "storm");
+  const random = new Random(world.setup.seed, "storm");
   const controls: Control[] = [];
-  const pools = [...world.pools.values()].filter(({ spec }) => spec.name !== DOOMED_POOL);
-  const share = dice.pick([0.1, 0.2, 0.35]);
-  for (const [name, episode] of ALL_EPISODES.filter(() => dice.chance(share))) {
-    for (let times = dice.between(1, 3); times > 0; times--) {
-      const target = { simulation, dice, controls, pool: dice.pick(pools), node: dice.pick([...world.nodes.values()]) };
-      const fromMs = dice.between(0, STORM_MS - 20_000);
-      const untilMs = Math.min(STORM_MS, fromMs + dice.pick([10_000, 45_000, 150_000, STORM_MS]));
+  const pools = [...world.pools.values()].filter(({ spec }) => spec.name !== DELETED_POOL);
+  const share = random.pick([0.1, 0.2, 0.35]);
+  for (const [name, episode] of ALL_EPISODES.filter(() => random.chance(share))) {
+    for (let times = random.between(1, 3); times > 0; times--) {
+      const target = {
+        simulation,
+        random,
+        controls,
+        pool: random.pick(pools),
+        node: random.pick([...world.nodes.values()]),
+      };
+      const fromMs = random.between(0, STORM_MS - 20_000);
+      const untilMs = Math.min(STORM_MS, fromMs + random.pick([10_000, 45_000, 150_000, STORM_MS]));
       const label = `${name} (${target.pool.spec.name}, ${target.node.spec.id})`;
       world.at(fromMs, () => {
         world.trace?.(`fault begins: ${label}`);
@@ -132,11 +138,11 @@ export function drawStorm(simulation: Simulation): Control[] {
       });
     }
   }
-  const doomed = world.pools.get(DOOMED_POOL);
-  if (doomed) {
-    world.at(dice.between(0, STORM_MS), () => {
-      markGone(simulation, doomed);
-      doomed.folderGone = true;
+  const deleted = world.pools.get(DELETED_POOL);
+  if (deleted) {
+    world.at(random.between(0, STORM_MS), () => {
+      markGone(simulation, deleted);
+      deleted.folderGone = true;
     });
   }
   return controls;

@@ -1,8 +1,8 @@
 import { fits, minus, type Resources } from "../../src/model/resources.js";
 import type { Node } from "../../src/model/snapshot.js";
 import type { Phase } from "../../src/ports/cluster.js";
+import { Random } from "../random.js";
 import { Agenda } from "../world/agenda.js";
-import { Dice } from "./dice.js";
 import { Job, type WorldNode, type WorldPool } from "./job.js";
 import { type Chances, noFaults, type Setup } from "./setup.js";
 import { Tasks } from "./tasks.js";
@@ -13,33 +13,33 @@ const NODE_LOST_AFTER_MS = 30_000;
 const HEARTBEAT_TICKS = 5;
 
 /** Where workers that cannot be signalled ask for their pills. */
-export interface PillDesk {
+export interface PillSource {
   hasPill(workerId: string): boolean;
   reportDrained(workerId: string): void;
 }
 
 /**
- * The truth: nodes, jobs, processes and tasks. Unlike the world of the scenarios, it has processes that outlive their
- * jobs, jobs of other owners, and the shipped task rules for a queue.
+ * What really happens, whatever the back ends report. Unlike the world of the scenarios, it keeps a job apart from its
+ * process, which may outlive it or ignore its pill. Both worlds pass the same contract suites.
  */
 export class FaultWorld {
   nowMs = 0;
   /** The wall clock is this far ahead of the true time. */
   clockErrorMs = 0;
   chances: Chances = noFaults();
-  pillDesk: () => PillDesk | undefined = () => undefined;
+  pillSource: () => PillSource | undefined = () => undefined;
   trace: ((line: string) => void) | undefined;
 
   readonly nodes = new Map<string, WorldNode>();
   readonly pools = new Map<string, WorldPool>();
   readonly jobs = new Map<string, Job>();
   readonly tasks: Tasks;
-  readonly dice: Dice;
+  readonly random: Random;
   readonly #processes = new Set<Job>();
   readonly #agenda = new Agenda();
 
   constructor(readonly setup: Setup) {
-    this.dice = new Dice(setup.seed, "faults as they happen");
+    this.random = new Random(setup.seed, "faults as they happen");
     this.tasks = new Tasks(HEARTBEAT_TICKS * setup.tickMs, setup.speculates);
     for (const spec of setup.nodes) this.addNode(spec);
     for (const spec of setup.pools) this.pools.set(spec.name, { spec });
@@ -49,8 +49,8 @@ export class FaultWorld {
     return EPOCH_MS + this.nowMs + this.clockErrorMs;
   }
 
-  strikes(fault: keyof Chances): boolean {
-    return this.dice.chance(this.chances[fault]);
+  happens(fault: keyof Chances): boolean {
+    return this.random.chance(this.chances[fault]);
   }
 
   at(atMs: number, happen: () => void): void {
@@ -132,25 +132,25 @@ export class FaultWorld {
     this.#enter(job, "running");
     this.#processes.add(job);
     job.alive = true;
-    job.ignoresPills = this.strikes("ignoredPills");
-    if (job.pool.crashing || job.node.broken) job.crashAtMs = this.nowMs + this.dice.between(0, startupMs);
+    job.ignoresPills = this.happens("ignoredPills");
+    if (job.pool.crashing || job.node.broken) job.crashAtMs = this.nowMs + this.random.between(0, startupMs);
     else job.upAtMs = this.nowMs + startupMs - this.setup.tickMs;
   }
 
   /** What a worker does. */
   #run(job: Job, isHeartbeat: boolean): void {
     const { nowMs, tasks } = this;
-    if (nowMs >= job.crashAtMs || this.strikes("crashes")) this.crash(job);
+    if (nowMs >= job.crashAtMs || this.happens("crashes")) this.crash(job);
     if (!job.alive || !job.isReachable) return;
     this.#report(job);
     if (isHeartbeat && job.work.length > 0) job.work = job.work.filter((work) => tasks.heartbeat(work, nowMs));
 
-    const desk = this.setup.pills === "fetch" ? this.pillDesk() : undefined;
-    job.pilled ||= desk?.hasPill(job.id) ?? false;
+    const daemon = this.setup.pills === "fetch" ? this.pillSource() : undefined;
+    job.pilled ||= daemon?.hasPill(job.id) ?? false;
     if (!job.pilled || job.ignoresPills) {
       this.#takeTasks(job, isHeartbeat);
     } else if (job.work.length === 0 && this.setup.pills === "fetch") {
-      desk?.reportDrained(job.id);
+      daemon?.reportDrained(job.id);
     } else if (job.work.length === 0) {
       this.#endProcess(job);
       this.#enter(job, "exited");
@@ -173,7 +173,7 @@ export class FaultWorld {
     for (const work of job.work) {
       if (work.endsAtMs > this.nowMs) continue;
       this.tasks.report(work, this.nowMs);
-      if (this.strikes("lostReplies")) this.tasks.report(work, this.nowMs);
+      if (this.happens("lostReplies")) this.tasks.report(work, this.nowMs);
       job.work = job.work.filter((other) => other !== work);
     }
   }

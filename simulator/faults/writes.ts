@@ -28,7 +28,7 @@ export class Writes {
     if (!job?.isLive || world.setup.pills === "fetch") return;
     this.judge.pilled(job);
     const lost = this.#pillsLost.get(job) ?? 0;
-    if (lost < MOST_PILLS_LOST_IN_A_ROW && world.strikes("lostPills")) {
+    if (lost < MOST_PILLS_LOST_IN_A_ROW && world.happens("lostPills")) {
       this.#pillsLost.set(job, lost + 1);
     } else if (job.phase === "waiting") {
       world.kill(job);

@@ -40,10 +40,10 @@ test("the count sees a collection in a private field", async () => {
 
 test("over 30 days neither the state nor any collection of the scaler grows", async () => {
   const endurance = new Endurance(60_000);
-  const { vault, world, daemons } = endurance.simulation;
+  const { store, world, daemons } = endurance.simulation;
   const measureAfter = async (days: number) => {
     for (let day = 0; day < days; day++) await endurance.runDay();
-    return { bytes: vault.text?.length ?? 0, values: await countValues(daemons[0].scaler) };
+    return { bytes: store.text?.length ?? 0, values: await countValues(daemons[0].scaler) };
   };
   const early = await measureAfter(3);
   const late = await measureAfter(27);

@@ -54,7 +54,7 @@ describe("a restarted daemon", () => {
   test("opens a state of format 1", async () => {
     const rig = new Rig({ pools: { a: {}, b: {} } });
     const text = readFileSync(new URL("state-format-1.json", import.meta.url), "utf8").trim();
-    rig.simulation.vault.replace(text);
+    rig.simulation.store.replace(text);
     rig.world.submit("a-killed", rig.pool("a"), rig.node("n1"), rig.pool("a").spec.shape, "v0.r2");
     await rig.run(SECOND);
     const { wallMs } = JSON.parse(text).savedAt;
@@ -82,10 +82,10 @@ describe("a state that is", () => {
       2 * HOUR,
     );
     rig.writes.length = 0;
-    rig.simulation.vault.damage();
-    rig.simulation.vault.replace(text);
+    rig.simulation.store.damage();
+    rig.simulation.store.replace(text);
     await rig.restart();
-    expect(rig.simulation.vault.setAside).toEqual([text]);
+    expect(rig.simulation.store.setAside).toEqual([text]);
     expect(rig.warnings).toContain("damaged and was set aside as copy 1");
     await rig.run(5 * MINUTE);
     expect(rig.writes).toEqual([]);
@@ -95,7 +95,7 @@ describe("a state that is", () => {
   test("damaged under a running daemon is written again from memory", async () => {
     const rig = await filled();
     await rig.control({ type: "pause" });
-    rig.simulation.vault.damage();
+    rig.simulation.store.damage();
     await rig.run(2 * MINUTE);
     expect(rig.stored.paused).toBe(true);
   });
@@ -106,16 +106,16 @@ describe("a state that is", () => {
     rig.edit("a", "v1");
     await rig.run(INTERVAL);
     rig.edit("a", "v0");
-    rig.simulation.vault.damage();
+    rig.simulation.store.damage();
     await rig.restart();
     await rig.until(() => !rig.world.jobs.has(present(id)), MINUTE);
   });
 
   test("newer is refused, untouched", async () => {
     const rig = new Rig({ pools: { a: { min: 1 } } });
-    rig.simulation.vault.replace('{"version":2}');
+    rig.simulation.store.replace('{"version":2}');
     await expect(rig.run(SECOND)).rejects.toThrow(InputError);
-    expect(rig.simulation.vault).toMatchObject({ text: '{"version":2}', setAside: [] });
+    expect(rig.simulation.store).toMatchObject({ text: '{"version":2}', setAside: [] });
     expect(rig.writes).toEqual([]);
   });
 

@@ -87,7 +87,7 @@ export class Rig {
   }
 
   get stored() {
-    return JSON.parse(this.simulation.vault.text ?? "null");
+    return JSON.parse(this.simulation.store.text ?? "null");
   }
 
   pool(name: string) {

@@ -1,6 +1,7 @@
 import type { QueueFigures } from "../../ports/queues.js";
 import type { ScalerSettings } from "../settings.js";
 import type { StoredEstimates } from "../state/stored-state.js";
+import type { Progress } from "./progress.js";
 import { Spread } from "./spread.js";
 import { PeakWindow, StreamRate } from "./windows.js";
 
@@ -10,13 +11,6 @@ const MEMORY_TASKS = 50;
 /** The guess in `worker.yml` counts as this many finished tasks. */
 const GUESS_WEIGHT = 0.5;
 const STARTUP_LEARNING_RATE = 0.3;
-
-/** What happened in a pool between two readings. */
-export interface Progress {
-  readonly elapsedMs: number;
-  readonly completed: number;
-  readonly busyMs: number;
-}
 
 /** What a pool's readings say of its tasks: how long they take, and how fast they come and go. */
 export class Estimates {

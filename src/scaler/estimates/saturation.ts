@@ -1,4 +1,4 @@
-import type { Progress } from "./estimates.js";
+import type { Progress } from "./progress.js";
 
 /** A sample needs this many tasks, and this many task times, for its throughput to be good to a few percent. */
 const SAMPLE_TASKS = 300;

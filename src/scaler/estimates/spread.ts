@@ -1,5 +1,5 @@
 import type { Activity } from "../../ports/queues.js";
-import type { Progress } from "./estimates.js";
+import type { Progress } from "./progress.js";
 
 /** Very long tasks are rare, so this looks much further back than the task time does. */
 const MEMORY_TASKS = 500;

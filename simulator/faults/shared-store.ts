@@ -4,7 +4,7 @@ import type { FaultWorld } from "./world.js";
 const LEASE_TTL_TICKS = 15;
 
 /** The lease and the store, which all daemons share. */
-export class Vault {
+export class SharedStore {
   /** The stored state, as JSON. */
   text: string | undefined;
   readonly setAside: string[] = [];
@@ -18,18 +18,18 @@ export class Vault {
   ) {}
 
   read(): { revision: number; value: unknown } {
-    if (this.world.strikes("storeErrors")) throw new Error("the store is down");
+    if (this.world.happens("storeErrors")) throw new Error("the store is down");
     this.judge.stateRead();
     const isJson = this.text?.endsWith("}");
     return { revision: this.#revision, value: this.text && isJson ? JSON.parse(this.text) : this.text };
   }
 
   write(value: object, revision: number): number {
-    if (this.world.strikes("storeErrors")) throw new Error("the store is down");
+    if (this.world.happens("storeErrors")) throw new Error("the store is down");
     if (revision !== this.#revision) throw new Error("the state has changed since it was read");
     this.replace(JSON.stringify(value));
     this.judge.stored(value);
-    if (this.world.strikes("storeLostReplies")) throw new Error("the store's reply was lost");
+    if (this.world.happens("storeLostReplies")) throw new Error("the store's reply was lost");
     return this.#revision;
   }
 
@@ -55,7 +55,7 @@ export class Vault {
   /** Takes the lease if it is free, or renews it. */
   claim(daemon: object): boolean {
     const { nowMs, setup } = this.world;
-    if (this.world.strikes("leaseErrors") || (this.#holder !== daemon && nowMs < this.#expiresAtMs)) return false;
+    if (this.world.happens("leaseErrors") || (this.#holder !== daemon && nowMs < this.#expiresAtMs)) return false;
     this.#holder = daemon;
     this.#expiresAtMs = nowMs + LEASE_TTL_TICKS * setup.tickMs;
     return true;

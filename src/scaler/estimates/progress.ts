@@ -1,0 +1,6 @@
+/** What happened in a pool between two readings. */
+export interface Progress {
+  readonly elapsedMs: number;
+  readonly completed: number;
+  readonly busyMs: number;
+}
