@@ -118,7 +118,7 @@ describe("a local worker", () => {
     const { folder, stateDir, launch, open } = setUp();
     const cluster = open();
     await expect(cluster.start(launch("a", UP, {}, { folder: join(folder, "gone") }))).rejects.toThrow(/in .*gone/);
-    writeFiles(stateDir, { "workers/b.json.new/in-the-way": "" });
+    writeFiles(stateDir, { "workers/.b.json.partial/in-the-way": "" });
     await expect(cluster.start(launch("b", UP))).rejects.toThrow(/EISDIR/);
     await cluster.start(launch("c", UP));
     await ended(cluster, "c");
