@@ -1,5 +1,5 @@
-import type { Held } from "../../src/tasks/rules/batch.js";
-import { Ledger } from "../../src/tasks/rules/ledger.js";
+import type { HeldAttempt } from "../../src/tasks/rules/batch.js";
+import { TaskQueues } from "../../src/tasks/rules/task-queues.js";
 import { Random } from "../random.js";
 import { StuckError } from "../stuck-error.js";
 import type { Attempt, QueueHost, TaskQueue, WorldWorker } from "../world/state.js";
@@ -9,14 +9,14 @@ const TICK_MS = 1000;
 
 /** A pool's queue, run by the shipped rules of the batch master: deadlines, attempts and speculation. */
 export class SimulatedMaster implements TaskQueue {
-  private readonly ledger: Ledger;
+  private readonly taskQueues: TaskQueues;
   private readonly random: Random;
   /** The world's tasks, by batch and in the order of its packages. */
   private readonly packages = new Map<string, number[]>();
-  private readonly attempts = new Map<Held, Attempt>();
-  private readonly held = new Map<Attempt, Held>();
+  private readonly attempts = new Map<HeldAttempt, Attempt>();
+  private readonly held = new Map<Attempt, HeldAttempt>();
   private arriving: number[] = [];
-  private taken: Held | undefined;
+  private taken: HeldAttempt | undefined;
   private readonly aborted: Attempt[] = [];
   private isTicking = false;
 
@@ -26,7 +26,7 @@ export class SimulatedMaster implements TaskQueue {
     private readonly setup: BatchSetup,
   ) {
     this.random = new Random(setup.seed, `stragglers ${pool}`);
-    this.ledger = new Ledger(setup.heartbeatIntervalMs, {
+    this.taskQueues = new TaskQueues(setup.heartbeatIntervalMs, {
       attemptEnded: (held, abort) => {
         const attempt = this.attempts.get(held) as Attempt;
         this.attempts.delete(held);
@@ -37,31 +37,31 @@ export class SimulatedMaster implements TaskQueue {
         throw new StuckError(`package ${number} of pool ${pool} has failed for good; its last attempt: ${error}`);
       },
       batchEnded: (batch) => {
-        this.ledger.remove(batch);
+        this.taskQueues.remove(batch);
         this.packages.delete(batch.record.id);
       },
     });
-    world.watch({ workerExited: ({ id, ending = "exited" }) => this.ledger.workerEnded(id, ending, world.nowMs) });
+    world.watch({ workerExited: ({ id, ending = "exited" }) => this.taskQueues.workerEnded(id, ending, world.nowMs) });
   }
 
   get size(): number {
-    return this.ledger.batches().reduce((sum, batch) => sum + batch.ready, this.arriving.length);
+    return this.taskQueues.batches().reduce((sum, batch) => sum + batch.ready, this.arriving.length);
   }
 
   add(task: number): void {
     if (this.arriving.push(task) === 1) this.world.at(this.world.nowMs, () => this.submit());
   }
 
-  /** The ledger hears of an interrupted attempt when its worker ends, and then knows how it ended. */
+  /** The queues hear of an interrupted attempt when its worker ends, and then know how it ended. */
   putBack(): void {}
 
   take({ id, node }: WorldWorker): number | undefined {
-    this.taken = this.ledger.lease({ id, node: node.id, queue: this.pool }, "", this.world.nowMs);
+    this.taken = this.taskQueues.lease({ id, node: node.id, queue: this.pool }, "", this.world.nowMs);
     return this.taken && this.packages.get(this.taken.batch.record.id)?.[this.taken.task.number - 1];
   }
 
   begin(attempt: Attempt): number {
-    const held = this.taken as Held;
+    const held = this.taken as HeldAttempt;
     this.attempts.set(held, attempt);
     this.held.set(attempt, held);
     this.scheduleHeartbeat(held);
@@ -78,27 +78,27 @@ export class SimulatedMaster implements TaskQueue {
   private submit(): void {
     const { pool, world, setup } = this;
     const id = `at-${world.nowMs}`;
-    const batch = this.ledger.create(
+    const batch = this.taskQueues.create(
       { id, pool, queue: pool, source: { kind: "stored" }, rules: setup.rules },
       world.nowMs,
     );
-    this.ledger.accept(batch, this.arriving.length);
+    this.taskQueues.accept(batch, this.arriving.length);
     this.packages.set(id, this.arriving);
     this.arriving = [];
     if (!this.isTicking) this.tick();
   }
 
   private tick(): void {
-    this.ledger.tick(this.world.nowMs);
+    this.taskQueues.tick(this.world.nowMs);
     this.abortAndDispatch();
     this.isTicking = this.packages.size > 0;
     if (this.isTicking) this.world.at(this.world.nowMs + TICK_MS, () => this.tick());
   }
 
-  private scheduleHeartbeat(held: Held): void {
+  private scheduleHeartbeat(held: HeldAttempt): void {
     this.world.at(this.world.nowMs + this.setup.heartbeatIntervalMs, () => {
       if (!this.attempts.has(held)) return;
-      this.ledger.heartbeat(held, this.world.nowMs);
+      this.taskQueues.heartbeat(held, this.world.nowMs);
       this.scheduleHeartbeat(held);
       this.abortAndDispatch();
     });

@@ -1,7 +1,7 @@
 import type { Ending, QueueFigures } from "../../src/ports/queues.js";
-import type { Batch, Held } from "../../src/tasks/rules/batch.js";
-import { Ledger } from "../../src/tasks/rules/ledger.js";
+import type { Batch, HeldAttempt } from "../../src/tasks/rules/batch.js";
 import { NO_SPECULATION, type WorkerIdentity } from "../../src/tasks/rules/model.js";
+import { TaskQueues } from "../../src/tasks/rules/task-queues.js";
 
 const SPECULATION = { thresholdPercent: 30, minTimeMs: 10_000, multiplier: 2 };
 /** Faults alone must not fail a task. */
@@ -9,7 +9,7 @@ const RULES = { maxAttempts: 1000, deadlineMs: 1000 * 3_600_000 };
 
 /** An attempt as its worker knows it. */
 export interface Work {
-  readonly held: Held;
+  readonly held: HeldAttempt;
   readonly endsAtMs: number;
 }
 
@@ -21,33 +21,33 @@ export class Tasks {
   finished = 0;
   /** Results of attempts that had lost. */
   discarded = 0;
-  readonly #ledger: Ledger;
+  readonly #taskQueues: TaskQueues;
   readonly #speculates: boolean;
 
   constructor(heartbeatIntervalMs: number, speculates: boolean) {
-    this.#ledger = new Ledger(heartbeatIntervalMs);
+    this.#taskQueues = new TaskQueues(heartbeatIntervalMs);
     this.#speculates = speculates;
   }
 
   publish(queue: string, durationMs: number, nowMs: number): void {
-    const batch = this.#ledger.batch(queue) ?? this.#create(queue, nowMs);
-    this.#ledger.accept(batch, batch.record.total + 1);
+    const batch = this.#taskQueues.batch(queue) ?? this.#create(queue, nowMs);
+    this.#taskQueues.accept(batch, batch.record.total + 1);
     this.unfinished.set(`${queue}.${batch.record.total}`, durationMs);
   }
 
   hasReady(queue: string): boolean {
-    return this.#ledger.hasReady(queue);
+    return this.#taskQueues.hasReady(queue);
   }
 
   take(worker: WorkerIdentity, nowMs: number): Work | undefined {
-    const held = this.#ledger.lease(worker, "", nowMs);
+    const held = this.#taskQueues.lease(worker, "", nowMs);
     return held && { held, endsAtMs: nowMs + (this.unfinished.get(keyOf(held)) ?? 0) };
   }
 
   /** False when the attempt is over, and its worker must give it up. */
   heartbeat({ held }: Work, nowMs: number): boolean {
     if (this.#isOver(held)) return false;
-    this.#ledger.heartbeat(held, nowMs);
+    this.#taskQueues.heartbeat(held, nowMs);
     return true;
   }
 
@@ -62,27 +62,27 @@ export class Tasks {
   }
 
   workerEnded(workerId: string, ending: Ending, nowMs: number): void {
-    this.#ledger.workerEnded(workerId, ending, nowMs);
+    this.#taskQueues.workerEnded(workerId, ending, nowMs);
   }
 
   tick(nowMs: number): void {
-    this.#ledger.tick(nowMs);
+    this.#taskQueues.tick(nowMs);
   }
 
   figures(queue: string, nowMs: number): QueueFigures {
-    return this.#ledger.figures(queue, nowMs);
+    return this.#taskQueues.figures(queue, nowMs);
   }
 
-  #isOver({ id, attempt }: Held): boolean {
-    return !this.#ledger.heldBy(attempt.worker).has(id);
+  #isOver({ id, attempt }: HeldAttempt): boolean {
+    return !this.#taskQueues.heldBy(attempt.worker).has(id);
   }
 
   #create(queue: string, nowMs: number): Batch {
     const rules = { ...RULES, speculation: this.#speculates ? SPECULATION : NO_SPECULATION };
-    return this.#ledger.create({ id: queue, pool: queue, queue, source: { kind: "published" }, rules }, nowMs);
+    return this.#taskQueues.create({ id: queue, pool: queue, queue, source: { kind: "published" }, rules }, nowMs);
   }
 }
 
-function keyOf({ batch, task }: Held): string {
+function keyOf({ batch, task }: HeldAttempt): string {
   return `${batch.record.id}.${task.number}`;
 }

@@ -5,8 +5,8 @@ import { InputError } from "../model/problems.js";
 import { FileLease } from "../state/file-lease.js";
 import { retryBatch } from "../tasks/batches.js";
 import type { Batch } from "../tasks/rules/batch.js";
+import type { MasterSession } from "../tasks/session.js";
 import { type BatchInput, rulesFor, submitBatch } from "../tasks/submit.js";
-import type { Term } from "../tasks/term.js";
 
 const POOL = { name: "local", queue: "local" };
 
@@ -36,9 +36,14 @@ export async function lockState(folder: string): Promise<FileLease> {
 }
 
 /** The folder's batch, with all that is not done open again, or else a new one. */
-export async function resumeOrSubmit(term: Term, folder: string, origin: Origin, input: BatchInput): Promise<Batch> {
-  const [batch] = term.ledger.batches();
-  if (!batch) return submitBatch(term, { pool: POOL, input, origin });
+export async function resumeOrSubmit(
+  session: MasterSession,
+  folder: string,
+  origin: Origin,
+  input: BatchInput,
+): Promise<Batch> {
+  const [batch] = session.queues.batches();
+  if (!batch) return submitBatch(session, { pool: POOL, input, origin });
   const changes = Object.entries(origin).flatMap(([what, now]) => {
     const then = batch.record.origin?.[what];
     return then === now ? [] : [`the ${what} has changed: it was ${then}, and is now ${now}`];
@@ -49,12 +54,12 @@ export async function resumeOrSubmit(term: Term, folder: string, origin: Origin,
       [`cannot resume the batch in ${folder}:`, ...changes.map((it) => `  ${it}`), remedy].join("\n"),
     );
   }
-  const rules = rulesFor(term.settings(), POOL);
+  const rules = rulesFor(session.settings(), POOL);
   if (rules.deadlineMs !== batch.record.rules.deadlineMs) batch.record.missedDeadlines = 0;
   batch.record.rules = rules;
   // The lock proves that the earlier run is dead, and its packages are not to blame for that.
-  for (const held of batch.held) batch.drop(held, {}, term.nowMs());
-  term.commits.touch(batch);
-  await retryBatch(term, batch);
+  for (const held of batch.held) batch.drop(held, {}, session.nowMs());
+  session.commits.touch(batch);
+  await retryBatch(session, batch);
   return batch;
 }

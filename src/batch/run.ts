@@ -19,7 +19,7 @@ import { CannotStart, ENDED, runSlots, type SlotParts } from "./slots.js";
 import { unspilled } from "./spilled-result.js";
 
 const PROGRESS_EVERY_MS = 200;
-const MOST_WORKERS = 1000;
+const MAX_WORKERS = 1000;
 
 export interface RunOptions {
   /** A file of lines, or `-` for standard input. Give this or `range`. */
@@ -68,12 +68,12 @@ export async function runWithSettings(options: RunOptions, settings: TaskSetting
     if (existing && input?.isSameFileAs(existing)) throw new InputError("the output must not be the input");
     launcher = new Launcher(options.command, paths.results, input?.descriptor);
     const { origin, batchInput } = await describe(options, input);
-    const term = await service.term();
-    const batch = await resumeOrSubmit(term, options.state, origin, batchInput);
-    if (batch.state === "running") await work(options, { service, term, batch, launcher, input, stop });
+    const session = await service.session();
+    const batch = await resumeOrSubmit(session, options.state, origin, batchInput);
+    if (batch.state === "running") await work(options, { service, session, batch, launcher, input, stop });
     if (batch.state === "done")
-      await writeOutput(options.output, unspilled(paths.results, await batchResults(term, batch)));
-    return await batchStatus(term, batch);
+      await writeOutput(options.output, unspilled(paths.results, await batchResults(session, batch)));
+    return await batchStatus(session, batch);
   } finally {
     options.signal?.removeEventListener("abort", interrupt);
     await Promise.all([launcher?.close(), input?.close(), service.close()]);
@@ -86,8 +86,8 @@ function checkOptions({ input, range, header, command, workers = 1, packageSize 
   if (header && input === undefined) throw new InputError("a range has no header");
   if (!command[0]) throw new InputError("name a command");
   if (!Number.isSafeInteger(packageSize) || packageSize < 1) throw new InputError("the package size must be 1 or more");
-  if (!Number.isInteger(workers) || workers < 1 || workers > MOST_WORKERS) {
-    throw new InputError(`the number of workers must be from 1 to ${MOST_WORKERS}`);
+  if (!Number.isInteger(workers) || workers < 1 || workers > MAX_WORKERS) {
+    throw new InputError(`the number of workers must be from 1 to ${MAX_WORKERS}`);
   }
 }
 
@@ -103,11 +103,11 @@ async function describe(options: RunOptions, input?: InputFile): Promise<{ origi
 }
 
 async function work({ workers = availableParallelism(), onProgress }: RunOptions, parts: SlotParts): Promise<void> {
-  const { term, batch, stop } = parts;
+  const { session, batch, stop } = parts;
   const watch = (): void => {
     // A package also fails with no report, when its last deadline passes.
     if (batch.state !== "running") stop.abort(ENDED);
-    onProgress?.(progressOf(batch, term.nowMs()));
+    onProgress?.(progressOf(batch, session.nowMs()));
   };
   watch();
   const timer = setInterval(watch, PROGRESS_EVERY_MS);
@@ -115,7 +115,7 @@ async function work({ workers = availableParallelism(), onProgress }: RunOptions
     await runSlots(workers, parts);
   } catch (error) {
     // Otherwise the misspelt command would be the only one that this folder accepts.
-    if (error instanceof CannotStart && batch.record.done === 0) term.remove(batch);
+    if (error instanceof CannotStart && batch.record.done === 0) session.remove(batch);
     throw error;
   } finally {
     clearInterval(timer);

@@ -9,7 +9,7 @@ import { type Assignment, exchange, heartbeat, type Outcome } from "../tasks/dis
 import type { Batch } from "../tasks/rules/batch.js";
 import type { WorkerIdentity } from "../tasks/rules/model.js";
 import type { TaskService } from "../tasks/service.js";
-import type { Term } from "../tasks/term.js";
+import type { MasterSession } from "../tasks/session.js";
 import type { InputFile } from "./input-file.js";
 import type { Launcher } from "./launcher.js";
 
@@ -20,7 +20,7 @@ export class CannotStart extends InputError {}
 
 export interface SlotParts {
   readonly service: TaskService;
-  readonly term: Term;
+  readonly session: MasterSession;
   readonly batch: Batch;
   readonly launcher: Launcher;
   /** Unset for a range, whose payloads are the packages themselves. */
@@ -52,11 +52,11 @@ export async function runSlots(count: number, parts: SlotParts): Promise<void> {
 }
 
 async function runSlot(worker: WorkerIdentity, env: Record<string, string>, parts: SlotParts): Promise<void> {
-  const { term, batch, stop } = parts;
+  const { session, batch, stop } = parts;
   let reports: Outcome[] = [];
   for (let round = 0; !stop.signal.aborted; round++) {
     const request = { worker, requestId: String(round), reports, max: 1, waitMs: LIMITS.waitMs };
-    const [task] = (await exchange(term, request, stop.signal)).tasks;
+    const [task] = (await exchange(session, request, stop.signal)).tasks;
     if (batch.state !== "running") stop.abort(ENDED);
     reports = task && !stop.signal.aborted ? await attempt(worker, env, task, parts) : [];
   }
@@ -71,7 +71,7 @@ async function attempt(
 ): Promise<Outcome[]> {
   const { launcher, input, batch, stop } = parts;
   const over = new AbortController();
-  beat(worker, attemptId, over.signal, parts).catch((error) => stop.abort(error));
+  sendHeartbeats(worker, attemptId, over.signal, parts).catch((error) => stop.abort(error));
   const ending = await launcher.launch({
     attemptId,
     input: input ? { extents: JSON.parse(payload.toString()) } : { bytes: payload },
@@ -92,9 +92,14 @@ async function attempt(
   throw ending.outcome === "cannot-start" ? new CannotStart(ending.error) : new Error(ending.error);
 }
 
-async function beat({ id }: WorkerIdentity, attemptId: string, over: AbortSignal, parts: SlotParts): Promise<void> {
+async function sendHeartbeats(
+  { id }: WorkerIdentity,
+  attemptId: string,
+  over: AbortSignal,
+  parts: SlotParts,
+): Promise<void> {
   while (!over.aborted) {
-    const { abort } = await heartbeat(parts.term, id, [attemptId], over);
+    const { abort } = await heartbeat(parts.session, id, [attemptId], over);
     if (abort.length > 0) return parts.launcher.abort(attemptId);
   }
 }

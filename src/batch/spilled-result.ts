@@ -6,7 +6,7 @@ import { join } from "node:path";
 const INLINE = 0;
 const IN_FILE = 1;
 
-const MOST_INLINE_BYTES = 256 * 1024;
+const MAX_INLINE_BYTES = 256 * 1024;
 
 /** Takes a command's output, of any size, in bounded memory. */
 export class ResultWriter {
@@ -24,7 +24,7 @@ export class ResultWriter {
   write(chunk: Buffer): Promise<void> | undefined {
     this.#chunks.push(chunk);
     this.#bytes += chunk.length;
-    return this.#bytes > MOST_INLINE_BYTES ? this.#spill() : undefined;
+    return this.#bytes > MAX_INLINE_BYTES ? this.#spill() : undefined;
   }
 
   /** What to store. A file that it names is durable. */

@@ -7,13 +7,13 @@ import type { DueBatch } from "./scheduled-batches.js";
 
 export async function submitScheduled(service: TaskService, due: DueBatch, log: Log): Promise<void> {
   const { pool, batch } = due;
-  const term = await service.term();
+  const session = await service.session();
   const key = `${pool.name}/${batch.name} of ${new Date(due.dueAtMs).toISOString()}`;
   const input = await open(batch.input);
   try {
     const splitting = { packageSize: batch.packageSize ?? DEFAULT_PACKAGE_SIZE, header: batch.header };
     const packages = packagesOf(input.createReadStream(), splitting);
-    const { record } = await submitBatch(term, { pool, name: batch.name, key, input: { packages } });
+    const { record } = await submitBatch(session, { pool, name: batch.name, key, input: { packages } });
     const fields = { event: "batch-scheduled", pool: pool.name, batch: record.id };
     log.info(fields, `the scheduled batch ${key} is ${record.id}`);
   } finally {

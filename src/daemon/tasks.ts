@@ -7,8 +7,8 @@ import type { Scaler } from "../scaler/api.js";
 import { registerTaskRoutes } from "../server/routes/tasks.js";
 import { startHousekeeping } from "../tasks/housekeeping.js";
 import { TaskService } from "../tasks/service.js";
+import type { TaskEvent } from "../tasks/session.js";
 import { openStore } from "../tasks/store/open.js";
-import type { TaskEvent } from "../tasks/term.js";
 import type { Log } from "./log.js";
 
 /** The embedded task service, as the daemon runs it. */
@@ -44,7 +44,7 @@ export async function startTasks(settings: Settings, lease: Lease, log: Log): Pr
   return {
     service,
     async open() {
-      await service.term().catch((error) => {
+      await service.session().catch((error) => {
         if (error instanceof InputError) throw error;
       });
     },

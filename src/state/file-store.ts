@@ -36,7 +36,7 @@ function syncingAdapter(file: string): Adapter<Stored> {
 export class FileStore implements Store {
   readonly #file: string;
   readonly #db: Low<Stored>;
-  readonly #inTurn = pLimit(1);
+  readonly #oneAtATime = pLimit(1);
 
   constructor(file: string) {
     this.#file = file;
@@ -44,14 +44,14 @@ export class FileStore implements Store {
   }
 
   read(): Promise<Stored> {
-    return this.#inTurn(async () => {
+    return this.#oneAtATime(async () => {
       await this.#db.read();
       return this.#db.data;
     });
   }
 
   write(value: object, revision: number): Promise<number> {
-    return this.#inTurn(async () => {
+    return this.#oneAtATime(async () => {
       await this.#db.read();
       if (this.#db.data.revision !== revision) throw new Error(`${this.#file} has changed since it was read`);
       this.#db.data = { revision: revisionOf(textOf(value)), value };

@@ -24,7 +24,7 @@ export class PostgresLease implements Lease {
   readonly #ttlMs: number;
   readonly #holder = randomUUID();
   readonly #file: string;
-  #predecessor: string | undefined;
+  #earlierHolder: string | undefined;
   #renewedAt: { readonly monotonicMs: number; readonly wallMs: number } | undefined;
   #renewal: NodeJS.Timeout | undefined;
   #latest: Promise<unknown> = Promise.resolve();
@@ -36,7 +36,7 @@ export class PostgresLease implements Lease {
   }
 
   async acquire(): Promise<boolean> {
-    return this.isHeld() || this.#inTurn(() => this.#claim());
+    return this.isHeld() || this.#oneAtATime(() => this.#claim());
   }
 
   /** The monotonic clock stands still while a machine is suspended, so the wall clock must agree. */
@@ -47,7 +47,7 @@ export class PostgresLease implements Lease {
   }
 
   release(): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#oneAtATime(async () => {
       if (!this.#renewedAt) return;
       this.#renewedAt = undefined;
       clearTimeout(this.#renewal);
@@ -58,21 +58,21 @@ export class PostgresLease implements Lease {
     });
   }
 
-  #inTurn<T>(step: () => Promise<T>): Promise<T> {
+  #oneAtATime<T>(step: () => Promise<T>): Promise<T> {
     const outcome = this.#latest.then(step);
     this.#latest = outcome.catch(() => {});
     return outcome;
   }
 
   async #claim(): Promise<boolean> {
-    this.#predecessor ??= await this.#succeed();
+    this.#earlierHolder ??= await this.#replaceRecordedHolder();
     const askedAt = { monotonicMs: performance.now(), wallMs: Date.now() };
     try {
       const rows = await this.#table.write({
         sql: `INSERT INTO poolwright_lease AS lease VALUES (1, ?, now() + make_interval(secs => ?))
               ON CONFLICT (id) DO UPDATE SET holder = excluded.holder, expires = excluded.expires
               WHERE lease.holder IN (excluded.holder, ?) OR lease.expires < now() RETURNING 1`,
-        values: [this.#holder, this.#ttlMs / 1000, this.#predecessor],
+        values: [this.#holder, this.#ttlMs / 1000, this.#earlierHolder],
       });
       this.#renewedAt = rows.length > 0 ? askedAt : undefined;
       return this.isHeld();
@@ -86,7 +86,7 @@ export class PostgresLease implements Lease {
    * The holder that last used this folder is dead, so its lease need not run out. The place is part of the record,
    * because a copy of the folder proves nothing about the daemon on the original.
    */
-  async #succeed(): Promise<string> {
+  async #replaceRecordedHolder(): Promise<string> {
     const place = `${hostname()} ${this.#file} `;
     const earlier = (await readFile(this.#file, "utf8").catch(undefinedIfMissing)) ?? "";
     await replacePrivateFile(this.#file, place + this.#holder);
@@ -95,6 +95,6 @@ export class PostgresLease implements Lease {
 
   /** A renewal that fails is tried again for as long as the lease lasts. */
   #renew(): void {
-    this.#inTurn(async () => this.isHeld() && this.#claim()).catch(() => {});
+    this.#oneAtATime(async () => this.isHeld() && this.#claim()).catch(() => {});
   }
 }

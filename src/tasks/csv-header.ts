@@ -1,7 +1,7 @@
 // A wrong header would be repeated in every package, or swallow the whole file, without a word.
 import { InputError } from "../model/problems.js";
 
-export const MOST_HEADER_BYTES = 1024 * 1024;
+export const MAX_HEADER_BYTES = 1024 * 1024;
 const SAMPLE_BYTES = 4096;
 
 function refuse(cause: string): never {
@@ -14,7 +14,7 @@ const withoutQuoted = (text: string): string => text.replace(/"[^"]*("|$)/g, "")
 const wordsIn = (line: string): number => line.split(/[,;\t|]/).filter((field) => /\p{L}/u.test(field)).length;
 
 export function checkHeader(header: Buffer): void {
-  if (header.length > MOST_HEADER_BYTES) refuse("it is longer than 1 MB. Lines must end with LF or CRLF");
+  if (header.length > MAX_HEADER_BYTES) refuse("it is longer than 1 MB. Lines must end with LF or CRLF");
   const text = header.toString();
   if (text.includes("\0")) refuse("it is UTF-16 or binary. Save the file as UTF-8");
   if (/\r[^\r\n]/.test(withoutQuoted(text))) refuse("its lines end with CR. Save the file with LF or CRLF");

@@ -1,9 +1,9 @@
 import type { Ending } from "../ports/queues.js";
 import { type HeartbeatAnswer, type LeasedTask, LIMITS } from "../protocol/worker.js";
 import { BYTES_LIMIT, payloadBoundBytes, readPayloads } from "./payloads.js";
-import { type Held, parseAttemptId } from "./rules/batch.js";
+import { type HeldAttempt, parseAttemptId } from "./rules/batch.js";
 import type { WorkerIdentity } from "./rules/model.js";
-import type { Term, WantedLease } from "./term.js";
+import type { MasterSession, WantedLease } from "./session.js";
 
 // The service's side of the worker protocol, with bytes where the wire has Base64.
 
@@ -22,85 +22,85 @@ export type Assignment = Omit<LeasedTask, "payload"> & { readonly payload: Buffe
 
 /** Takes a worker's reports and gives it tasks, in one commit. */
 export async function exchange(
-  term: Term,
+  session: MasterSession,
   request: Exchange,
   signal?: AbortSignal,
 ): Promise<{ tasks: Assignment[]; discarded: string[] }> {
   const { worker, requestId, reports = [], waitMs = 0 } = request;
-  const untaken = reports.filter((report) => !takeReport(term, worker, report));
-  let granted = grant(term, request);
-  if (reports.length > 0) serveWaiting(term);
-  else if (granted.length === 0 && request.max > 0 && waitMs > 0 && !term.ending) {
-    term.leases.dismiss((other) => other.requestId === requestId && other.worker.id === worker.id);
-    granted = (await term.leases.wait(worker.queue, request, Math.min(waitMs, LIMITS.waitMs), signal)) ?? [];
+  const untaken = reports.filter((report) => !takeReport(session, worker, report));
+  let granted = grant(session, request);
+  if (reports.length > 0) serveWaiting(session);
+  else if (granted.length === 0 && request.max > 0 && waitMs > 0 && !session.ending) {
+    session.leases.dismiss((other) => other.requestId === requestId && other.worker.id === worker.id);
+    granted = (await session.leases.wait(worker.queue, request, Math.min(waitMs, LIMITS.waitMs), signal)) ?? [];
   }
-  await term.durable();
-  return { tasks: await withPayloads(term, granted), discarded: await countDiscarded(term, untaken) };
+  await session.durable();
+  return { tasks: await withPayloads(session, granted), discarded: await countDiscarded(session, untaken) };
 }
 
-export async function cancelLease(term: Term, workerId: string, requestId: string): Promise<void> {
-  term.cancelledRequests.add(`${workerId} ${requestId}`);
-  term.leases.dismiss((waiting) => waiting.requestId === requestId && waiting.worker.id === workerId);
-  for (const held of grantedTo(term, workerId, requestId)) held.batch.drop(held, {}, term.nowMs());
-  serveWaiting(term);
-  await term.durable();
+export async function cancelLease(session: MasterSession, workerId: string, requestId: string): Promise<void> {
+  session.cancelledRequests.add(`${workerId} ${requestId}`);
+  session.leases.dismiss((waiting) => waiting.requestId === requestId && waiting.worker.id === workerId);
+  for (const held of grantedTo(session, workerId, requestId)) held.batch.drop(held, {}, session.nowMs());
+  serveWaiting(session);
+  await session.durable();
 }
 
 export async function heartbeat(
-  term: Term,
+  session: MasterSession,
   workerId: string,
   attemptIds: readonly string[],
   signal?: AbortSignal,
 ): Promise<HeartbeatAnswer> {
-  const holding = term.ledger.heldBy(workerId);
+  const holding = session.queues.heldBy(workerId);
   for (const id of attemptIds) {
     const held = holding.get(id);
-    if (held) term.ledger.heartbeat(held, term.nowMs());
+    if (held) session.queues.heartbeat(held, session.nowMs());
   }
-  serveWaiting(term);
+  serveWaiting(session);
   // A heartbeat may cross the report of an attempt that it lists.
-  const over = attemptIds.filter((id) => !holding.has(id) && !term.reportedAttempts.has(id));
-  const waitMs = Math.min(term.heartbeatIntervalMs, LIMITS.waitMs);
+  const over = attemptIds.filter((id) => !holding.has(id) && !session.reportedAttempts.has(id));
+  const waitMs = Math.min(session.heartbeatIntervalMs, LIMITS.waitMs);
   const answer =
-    over.length > 0 || term.ending
+    over.length > 0 || session.ending
       ? { abort: over.map((attemptId) => ({ attemptId, reason: "the attempt is over" })) }
-      : await term.heartbeats.wait(workerId, {}, waitMs, signal);
+      : await session.heartbeats.wait(workerId, {}, waitMs, signal);
   // An attempt is killed only once the result that beat it is safe.
-  await term.durable();
+  await session.durable();
   return answer ?? { abort: [] };
 }
 
-export async function workerEnded(term: Term, workerId: string, ending: Ending): Promise<void> {
-  term.endedWorkers.add(workerId);
-  term.leases.dismiss(({ worker }) => worker.id === workerId);
-  term.ledger.workerEnded(workerId, ending, term.nowMs());
-  serveWaiting(term);
-  await term.durable();
+export async function workerEnded(session: MasterSession, workerId: string, ending: Ending): Promise<void> {
+  session.endedWorkers.add(workerId);
+  session.leases.dismiss(({ worker }) => worker.id === workerId);
+  session.queues.workerEnded(workerId, ending, session.nowMs());
+  serveWaiting(session);
+  await session.durable();
 }
 
 /** Gives ready tasks to the workers that wait for them. */
-export function serveWaiting(term: Term): void {
-  for (const queue of term.leases.groups()) {
-    for (const [wanted, answer] of term.leases.in(queue)) {
-      if (!term.ledger.hasReady(queue)) break;
-      const granted = grant(term, wanted);
+export function serveWaiting(session: MasterSession): void {
+  for (const queue of session.leases.groups()) {
+    for (const [wanted, answer] of session.leases.in(queue)) {
+      if (!session.queues.hasReady(queue)) break;
+      const granted = grant(session, wanted);
       if (granted.length > 0) answer(granted);
     }
   }
 }
 
-function grantedTo(term: Term, workerId: string, requestId: string): Held[] {
-  return [...term.ledger.heldBy(workerId).values()].filter(({ attempt }) => attempt.requestId === requestId);
+function grantedTo(session: MasterSession, workerId: string, requestId: string): HeldAttempt[] {
+  return [...session.queues.heldBy(workerId).values()].filter(({ attempt }) => attempt.requestId === requestId);
 }
 
-function grant(term: Term, { worker, requestId, max, hasPill }: WantedLease): Held[] {
-  if (max === 0 || term.endedWorkers.has(worker.id) || term.cancelledRequests.has(`${worker.id} ${requestId}`))
+function grant(session: MasterSession, { worker, requestId, max, hasPill }: WantedLease): HeldAttempt[] {
+  if (max === 0 || session.endedWorkers.has(worker.id) || session.cancelledRequests.has(`${worker.id} ${requestId}`))
     return [];
-  const granted = grantedTo(term, worker.id, requestId);
+  const granted = grantedTo(session, worker.id, requestId);
   if (granted.length > 0 || hasPill?.(worker.id)) return granted;
-  const nowMs = term.nowMs();
+  const nowMs = session.nowMs();
   for (let bytes = 0; granted.length < max; ) {
-    const held = term.ledger.lease(worker, requestId, nowMs);
+    const held = session.queues.lease(worker, requestId, nowMs);
     if (!held) break;
     granted.push(held);
     const boundBytes = payloadBoundBytes(held.batch);
@@ -110,16 +110,16 @@ function grant(term: Term, { worker, requestId, max, hasPill }: WantedLease): He
   return granted;
 }
 
-/** False for a result that the ledger has no use for. */
-function takeReport(term: Term, worker: WorkerIdentity, report: Outcome): boolean {
-  const held = term.ledger.heldBy(worker.id).get(report.attemptId);
+/** False for a result that the queues have no use for. */
+function takeReport(session: MasterSession, worker: WorkerIdentity, report: Outcome): boolean {
+  const held = session.queues.heldBy(worker.id).get(report.attemptId);
   if (!held) return report.outcome !== "done";
   const { batch, task, attempt } = held;
-  const atMs = term.nowMs();
-  term.reportedAttempts.add(held.id);
+  const atMs = session.nowMs();
+  session.reportedAttempts.add(held.id);
   if (report.outcome === "done") {
     const bytes = report.result;
-    term.commits.next.blobs.results.push({
+    session.commits.next.blobs.results.push({
       batch: batch.record.id,
       number: task.number,
       attempt: attempt.number,
@@ -134,33 +134,33 @@ function takeReport(term: Term, worker: WorkerIdentity, report: Outcome): boolea
 }
 
 /** Tells results that lost from repeated reports of the one that won. */
-async function countDiscarded(term: Term, reports: readonly Outcome[]): Promise<string[]> {
+async function countDiscarded(session: MasterSession, reports: readonly Outcome[]): Promise<string[]> {
   const discarded: string[] = [];
   for (const { attemptId } of reports) {
     const named = parseAttemptId(attemptId);
-    const [winner] = named ? await term.store.blobs("results", named.batch, [named.number]) : [];
+    const [winner] = named ? await session.store.blobs("results", named.batch, [named.number]) : [];
     if (winner && winner.attempt === named?.attempt) continue;
     discarded.push(attemptId);
-    const batch = named && term.ledger.batch(named.batch);
-    if (!batch || term.reportedAttempts.has(attemptId)) continue;
-    term.reportedAttempts.add(attemptId);
+    const batch = named && session.queues.batch(named.batch);
+    if (!batch || session.reportedAttempts.has(attemptId)) continue;
+    session.reportedAttempts.add(attemptId);
     batch.record.discarded++;
-    term.commits.touch(batch);
+    session.commits.touch(batch);
   }
   return discarded;
 }
 
-async function withPayloads(term: Term, granted: readonly Held[]): Promise<Assignment[]> {
+async function withPayloads(session: MasterSession, granted: readonly HeldAttempt[]): Promise<Assignment[]> {
   const assignments: Assignment[] = [];
   for (const batch of new Set(granted.map((held) => held.batch))) {
     const attempts = granted.filter((held) => held.batch === batch && batch.held.has(held));
     if (payloadBoundBytes(batch) > LIMITS.bytes) {
       const error = `the earlier stage's results total more than ${BYTES_LIMIT}: take them package by package`;
-      for (const held of attempts) batch.drop(held, { error }, term.nowMs());
+      for (const held of attempts) batch.drop(held, { error }, session.nowMs());
       continue;
     }
     const numbers = attempts.map(({ task }) => task.number);
-    const payloads = await readPayloads(term.store, batch, numbers);
+    const payloads = await readPayloads(session.store, batch, numbers);
     const { id, source } = batch.record;
     for (const {
       id: attemptId,

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ClaimEffectAnswer, ClaimEffectRequest, FinishEffectRequest } from "../protocol/worker.js";
 import { type Batch, parseAttemptId } from "./rules/batch.js";
+import type { MasterSession } from "./session.js";
 import type { Effect } from "./store/store.js";
-import type { Term } from "./term.js";
 
 /** How long after its claim a rival's effect is waited for. Skipping it could end in that rival being killed mid-effect. */
 const RIVAL_WAIT_MS = 10_000;
@@ -10,34 +10,34 @@ const RIVAL_POLL_MS = 50;
 
 /** The claim is one insert that yields to an existing row, so of any number of rivals exactly one is granted it. */
 export async function claimEffect(
-  term: Term,
+  session: MasterSession,
   workerId: string,
   request: ClaimEffectRequest,
 ): Promise<ClaimEffectAnswer> {
   for (;;) {
-    const held = term.ledger.heldBy(workerId).get(request.attemptId);
+    const held = session.queues.heldBy(workerId).get(request.attemptId);
     if (!held) {
-      await term.durable();
+      await session.durable();
       return { claim: "aborted" };
     }
-    const effect = effectOf(term, held.batch, held.task.number, request);
-    term.commits.next.effects.push({ step: "claim", effect });
-    await term.durable();
-    const standing = await settledClaim(term, held.batch, effect);
+    const effect = effectOf(session, held.batch, held.task.number, request);
+    session.commits.next.effects.push({ step: "claim", effect });
+    await session.durable();
+    const standing = await settledClaim(session, held.batch, effect);
     if (standing?.claimId === effect.claimId) return { claim: "granted" };
     if (standing) return { claim: standing.finished ? "done" : "unfinished" };
   }
 }
 
 /** Counts also after the attempt has ended: the effect has happened all the same. */
-export async function finishEffect(term: Term, request: FinishEffectRequest): Promise<void> {
+export async function finishEffect(session: MasterSession, request: FinishEffectRequest): Promise<void> {
   const named = parseAttemptId(request.attemptId);
-  const batch = named && term.ledger.batch(named.batch);
+  const batch = named && session.queues.batch(named.batch);
   if (named && batch) {
     const step = request.outcome === "done" ? "finish" : "free";
-    term.commits.next.effects.push({ step, effect: effectOf(term, batch, named.number, request) });
+    session.commits.next.effects.push({ step, effect: effectOf(session, batch, named.number, request) });
   }
-  await term.durable();
+  await session.durable();
 }
 
 export function isUnderWay(batch: Batch, { attemptId }: Effect): boolean {
@@ -45,22 +45,22 @@ export function isUnderWay(batch: Batch, { attemptId }: Effect): boolean {
 }
 
 /** The key's claim, once no rival is likely to finish or free it. */
-async function settledClaim(term: Term, batch: Batch, ours: Effect): Promise<Effect | undefined> {
+async function settledClaim(session: MasterSession, batch: Batch, ours: Effect): Promise<Effect | undefined> {
   for (;;) {
-    const claim = await term.store.effect(ours.batch, ours.key);
+    const claim = await session.store.effect(ours.batch, ours.key);
     if (!claim || claim.finished || claim.claimId === ours.claimId) return claim;
-    if (!isUnderWay(batch, claim) || term.nowMs() - claim.atMs >= RIVAL_WAIT_MS) return claim;
+    if (!isUnderWay(batch, claim) || session.nowMs() - claim.atMs >= RIVAL_WAIT_MS) return claim;
     await sleep(RIVAL_POLL_MS);
-    if (term.ending) throw term.ending;
+    if (session.ending) throw session.ending;
   }
 }
 
 function effectOf(
-  term: Term,
+  session: MasterSession,
   { record }: Batch,
   number: number,
   { key, claimId, attemptId }: ClaimEffectRequest,
 ): Effect {
   const scoped = record.source.kind === "published" ? `${number}/${key}` : key;
-  return { batch: record.id, key: scoped, claimId, attemptId, atMs: term.nowMs(), finished: false };
+  return { batch: record.id, key: scoped, claimId, attemptId, atMs: session.nowMs(), finished: false };
 }

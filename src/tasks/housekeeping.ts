@@ -7,7 +7,7 @@ export function startHousekeeping(service: TaskService): () => void {
   // A standby has nothing to expire, and a store that fails is reported by the service.
   const sweep = (): Promise<void> =>
     service
-      .term()
+      .session()
       .then(expire)
       .catch(() => {});
   const job = schedule("*/10 * * * *", sweep, { timezone: "UTC", suppressMissedWarning: true });

@@ -1,6 +1,6 @@
 import { InputError } from "../model/problems.js";
 import { LIMITS } from "../protocol/worker.js";
-import { checkHeader, checkNotTitle, MOST_HEADER_BYTES } from "./csv-header.js";
+import { checkHeader, checkNotTitle, MAX_HEADER_BYTES } from "./csv-header.js";
 import { BYTES_LIMIT } from "./payloads.js";
 
 const NEWLINE = 0x0a;
@@ -68,7 +68,7 @@ export async function* cut(chunks: AsyncIterable<Buffer>, splitting: Splitting):
       continue;
     }
     header = Buffer.concat([header, piece.bytes]);
-    if (!piece.endsPart && header.length <= MOST_HEADER_BYTES) continue;
+    if (!piece.endsPart && header.length <= MAX_HEADER_BYTES) continue;
     checkHeader(header);
     isBelowHeader = true;
     yield { ...piece, bytes: header };

@@ -4,8 +4,8 @@ import type { Batch } from "./rules/batch.js";
 import type { TaskStore } from "./store/store.js";
 
 const PAGE_BYTES = 2 * 1024 * 1024;
-const MOST_RESULTS_PER_PAGE = 1024;
-const MOST_BYTES_PER_NUMBER = 18;
+const MAX_RESULTS_PER_PAGE = 1024;
+const MAX_BYTES_PER_NUMBER = 18;
 
 export const BYTES_LIMIT = formatMemory(LIMITS.bytes / 2 ** 20);
 
@@ -15,7 +15,7 @@ export const numbersFrom = (first: number, count: number): number[] =>
 /** No payload of the batch is larger. */
 export function payloadBoundBytes({ record, earlierStage }: Batch): number {
   const { source } = record;
-  if (source.kind === "range") return source.packageSize * MOST_BYTES_PER_NUMBER;
+  if (source.kind === "range") return source.packageSize * MAX_BYTES_PER_NUMBER;
   if (source.kind !== "results" || !earlierStage) return record.largestPayloadBytes;
   return source.allAtOnce ? earlierStage.record.resultBytes : earlierStage.record.largestResultBytes;
 }
@@ -43,7 +43,7 @@ export async function readPayloads(store: TaskStore, batch: Batch, numbers: numb
 
 /** Every result of a batch that is done, in the order of its packages, holding only a page of them at a time. */
 export async function* readResults(store: TaskStore, { record }: Batch): AsyncGenerator<Buffer> {
-  const pageSize = Math.max(1, Math.min(MOST_RESULTS_PER_PAGE, Math.floor(PAGE_BYTES / record.largestResultBytes)));
+  const pageSize = Math.max(1, Math.min(MAX_RESULTS_PER_PAGE, Math.floor(PAGE_BYTES / record.largestResultBytes)));
   for (let first = 1; first <= record.total; first += pageSize) {
     const numbers = numbersFrom(first, Math.min(pageSize, record.total - first + 1));
     const page = await store.blobs("results", record.id, numbers);

@@ -8,9 +8,9 @@ import { serveWaiting, workerEnded } from "./dispatch.js";
 import { UnavailableError } from "./errors.js";
 import { silenceLimitMs } from "./rules/attempts.js";
 import type { BatchProgress } from "./rules/status.js";
+import { MasterSession, type SessionParts, type TaskEvent } from "./session.js";
 import type { TaskSettings } from "./settings.js";
 import type { TaskStore } from "./store/store.js";
-import { type TaskEvent, Term, type TermParts } from "./term.js";
 
 const TICK_MS = 100;
 const RETRY_MS = 1000;
@@ -27,12 +27,12 @@ export interface ServiceParts {
 
 /** The embedded task service and batch master. It serves while it holds the lease and its store takes writes. */
 export class TaskService {
-  readonly #parts: TermParts;
+  readonly #parts: SessionParts;
   readonly #lease: ServiceParts["lease"];
   readonly #timer = setInterval(() => this.tick(), TICK_MS).unref();
   #settings: TaskSettings;
-  #term: Term | undefined;
-  #beginning: Promise<Term> | undefined;
+  #session: MasterSession | undefined;
+  #beginning: Promise<MasterSession> | undefined;
   #tickedAtMs = 0;
   #warnedAtMs = 0;
   #warnings = new Set<string>();
@@ -50,8 +50,8 @@ export class TaskService {
     this.#settings = settings;
   }
 
-  /** The present term, begun if need be. Rejects with an `UnavailableError`, or an `InputError` for a newer store. */
-  async term(): Promise<Term> {
+  /** The present session, begun if need be. Rejects with an `UnavailableError`, or an `InputError` for a newer store. */
+  async session(): Promise<MasterSession> {
     if (this.#isClosed) throw new UnavailableError("this daemon is stopping");
     const current = this.#current();
     if (current) return current;
@@ -62,58 +62,61 @@ export class TaskService {
 
   /** Newest first; none on a standby. */
   batches(): BatchProgress[] {
-    const term = this.#current();
-    return term ? listBatches(term) : [];
+    const session = this.#current();
+    return session ? listBatches(session) : [];
   }
 
   async figures(queues: readonly string[]): Promise<QueueFigures[]> {
-    const term = await this.term();
-    // Workers of an earlier term may be waiting out a request to it, or backing off.
-    const listsAllWorkers = term.number === 1 || term.nowMs() - term.beganAtMs > 2 * LIMITS.waitMs;
-    return queues.map((queue) => ({ ...term.ledger.figures(queue, term.nowMs()), listsAllWorkers }));
+    const session = await this.session();
+    // Workers of an earlier session may be waiting out a request to it, or backing off.
+    const listsAllWorkers = session.number === 1 || session.nowMs() - session.beganAtMs > 2 * LIMITS.waitMs;
+    return queues.map((queue) => ({ ...session.queues.figures(queue, session.nowMs()), listsAllWorkers }));
   }
 
   async workerEnded(workerId: string, ending: Ending): Promise<void> {
-    await workerEnded(await this.term(), workerId, ending);
+    await workerEnded(await this.session(), workerId, ending);
   }
 
   /** Applies the passing of time. The service calls it ten times a second. */
   tick(): void {
-    const term = this.#current();
-    if (!term) return;
-    const nowMs = term.nowMs();
-    const wasAway = nowMs - this.#tickedAtMs > silenceLimitMs(term.heartbeatIntervalMs) / 2;
-    if (wasAway) term.ledger.excuse(nowMs);
+    const session = this.#current();
+    if (!session) return;
+    const nowMs = session.nowMs();
+    const wasAway = nowMs - this.#tickedAtMs > silenceLimitMs(session.heartbeatIntervalMs) / 2;
+    if (wasAway) session.queues.allowTimeToReport(nowMs);
     this.#tickedAtMs = nowMs;
-    term.ledger.tick(nowMs);
-    serveWaiting(term);
-    if (nowMs - this.#warnedAtMs >= WARN_EVERY_MS) this.#warn(term, nowMs);
+    session.queues.tick(nowMs);
+    serveWaiting(session);
+    if (nowMs - this.#warnedAtMs >= WARN_EVERY_MS) this.#warn(session, nowMs);
   }
 
   async close(): Promise<void> {
     if (this.#isClosed) return;
     this.#isClosed = true;
     clearInterval(this.#timer);
-    await Promise.allSettled([this.#beginning, this.#term?.durable()]);
-    this.#term?.end("this daemon is stopping");
+    await Promise.allSettled([this.#beginning, this.#session?.durable()]);
+    this.#session?.end("this daemon is stopping");
     await this.#parts.store.close();
   }
 
-  #current(): Term | undefined {
-    if (this.#term && !this.#lease.isHeld()) this.#term.end(STANDBY);
-    if (this.#term?.ending && !this.#isClosed) {
-      this.#parts.onEvent({ type: "warning", message: `the task service has stopped: ${this.#term.ending.message}` });
-      this.#term = undefined;
+  #current(): MasterSession | undefined {
+    if (this.#session && !this.#lease.isHeld()) this.#session.end(STANDBY);
+    if (this.#session?.ending && !this.#isClosed) {
+      this.#parts.onEvent({
+        type: "warning",
+        message: `the task service has stopped: ${this.#session.ending.message}`,
+      });
+      this.#session = undefined;
     }
-    return this.#term;
+    return this.#session;
   }
 
-  async #begin(): Promise<Term> {
+  async #begin(): Promise<MasterSession> {
     try {
-      this.#term = await Term.begin(this.#parts);
-      this.#tickedAtMs = this.#term.nowMs();
+      this.#session = await MasterSession.begin(this.#parts);
+      this.#tickedAtMs = this.#session.nowMs();
       this.#beginning = undefined;
-      return this.#term;
+      return this.#session;
     } catch (error) {
       // Until then every caller gets this failure, and the store is left in peace.
       setTimeout(() => (this.#beginning = undefined), RETRY_MS).unref();
@@ -123,9 +126,9 @@ export class TaskService {
   }
 
   /** Tells each warning once for as long as it stands. */
-  #warn(term: Term, nowMs: number): void {
+  #warn(session: MasterSession, nowMs: number): void {
     const standing = new Set<string>();
-    for (const { id, state, warnings } of listBatches(term)) {
+    for (const { id, state, warnings } of listBatches(session)) {
       for (const { kind, message } of state === "running" ? warnings : []) {
         standing.add(`${id} ${kind}`);
         if (!this.#warnings.has(`${id} ${kind}`))

@@ -1,5 +1,5 @@
 import type { QueueFigures } from "../ports/queues.js";
-import { Ledger } from "./rules/ledger.js";
+import { TaskQueues } from "./rules/task-queues.js";
 import type { TaskStore } from "./store/store.js";
 
 /** The queues as the store has them, for a process that is not the master. It creates and changes nothing. */
@@ -8,7 +8,7 @@ export async function storedFigures(
   queues: readonly string[],
   nowMs: number,
 ): Promise<QueueFigures[]> {
-  const ledger = new Ledger(0);
-  ledger.restore(await store.load(), nowMs);
-  return queues.map((queue) => ledger.figures(queue, nowMs));
+  const taskQueues = new TaskQueues(0);
+  taskQueues.restore(await store.load(), nowMs);
+  return queues.map((queue) => taskQueues.figures(queue, nowMs));
 }

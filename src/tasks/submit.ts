@@ -15,12 +15,12 @@ import {
   type Source,
   type Speculation,
 } from "./rules/model.js";
+import type { MasterSession } from "./session.js";
 import type { TaskPool, TaskSettings } from "./settings.js";
-import type { Term } from "./term.js";
 
-const MOST_BATCHES = 10_000;
-const MOST_PACKAGES = 10_000_000;
-const MOST_NUMBERS_PER_PACKAGE = 1_000_000;
+const MAX_BATCHES = 10_000;
+const MAX_PACKAGES = 10_000_000;
+const MAX_NUMBERS_PER_PACKAGE = 1_000_000;
 /** An input is stored in steps of this size, or this many packages, so that it is never held whole. */
 const STEP_BYTES = 2 * 1024 * 1024;
 const STEP_PACKAGES = 5000;
@@ -65,63 +65,63 @@ export function rulesFor(settings: TaskSettings, pool: TaskPool, choices: RuleCh
 }
 
 /** Durable once it resolves. A batch whose input breaks off leaves nothing behind. */
-export async function submitBatch(term: Term, submission: Submission): Promise<Batch> {
+export async function submitBatch(session: MasterSession, submission: Submission): Promise<Batch> {
   const { pool, input, name, key, finishByMs, origin } = submission;
-  const earlier = key === undefined ? undefined : term.ledger.batches().find(({ record }) => record.key === key);
+  const earlier = key === undefined ? undefined : session.queues.batches().find(({ record }) => record.key === key);
   if (earlier?.state === "receiving") throw new UnavailableError("a batch with this key is still arriving");
-  if (earlier) return term.durable().then(() => earlier);
-  const rules = rulesFor(term.settings(), pool, submission);
-  const { source, total } = sourceOf(term, input);
-  const batch = create(term, pool, { name, key, finishByMs, origin, source, rules });
+  if (earlier) return session.durable().then(() => earlier);
+  const rules = rulesFor(session.settings(), pool, submission);
+  const { source, total } = sourceOf(session, input);
+  const batch = create(session, pool, { name, key, finishByMs, origin, source, rules });
   try {
-    term.ledger.accept(batch, "packages" in input ? await receive(term, batch, input.packages) : total);
+    session.queues.accept(batch, "packages" in input ? await receive(session, batch, input.packages) : total);
   } catch (error) {
-    term.remove(batch);
+    session.remove(batch);
     throw error;
   }
-  serveWaiting(term);
-  await term.durable();
+  serveWaiting(session);
+  await session.durable();
   return batch;
 }
 
 /** Adds tasks to a pool's queue, all or none, and gives the number of the first. */
-export async function publish(term: Term, pool: TaskPool, payloads: readonly Buffer[]): Promise<number> {
+export async function publish(session: MasterSession, pool: TaskPool, payloads: readonly Buffer[]): Promise<number> {
   for (const payload of payloads) checkSize(payload, "a task");
-  const { maxDurationMs, maxAttempts } = term.settings().tasks;
+  const { maxDurationMs, maxAttempts } = session.settings().tasks;
   const deadlineMs = Math.min(pool.deadlineMs ?? maxDurationMs, maxDurationMs);
   const rules = { deadlineMs, maxAttempts, speculation: NO_SPECULATION };
-  const batch = term.ledger.published(pool.queue) ?? create(term, pool, { source: { kind: "published" }, rules });
+  const batch = session.queues.published(pool.queue) ?? create(session, pool, { source: { kind: "published" }, rules });
   const { record } = batch;
   record.rules = rules;
   if (record.done === record.total) record.largestPayloadBytes = 0;
   const first = record.total + 1;
-  for (const [at, payload] of payloads.entries()) storePayload(term, batch, first + at, payload);
-  term.ledger.accept(batch, record.total + payloads.length);
-  serveWaiting(term);
-  await term.durable();
+  for (const [at, payload] of payloads.entries()) storePayload(session, batch, first + at, payload);
+  session.queues.accept(batch, record.total + payloads.length);
+  serveWaiting(session);
+  await session.durable();
   return first;
 }
 
-function create(term: Term, pool: TaskPool, plan: Omit<BatchPlan, "id" | "pool" | "queue">): Batch {
-  if (term.ledger.batches().length >= MOST_BATCHES) {
-    throw new InputError(`the store holds ${MOST_BATCHES} batches, which is its limit: lower tasks.retention`);
+function create(session: MasterSession, pool: TaskPool, plan: Omit<BatchPlan, "id" | "pool" | "queue">): Batch {
+  if (session.queues.batches().length >= MAX_BATCHES) {
+    throw new InputError(`the store holds ${MAX_BATCHES} batches, which is its limit: lower tasks.retention`);
   }
   // The letter keeps it from being read as a number.
   const id = `b${randomBytes(5).toString("hex")}`;
-  return term.ledger.create({ ...plan, id, pool: pool.name, queue: pool.queue }, term.nowMs());
+  return session.queues.create({ ...plan, id, pool: pool.name, queue: pool.queue }, session.nowMs());
 }
 
-function sourceOf(term: Term, input: BatchInput): { source: Source; total: number } {
+function sourceOf(session: MasterSession, input: BatchInput): { source: Source; total: number } {
   if ("packages" in input) return { source: { kind: "stored" }, total: 0 };
   if ("range" in input) {
     const { range, packageSize } = input;
-    if (packageSize > MOST_NUMBERS_PER_PACKAGE) {
-      throw new InputError(`a package holds at most ${MOST_NUMBERS_PER_PACKAGE} numbers of a range`);
+    if (packageSize > MAX_NUMBERS_PER_PACKAGE) {
+      throw new InputError(`a package holds at most ${MAX_NUMBERS_PER_PACKAGE} numbers of a range`);
     }
     const total = checkedCount(Math.ceil((range.last - range.first + 1) / packageSize));
     return { source: { kind: "range", ...range, packageSize }, total };
   }
-  const { record } = findBatch(term, input.after);
+  const { record } = findBatch(session, input.after);
   if (record.source.kind === "published")
     throw new InputError(`${input.after} is a queue, which never ends: name a batch`);
   if (record.phase !== "accepted")
@@ -130,25 +130,25 @@ function sourceOf(term: Term, input: BatchInput): { source: Source; total: numbe
   return { source: { kind: "results", batch: record.id, allAtOnce }, total: allAtOnce ? 1 : record.total };
 }
 
-async function receive(term: Term, batch: Batch, packages: AsyncIterable<Buffer>): Promise<number> {
+async function receive(session: MasterSession, batch: Batch, packages: AsyncIterable<Buffer>): Promise<number> {
   let count = 0;
   let unstoredBytes = 0;
   for await (const payload of packages) {
     if (batch.state !== "receiving") break;
     checkSize(payload, `package ${checkedCount(++count)}`);
-    storePayload(term, batch, count, payload);
+    storePayload(session, batch, count, payload);
     unstoredBytes += payload.length;
     if (unstoredBytes < STEP_BYTES && count % STEP_PACKAGES !== 0) continue;
-    await term.durable();
+    await session.durable();
     unstoredBytes = 0;
   }
   if (batch.state !== "receiving") throw new InputError("the batch was cancelled while its input arrived");
   return count;
 }
 
-function storePayload(term: Term, { record }: Batch, number: number, bytes: Buffer): void {
+function storePayload(session: MasterSession, { record }: Batch, number: number, bytes: Buffer): void {
   record.largestPayloadBytes = Math.max(record.largestPayloadBytes, bytes.length);
-  term.commits.next.blobs.payloads.push({ batch: record.id, number, attempt: 0, atMs: term.nowMs(), bytes });
+  session.commits.next.blobs.payloads.push({ batch: record.id, number, attempt: 0, atMs: session.nowMs(), bytes });
 }
 
 function checkSize(payload: Buffer, what: string): void {
@@ -156,6 +156,6 @@ function checkSize(payload: Buffer, what: string): void {
 }
 
 function checkedCount(packages: number): number {
-  if (packages <= MOST_PACKAGES) return packages;
-  throw new InputError(`a batch has at most ${MOST_PACKAGES} packages: raise the package size`);
+  if (packages <= MAX_PACKAGES) return packages;
+  throw new InputError(`a batch has at most ${MAX_PACKAGES} packages: raise the package size`);
 }

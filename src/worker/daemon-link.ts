@@ -35,7 +35,7 @@ export class DaemonLink {
   }
 
   /** Tries each URL once, beginning with the one that answered last. */
-  async ask<Answer>({ method = "POST", route, isAnswer, ...options }: Call<Answer>): Promise<Answer> {
+  async request<Answer>({ method = "POST", route, isAnswer, ...options }: Call<Answer>): Promise<Answer> {
     const inTurn = [...this.#clients.slice(this.#lastAnswered), ...this.#clients.slice(0, this.#lastAnswered)];
     const failures = [];
     for (const client of inTurn) {
@@ -52,10 +52,10 @@ export class DaemonLink {
   }
 
   /** Asks until a daemon answers. Rejects only when every daemon refuses, or the call's signal aborts. */
-  async insist<Answer>(call: Call<Answer>): Promise<Answer> {
+  async requestUntilAnswered<Answer>(call: Call<Answer>): Promise<Answer> {
     for (let failures = 0; ; failures++) {
       try {
-        const answer = await this.ask(call);
+        const answer = await this.request(call);
         if (this.#isAway) warn("the daemon is back");
         this.#isAway = false;
         return answer;

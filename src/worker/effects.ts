@@ -18,7 +18,7 @@ export async function claimEffect(link: DaemonLink, attemptId: string, key: stri
     throw new InputError(`the key of an effect must be a string of 1 to ${LIMITS.effectKeyLength} characters`);
   }
   const body = { attemptId, key, claimId: randomUUID() };
-  const { claim } = await link.insist<ClaimEffectAnswer>({
+  const { claim } = await link.requestUntilAnswered<ClaimEffectAnswer>({
     route: WORKER_ROUTES.claimEffect,
     body,
     isAnswer: (answer) => CLAIMS.includes(answer.claim),
@@ -26,7 +26,7 @@ export async function claimEffect(link: DaemonLink, attemptId: string, key: stri
   if (claim === "aborted") throw new Error(`this attempt is over, so "${key}" is left to another`);
   if (claim === "unfinished") warn(`skipping "${key}": another attempt claimed it, and may not have finished it`);
   if (claim !== "granted") return undefined;
-  return (outcome) => link.insist({ route: WORKER_ROUTES.finishEffect, body: { ...body, outcome } });
+  return (outcome) => link.requestUntilAnswered({ route: WORKER_ROUTES.finishEffect, body: { ...body, outcome } });
 }
 
 export async function once(link: DaemonLink, attemptId: string, key: string, effect: () => unknown): Promise<boolean> {

@@ -14,8 +14,8 @@ import { DaemonLink } from "./daemon-link.js";
 import { once } from "./effects.js";
 import type { Environment } from "./environment.js";
 import { Heartbeats } from "./heartbeats.js";
+import type { Intake } from "./intake.js";
 import { warn } from "./log.js";
-import type { Shift } from "./shift.js";
 
 const WAIT_MS = 15_000;
 /** Room for the wait, or for the largest payload and result on a slow network. */
@@ -33,29 +33,29 @@ export interface EmbeddedOptions {
 /** Runs tasks of the daemon's own task service. */
 export class EmbeddedConsumer {
   readonly #handler: AttemptHandler;
-  readonly #shift: Shift;
+  readonly #intake: Intake;
   readonly #options: EmbeddedOptions;
   readonly #link: DaemonLink;
   readonly #heartbeats: Heartbeats;
 
-  constructor(handler: AttemptHandler, shift: Shift, options: EmbeddedOptions) {
+  constructor(handler: AttemptHandler, intake: Intake, options: EmbeddedOptions) {
     this.#handler = handler;
-    this.#shift = shift;
+    this.#intake = intake;
     this.#options = options;
     this.#link = new DaemonLink(options.env);
-    this.#heartbeats = new Heartbeats(this.#link, (refusal) => shift.fail(refusal));
+    this.#heartbeats = new Heartbeats(this.#link, (refusal) => intake.fail(refusal));
   }
 
-  /** Resolves when the shift has ended and every result has been delivered. */
+  /** Resolves when the intake has closed and every result has been delivered. */
   async run(): Promise<void> {
-    const slot = (): Promise<void> => this.#runSlot().catch((error) => this.#shift.fail(error));
+    const slot = (): Promise<void> => this.#runSlot().catch((error) => this.#intake.fail(error));
     await Promise.all(Array.from({ length: this.#options.concurrency }, slot));
     this.#heartbeats.close();
     this.#link.close();
   }
 
   async #runSlot(): Promise<void> {
-    while (!this.#shift.ended.aborted) {
+    while (!this.#intake.closed.aborted) {
       let task = await this.#waitForTask();
       while (task) {
         const report = await this.#attempt(task);
@@ -67,27 +67,31 @@ export class EmbeddedConsumer {
   async #waitForTask(): Promise<LeasedTask | undefined> {
     const requestId = randomUUID();
     try {
-      return await this.#lease({ requestId, max: 1, waitMs: WAIT_MS }, this.#shift.ended);
+      return await this.#lease({ requestId, max: 1, waitMs: WAIT_MS }, this.#intake.closed);
     } catch (error) {
-      if (!this.#shift.ended.aborted) throw error;
+      if (!this.#intake.closed.aborted) throw error;
       // A task may be on its way. If the daemon cannot be told, it reopens the task when this worker has ended.
       const body: CancelLeaseRequest = { requestId };
       const cancel = { route: WORKER_ROUTES.cancelLease, body, timeoutMs: CANCEL_TIMEOUT_MS };
-      await this.#link.ask(cancel).catch(() => {});
+      await this.#link.request(cancel).catch(() => {});
       return undefined;
     }
   }
 
   async #reportAndLease(report: Report): Promise<LeasedTask | undefined> {
     try {
-      return await this.#lease({ requestId: randomUUID(), reports: [report], max: this.#shift.ended.aborted ? 0 : 1 });
+      return await this.#lease({
+        requestId: randomUUID(),
+        reports: [report],
+        max: this.#intake.closed.aborted ? 0 : 1,
+      });
     } finally {
       this.#heartbeats.drop(report.attemptId);
     }
   }
 
   async #lease(body: LeaseRequest, signal?: AbortSignal): Promise<LeasedTask | undefined> {
-    const { tasks } = await this.#link.insist<LeaseAnswer>({
+    const { tasks } = await this.#link.requestUntilAnswered<LeaseAnswer>({
       route: WORKER_ROUTES.lease,
       body,
       isAnswer: (answer) => Array.isArray(answer.tasks),
@@ -101,7 +105,7 @@ export class EmbeddedConsumer {
   async #attempt(task: LeasedTask): Promise<Report | undefined> {
     const { attemptId } = task;
     const signal = this.#heartbeats.hold(attemptId);
-    if (!(await this.#shift.goesOn())) return { attemptId, outcome: "released" };
+    if (!(await this.#intake.isStillOpen())) return { attemptId, outcome: "released" };
     const outcome = signal.aborted ? ({ kind: "aborted" } as const) : await this.#runHandler(task, signal);
     switch (outcome.kind) {
       case "done":
@@ -109,7 +113,7 @@ export class EmbeddedConsumer {
       case "failed":
         return { attemptId, outcome: "failed", error: outcome.error };
       case "fault":
-        this.#shift.fail(outcome.fault);
+        this.#intake.fail(outcome.fault);
         return { attemptId, outcome: "released" };
       case "aborted":
         warn(`attempt ${task.attempt} at task ${task.number} was aborted: ${messageOf(signal.reason)}`);

@@ -12,7 +12,7 @@ export class Heartbeats {
   readonly #onRefusal: (error: unknown) => void;
   readonly #held = new Map<string, AbortController>();
   readonly #closing = new AbortController();
-  #isBeating = false;
+  #isSending = false;
 
   constructor(link: DaemonLink, onRefusal: (error: unknown) => void) {
     this.#link = link;
@@ -22,7 +22,8 @@ export class Heartbeats {
   hold(attemptId: string): AbortSignal {
     const attempt = new AbortController();
     this.#held.set(attemptId, attempt);
-    if (!this.#isBeating) this.#beat().catch((error) => this.#closing.signal.aborted || this.#onRefusal(error));
+    if (!this.#isSending)
+      this.#sendWhileHolding().catch((error) => this.#closing.signal.aborted || this.#onRefusal(error));
     return attempt.signal;
   }
 
@@ -35,11 +36,11 @@ export class Heartbeats {
     this.#closing.abort();
   }
 
-  async #beat(): Promise<void> {
-    this.#isBeating = true;
+  async #sendWhileHolding(): Promise<void> {
+    this.#isSending = true;
     const { signal } = this.#closing;
     while (this.#held.size > 0) {
-      const { abort } = await this.#link.insist<HeartbeatAnswer>({
+      const { abort } = await this.#link.requestUntilAnswered<HeartbeatAnswer>({
         route: WORKER_ROUTES.heartbeat,
         body: { attemptIds: [...this.#held.keys()] } satisfies HeartbeatRequest,
         isAnswer: (answer) => Array.isArray(answer.abort),
@@ -52,6 +53,6 @@ export class Heartbeats {
       }
       await pause(SHORTEST_GAP_MS, signal);
     }
-    this.#isBeating = false;
+    this.#isSending = false;
   }
 }

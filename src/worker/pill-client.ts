@@ -26,7 +26,7 @@ export class PillClient {
   /** An unreachable daemon is not a pill. */
   async fetchPill(signal?: AbortSignal): Promise<boolean> {
     try {
-      const { pill } = await this.#link.ask<{ pill: boolean }>({
+      const { pill } = await this.#link.request<{ pill: boolean }>({
         method: "GET",
         route: "/v1/worker/pill",
         isAnswer: (body) => typeof body.pill === "boolean",
@@ -54,7 +54,9 @@ export class PillClient {
   /** Idles, since the cluster would restart a worker that exits. It repeats itself, for a daemon that takes over. */
   async reportDrainedUntil(signal: AbortSignal): Promise<void> {
     while (!signal.aborted) {
-      await this.#link.ask({ route: "/v1/worker/drained", body: {}, timeoutMs: TIMEOUT_MS, signal }).catch(() => {});
+      await this.#link
+        .request({ route: "/v1/worker/drained", body: {}, timeoutMs: TIMEOUT_MS, signal })
+        .catch(() => {});
       await pause(this.#intervalMs, signal);
     }
   }

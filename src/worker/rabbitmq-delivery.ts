@@ -4,8 +4,8 @@ import type { Channel, ChannelModel, Message } from "amqplib";
 import { messageOf } from "../model/problems.js";
 import { type Attempt, type AttemptHandler, type Outcome, runAttempt, WorkerFault } from "./attempt.js";
 import { pause } from "./backoff.js";
+import type { Intake } from "./intake.js";
 import { warn } from "./log.js";
-import type { Shift } from "./shift.js";
 
 const RETRY_PAUSE_MS = 500;
 
@@ -23,15 +23,15 @@ export async function settleDelivery(
   message: Message,
   subscription: Subscription,
   handler: AttemptHandler,
-  shift: Shift,
+  intake: Intake,
 ): Promise<void> {
-  const outcome = await tryRepeatedly(message, subscription, handler, shift);
+  const outcome = await tryRepeatedly(message, subscription, handler, intake);
   const { channel, lost } = subscription;
   if (lost.aborted) return;
-  if (outcome.kind === "fault") shift.fail(outcome.fault);
-  const isParked = outcome.kind === "failed" && (await park(message, outcome.error, subscription, shift));
+  if (outcome.kind === "fault") intake.fail(outcome.fault);
+  const isParked = outcome.kind === "failed" && (await park(message, outcome.error, subscription, intake));
   // Lets the consumer's cancel go out first, or the broker would deliver to it again.
-  if (shift.ended.aborted) await nextTurn();
+  if (intake.closed.aborted) await nextTurn();
   if (outcome.kind !== "done" && !isParked) return channel.nack(message, false, true);
   const { replyTo, correlationId } = message.properties;
   if (outcome.kind === "done" && replyTo) await reply(subscription.connection, replyTo, outcome.result, correlationId);
@@ -43,9 +43,9 @@ async function tryRepeatedly(
   message: Message,
   { maxAttempts, lost }: Subscription,
   handler: AttemptHandler,
-  shift: Shift,
+  intake: Intake,
 ): Promise<Outcome> {
-  for (let failures = 0; (await shift.goesOn()) && !lost.aborted; failures++) {
+  for (let failures = 0; (await intake.isStillOpen()) && !lost.aborted; failures++) {
     // A signal of its own, so that listeners which a handler leaves behind go with the attempt.
     const attempt = new AbortController();
     const abort = (): void => attempt.abort(lost.reason);
@@ -53,7 +53,7 @@ async function tryRepeatedly(
     const outcome = await runAttempt(handler, attemptAt(message, failures, attempt.signal));
     lost.removeEventListener("abort", abort);
     if (outcome.kind !== "failed" || failures + 1 >= maxAttempts) return outcome;
-    await pause(RETRY_PAUSE_MS, shift.ended);
+    await pause(RETRY_PAUSE_MS, intake.closed);
   }
   return { kind: "aborted" };
 }
@@ -67,7 +67,7 @@ function attemptAt({ content, fields, properties }: Message, failures: number, s
 }
 
 /** Moves a task that has used up its attempts to `<queue>.failed`. A worker that cannot do so must not go on. */
-async function park(message: Message, error: string, { connection, queue }: Subscription, shift: Shift) {
+async function park(message: Message, error: string, { connection, queue }: Subscription, intake: Intake) {
   const failedQueue = `${queue}.failed`;
   // An expiry would lose it there, and the broker refuses a user id that is not the publisher's.
   const { expiration: _expiration, userId: _userId, headers, ...properties } = message.properties;
@@ -80,7 +80,7 @@ async function park(message: Message, error: string, { connection, queue }: Subs
     warn(`a task has used up its attempts, and is now in the queue "${failedQueue}"`);
     return true;
   } catch (cause) {
-    shift.fail(new Error(`cannot move a failed task to the queue "${failedQueue}": ${messageOf(cause)}`));
+    intake.fail(new Error(`cannot move a failed task to the queue "${failedQueue}": ${messageOf(cause)}`));
     return false;
   }
 }

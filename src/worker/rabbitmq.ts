@@ -3,9 +3,9 @@ import { type ChannelModel, connect } from "amqplib";
 import { InputError, messageOf } from "../model/problems.js";
 import type { AttemptHandler } from "./attempt.js";
 import { backoffMs, pause } from "./backoff.js";
+import type { Intake } from "./intake.js";
 import { warn } from "./log.js";
 import { type Subscription, settleDelivery } from "./rabbitmq-delivery.js";
-import type { Shift } from "./shift.js";
 
 const CONNECT_TIMEOUT_MS = 10_000;
 /** A refused login, virtual host or permission, or a queue that does not exist. */
@@ -23,13 +23,13 @@ export interface RabbitMqOptions {
 /** Runs the tasks of a RabbitMQ queue, and outlasts restarts of the broker. */
 export class RabbitMqConsumer {
   readonly #handler: AttemptHandler;
-  readonly #shift: Shift;
+  readonly #intake: Intake;
   readonly #options: RabbitMqOptions;
   readonly #label: string;
   #hasConsumed = false;
   #failures = 0;
 
-  constructor(handler: AttemptHandler, shift: Shift, options: RabbitMqOptions) {
+  constructor(handler: AttemptHandler, intake: Intake, options: RabbitMqOptions) {
     const url = URL.parse(options.url);
     if (!url || !/^amqps?:$/.test(url.protocol)) {
       throw new InputError(
@@ -37,14 +37,14 @@ export class RabbitMqConsumer {
       );
     }
     this.#handler = handler;
-    this.#shift = shift;
+    this.#intake = intake;
     this.#options = options;
     this.#label = `RabbitMQ at ${url.host}`;
   }
 
-  /** Resolves when the shift has ended and the broker has every acknowledgement. */
+  /** Resolves when the intake has closed and the broker has every acknowledgement. */
   async run(): Promise<void> {
-    while (!this.#shift.ended.aborted) {
+    while (!this.#intake.closed.aborted) {
       try {
         await this.#connectAndConsume();
       } catch (error) {
@@ -52,7 +52,7 @@ export class RabbitMqConsumer {
         // Later on, the same answers can come from a broker that is still starting.
         if (!this.#hasConsumed && REFUSAL.test(messageOf(error))) throw new Error(`${this.#label}: ${cause}`);
         if (this.#failures === 0) warn(`${this.#label}: ${cause}; connecting again`);
-        await pause(backoffMs(this.#failures++), this.#shift.ended);
+        await pause(backoffMs(this.#failures++), this.#intake.closed);
       }
     }
   }
@@ -77,7 +77,7 @@ export class RabbitMqConsumer {
     const channel = await connection.createChannel();
     channel.on("error", lose);
     await channel.prefetch(concurrency);
-    if (!(await this.#shift.goesOn())) return;
+    if (!(await this.#intake.isStillOpen())) return;
 
     const subscription: Subscription = { connection, channel, queue, maxAttempts, lost };
     const running = new Set<Promise<unknown>>();
@@ -85,7 +85,7 @@ export class RabbitMqConsumer {
       queue,
       (message) => {
         if (!message) return lose(new Error(`queue "${queue}" was deleted or has moved`));
-        const settling = settleDelivery(message, subscription, this.#handler, this.#shift).catch(lose);
+        const settling = settleDelivery(message, subscription, this.#handler, this.#intake).catch(lose);
         running.add(settling);
         settling.then(() => running.delete(settling));
       },
@@ -97,7 +97,7 @@ export class RabbitMqConsumer {
 
     // Any other order costs a task: an acknowledgement before the cancel brings one more delivery,
     // and closing the connection before the channel drops the last acknowledgement.
-    if (!this.#shift.ended.aborted) await once(this.#shift.ended, "abort", { signal: lost }).catch(() => {});
+    if (!this.#intake.closed.aborted) await once(this.#intake.closed, "abort", { signal: lost }).catch(() => {});
     if (!lost.aborted) await channel.cancel(consumerTag).catch(lose);
     await Promise.all(running);
     lost.throwIfAborted();

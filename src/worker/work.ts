@@ -1,7 +1,7 @@
 import { InputError } from "../model/problems.js";
 import type { AttemptHandler } from "./attempt.js";
 import { type Environment, required, smallCount } from "./environment.js";
-import { Shift } from "./shift.js";
+import { Intake } from "./intake.js";
 import type { WorkerOptions } from "./task.js";
 
 const DEFAULT_MAX_ATTEMPTS = 3;
@@ -16,33 +16,33 @@ export interface WorkOptions extends WorkerOptions {
 export async function work(handler: AttemptHandler, options: WorkOptions): Promise<void> {
   const { env, terminated } = options;
   const pills = env.POOLWRIGHT_PILL === "fetch" ? new (await import("./pill-client.js")).PillClient(env) : undefined;
-  const shift = new Shift(pills);
-  const endShift = (): void => shift.end();
-  terminated.addEventListener("abort", endShift);
-  if (terminated.aborted) endShift();
+  const intake = new Intake(pills);
+  const closeIntake = (): void => intake.close();
+  terminated.addEventListener("abort", closeIntake);
+  if (terminated.aborted) closeIntake();
   try {
-    const consumer = await consumerFor(handler, shift, options);
-    pills?.awaitPill(shift.ended).then(endShift);
-    if (await shift.goesOn()) await consumer.run();
-    shift.throwIfFailed();
+    const consumer = await consumerFor(handler, intake, options);
+    pills?.awaitPill(intake.closed).then(closeIntake);
+    if (await intake.isStillOpen()) await consumer.run();
+    intake.throwIfFailed();
     await pills?.reportDrainedUntil(terminated);
   } finally {
-    terminated.removeEventListener("abort", endShift);
-    endShift();
+    terminated.removeEventListener("abort", closeIntake);
+    closeIntake();
     pills?.close();
   }
 }
 
-async function consumerFor(handler: AttemptHandler, shift: Shift, { env, ...options }: WorkOptions) {
+async function consumerFor(handler: AttemptHandler, intake: Intake, { env, ...options }: WorkOptions) {
   const concurrency = smallCount("concurrency", options.concurrency ?? (env.POOLWRIGHT_CONCURRENCY || 1));
   const type = env.POOLWRIGHT_QUEUE_TYPE || "embedded";
   if (type === "embedded") {
     const { EmbeddedConsumer } = await import("./embedded.js");
-    return new EmbeddedConsumer(handler, shift, { env, concurrency });
+    return new EmbeddedConsumer(handler, intake, { env, concurrency });
   }
   if (type === "rabbitmq") {
     const { RabbitMqConsumer } = await import("./rabbitmq.js");
-    return new RabbitMqConsumer(handler, shift, {
+    return new RabbitMqConsumer(handler, intake, {
       url: options.amqpUrl ?? env.AMQP_URL ?? "",
       queue: required(env, "POOLWRIGHT_QUEUE"),
       workerId: env.POOLWRIGHT_WORKER_ID,

@@ -55,7 +55,7 @@ export function taskStoreContract(name: string, setUp: () => TaskStoreHarness | 
       const id = await master.submit(["a"]);
       const [task] = await master.take("w");
       const next = await successor();
-      await next.term();
+      await next.session();
       await expect(master.report("w", done(task, "deposed"))).rejects.toThrow("another daemon has taken over");
       await next.report("w", done(task, "leader"));
       expect((await next.output(id)).toString()).toBe("leader");
@@ -82,20 +82,20 @@ export function taskStoreContract(name: string, setUp: () => TaskStoreHarness | 
       const id = await master.submit(Array(8).fill(""));
       const tasks = await master.take("w", 8);
       const requests = tasks.map(({ attemptId }, at) => ({ attemptId, key: "letter \0 ü", claimId: `c${at}` }));
-      const term = await master.term();
+      const session = await master.session();
       const claims = requests.map(async (request) => {
-        const { claim } = await claimEffect(term, "w", request);
-        if (claim === "granted") await finishEffect(term, { ...request, outcome: "done" });
+        const { claim } = await claimEffect(session, "w", request);
+        if (claim === "granted") await finishEffect(session, { ...request, outcome: "done" });
         return claim;
       });
       expect((await Promise.all(claims)).sort()).toEqual([...Array(7).fill("done"), "granted"]);
-      await claimEffect(term, "w", { ...requests[0], key: "torn" });
+      await claimEffect(session, "w", { ...requests[0], key: "torn" });
       await master.report("w", failed(tasks[0]));
 
       const next = await successor();
       const again = { ...requests[1], claimId: "later" };
-      expect(await claimEffect(await next.term(), "w", again)).toEqual({ claim: "done" });
-      expect(await claimEffect(await next.term(), "w", { ...again, key: "torn" })).toEqual({ claim: "unfinished" });
+      expect(await claimEffect(await next.session(), "w", again)).toEqual({ claim: "done" });
+      expect(await claimEffect(await next.session(), "w", { ...again, key: "torn" })).toEqual({ claim: "unfinished" });
       expect((await next.status(id)).unfinishedEffects).toMatchObject([{ key: "torn", package: 1 }]);
     });
 
@@ -103,7 +103,7 @@ export function taskStoreContract(name: string, setUp: () => TaskStoreHarness | 
       const { master, query } = await start({ "tasks.retention": "1m", "tasks.max-attempts": 1 });
       const finished = await master.submit(["a"]);
       await publish(
-        await master.term(),
+        await master.session(),
         POOL,
         ["x", "y"].map((text) => Buffer.from(text)),
       );
@@ -111,13 +111,13 @@ export function taskStoreContract(name: string, setUp: () => TaskStoreHarness | 
       await master.report("w", ...tasks.map((task) => (task.number === 2 ? failed(task) : done(task, "r"))));
       const waiting = await master.submit(["b"]);
       master.pass(59_000);
-      await expire(await master.term());
-      expect(await taskOutcome(await master.term(), POOL.queue, 2)).toEqual({ state: "failed", error: "broken" });
+      await expire(await master.session());
+      expect(await taskOutcome(await master.session(), POOL.queue, 2)).toEqual({ state: "failed", error: "broken" });
       expect(await master.status(finished)).toMatchObject({ state: "done" });
       master.pass(3000);
-      await expire(await master.term());
+      await expire(await master.session());
       await expect(master.status(finished)).rejects.toThrow("expired");
-      await expect(taskOutcome(await master.term(), POOL.queue, 2)).rejects.toThrow("expired");
+      await expect(taskOutcome(await master.session(), POOL.queue, 2)).rejects.toThrow("expired");
       for (const table of ["results", "errors", "tasks"])
         expect(await query(`SELECT * FROM poolwright_${table}`)).toEqual([]);
       expect(await query("SELECT batch FROM poolwright_payloads")).toEqual([{ batch: waiting }]);
@@ -127,7 +127,7 @@ export function taskStoreContract(name: string, setUp: () => TaskStoreHarness | 
       const { master, query, successor } = await start();
       await master.submit(["a"]);
       const before = await query("UPDATE poolwright_master SET version = 99 RETURNING *");
-      const refusal = await (await successor()).term().catch((error) => error);
+      const refusal = await (await successor()).session().catch((error) => error);
       expect(refusal).toBeInstanceOf(InputError);
       expect(refusal.message).toContain("newer version");
       expect(await query("SELECT * FROM poolwright_master")).toEqual(before);

@@ -4,7 +4,7 @@ import { StateStore } from "../../src/scaler/state/state-store.js";
 import { TrackedPool } from "../../src/scaler/state/tracked-pool.js";
 import { WorkerRecord } from "../../src/scaler/state/tracked-worker.js";
 import { WorkerTracker } from "../../src/scaler/state/worker-tracker.js";
-import { Ledger as TaskLedger } from "../../src/tasks/rules/ledger.js";
+import { TaskQueues } from "../../src/tasks/rules/task-queues.js";
 
 const SEEDS = 300;
 
@@ -118,8 +118,8 @@ describe("the simulation catches a scaler that", () => {
   });
 
   test("has task rules which take the result of an attempt that is over", async () => {
-    const { heldBy } = TaskLedger.prototype;
-    vi.spyOn(TaskLedger.prototype, "heldBy").mockImplementation(function (this: TaskLedger, worker) {
+    const { heldBy } = TaskQueues.prototype;
+    vi.spyOn(TaskQueues.prototype, "heldBy").mockImplementation(function (this: TaskQueues, worker) {
       return Object.assign(new Map(heldBy.call(this, worker)), { has: () => true });
     });
     await expectCaught("result-twice");

@@ -1,46 +1,46 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import type { Held } from "../../src/tasks/rules/batch.js";
-import { Ledger } from "../../src/tasks/rules/ledger.js";
+import type { HeldAttempt } from "../../src/tasks/rules/batch.js";
 import { NO_SPECULATION } from "../../src/tasks/rules/model.js";
 import { progressOf } from "../../src/tasks/rules/progress.js";
+import { TaskQueues } from "../../src/tasks/rules/task-queues.js";
 
 const RULES = { deadlineMs: 600_000, maxAttempts: 3, speculation: NO_SPECULATION };
 const speculating = (thresholdPercent: number) => ({ speculation: { ...NO_SPECULATION, thresholdPercent } });
 
-/** A ledger with heartbeats every second, and times in seconds. A worker is on the node that its name begins with. */
+/** Queues with heartbeats every second, and times in seconds. A worker is on the node that its name begins with. */
 function start(total: number, rules = {}, plan = {}) {
   const aborted: string[] = [];
   const failures: string[] = [];
-  const ledger = new Ledger(1000, {
+  const taskQueues = new TaskQueues(1000, {
     attemptEnded: ({ id }, reason) => reason && aborted.push(id),
     taskFailed: (_, number, error) => failures.push(`${number}: ${error}`),
   });
   const world = { nowMs: 0, frozen: new Set<string>() };
   function add(id: string, count: number, rest = {}) {
-    const batch = ledger.create(
+    const batch = taskQueues.create(
       { id, pool: "q", queue: "q", source: { kind: "stored" }, rules: { ...RULES, ...rules }, ...rest },
       world.nowMs,
     );
-    ledger.accept(batch, count);
+    taskQueues.accept(batch, count);
     return batch;
   }
   const batch = add("b", total, plan);
   return {
-    ...{ ledger, batch, aborted, failures, world, add },
+    ...{ taskQueues, batch, aborted, failures, world, add },
     after: (id: string, count: number, allAtOnce = false) =>
       add(id, count, { source: { kind: "results", batch: "b", allAtOnce } }),
-    take: (id: string) => ledger.lease({ id, queue: "q", node: id[0] }, "", world.nowMs),
-    finish: (held: Held) => held.batch.complete(held, 0, world.nowMs),
-    fail: (held: Held) => held.batch.drop(held, { error: "broken" }, world.nowMs),
+    take: (id: string) => taskQueues.lease({ id, queue: "q", node: id[0] }, "", world.nowMs),
+    finish: (held: HeldAttempt) => held.batch.complete(held, 0, world.nowMs),
+    fail: (held: HeldAttempt) => held.batch.drop(held, { error: "broken" }, world.nowMs),
     progress: (of = batch) => progressOf(of, world.nowMs),
     pass(seconds: number) {
       for (let second = 0; second < seconds; second++) {
         world.nowMs += 1000;
-        for (const held of ledger.batches().flatMap((it) => [...it.held])) {
-          if (!world.frozen.has(held.attempt.worker)) ledger.heartbeat(held, world.nowMs);
+        for (const held of taskQueues.batches().flatMap((it) => [...it.held])) {
+          if (!world.frozen.has(held.attempt.worker)) taskQueues.heartbeat(held, world.nowMs);
         }
-        ledger.tick(world.nowMs);
+        taskQueues.tick(world.nowMs);
       }
     },
   };
@@ -114,17 +114,17 @@ describe("the package list", () => {
     ["failed", "failed"],
     ["lost", "failed"],
   ] as const)("after its only attempt's worker is %s, a batch is %s", (ending, state) => {
-    const { take, ledger, batch } = start(1, { maxAttempts: 1 });
+    const { take, taskQueues, batch } = start(1, { maxAttempts: 1 });
     take("a");
-    ledger.workerEnded("a", ending, 0);
+    taskQueues.workerEnded("a", ending, 0);
     expect(batch.state).toBe(state);
   });
 
   it("judges nobody for the time in which the master was away", () => {
-    const { take, ledger, world, pass, batch } = start(1, { maxAttempts: 1 });
+    const { take, taskQueues, world, pass, batch } = start(1, { maxAttempts: 1 });
     take("a");
     world.nowMs += 3_600_000;
-    ledger.excuse(world.nowMs);
+    taskQueues.allowTimeToReport(world.nowMs);
     pass(2);
     expect(batch.state).toBe("running");
     pass(1);
@@ -143,7 +143,7 @@ describe("speculation", () => {
       const firsts = [..."0123456789"].map(take);
       pass(usualS);
       firsts.slice(0, 9).forEach(finish);
-      const rivals: Held[] = [];
+      const rivals: HeldAttempt[] = [];
       while (batch.state === "running") {
         pass(1);
         const rival = take(`${rivals.length}`);
@@ -161,10 +161,10 @@ describe("speculation", () => {
     { percent: 89, finished: 8, ready: 2 },
     { percent: 9, finished: 0, ready: 10 },
   ])("at $percent% with $finished of 10 done, asks for $ready rivals", ({ percent, finished, ready }) => {
-    const { take, pass, finish, ledger } = start(10, speculating(percent));
+    const { take, pass, finish, taskQueues } = start(10, speculating(percent));
     [..."0123456789"].map(take).slice(0, finished).forEach(finish);
     pass(20);
-    expect(ledger.figures("q", 0)).toMatchObject({ ready, inFlight: 10 - finished, published: 10 });
+    expect(taskQueues.figures("q", 0)).toMatchObject({ ready, inFlight: 10 - finished, published: 10 });
   });
 
   it("keeps the mean of the tasks that started the watch", () => {
@@ -204,24 +204,24 @@ describe("stages", () => {
   });
 
   it("waits for all of an earlier stage, fails with it, and resumes with its retry", () => {
-    const { take, finish, fail, after, pass, ledger } = start(2, { maxAttempts: 1 });
+    const { take, finish, fail, after, pass, taskQueues } = start(2, { maxAttempts: 1 });
     const sum = after("sum", 1, true);
     finish(take("a"));
     fail(take("a"));
     pass(1);
     expect([sum.state, take("a")]).toEqual(["failed", undefined]);
-    expect(ledger.retry(sum, 0)).toBe(1);
+    expect(taskQueues.retry(sum, 0)).toBe(1);
     finish(take("a"));
     expect(take("a").id).toBe("sum.1.1");
   });
 
   it("preempts a later stage for an earlier one's new attempt, which costs it no attempt", () => {
-    const { take, finish, after, pass, aborted, ledger } = start(2, { maxAttempts: 1 });
+    const { take, finish, after, pass, aborted, taskQueues } = start(2, { maxAttempts: 1 });
     const later = after("later", 2);
     const [first] = [take("a"), take("b")];
     finish(first);
     take("a");
-    ledger.workerEnded("b", "killed", 0);
+    taskQueues.workerEnded("b", "killed", 0);
     pass(31);
     expect(aborted).toEqual(["later.1.1"]);
     const rerun = take("a");
@@ -233,10 +233,10 @@ describe("stages", () => {
   });
 
   it("cancels later stages with an earlier one", () => {
-    const { take, after, ledger, batch, aborted } = start(2);
+    const { take, after, taskQueues, batch, aborted } = start(2);
     const later = after("later", 2);
     take("a");
-    ledger.cancel(batch, 0);
+    taskQueues.cancel(batch, 0);
     expect([batch.state, later.state, aborted, take("a")]).toEqual(["cancelled", "cancelled", ["b.1.1"], undefined]);
   });
 });
@@ -279,9 +279,9 @@ describe("saying what went wrong", () => {
   });
 
   it("serves a batch that is due first, tells the scaler, and warns when the estimate misses it", () => {
-    const { take, pass, finish, progress, add, ledger } = start(30);
+    const { take, pass, finish, progress, add, taskQueues } = start(30);
     const due = add("due", 10, { finishByMs: 60_000 });
-    expect(ledger.figures("q", 0).dueInMs).toBe(240_000);
+    expect(taskQueues.figures("q", 0).dueInMs).toBe(240_000);
     const [first] = [take("a"), take("b")];
     pass(10);
     finish(first);
@@ -296,20 +296,20 @@ describe("saying what went wrong", () => {
     [false, 91_000],
     [true, 90_000],
   ])("hurries the stage that feeds a due one, and counts the wait for it (all at once: %s)", (allAtOnce, leftMs) => {
-    const { take, pass, finish, progress, add, ledger, world } = start(10);
+    const { take, pass, finish, progress, add, taskQueues, world } = start(10);
     const source = { kind: "results", batch: "b", allAtOnce };
     const due = add("due", allAtOnce ? 1 : 10, { queue: "other", source, finishByMs: 60_000 });
-    expect(ledger.figures("q", 0).dueInMs).toBe(60_000);
+    expect(taskQueues.figures("q", 0).dueInMs).toBe(60_000);
     const first = take("a");
     pass(10);
     finish(first);
-    const fed = ledger.lease({ id: "o", queue: "other", node: "o" }, "", world.nowMs);
+    const fed = taskQueues.lease({ id: "o", queue: "other", node: "o" }, "", world.nowMs);
     pass(1);
     if (fed) finish(fed);
     take("a");
     expect(progress(due)).toMatchObject({ timeLeftMs: leftMs, warnings: [{ kind: "finish-by" }] });
-    ledger.cancel(due, world.nowMs);
-    expect(ledger.figures("q", world.nowMs).dueInMs).toBeUndefined();
+    taskQueues.cancel(due, world.nowMs);
+    expect(taskQueues.figures("q", world.nowMs).dueInMs).toBeUndefined();
   });
 });
 
@@ -319,7 +319,7 @@ it("under any events, finishes each package of two stages exactly once", () => {
     const it = start(6, { ...speculating(30), deadlineMs: 40_000 });
     const stages = [it.batch, it.after("later", 6)];
     const winners: string[] = [];
-    const finish = (held: Held) => {
+    const finish = (held: HeldAttempt) => {
       winners.push(`${held.batch.record.id}.${held.task.number}`);
       expect(winners).toContain(`b.${held.task.number}`);
       it.finish(held);
@@ -331,14 +331,14 @@ it("under any events, finishes each package of two stages exactly once", () => {
       if (action === "pass") it.pass(pick % 30);
       if (held && action === "finish") finish(held);
       if (held && action === "fail") it.fail(held);
-      if (held && action === "kill") it.ledger.workerEnded(held.attempt.worker, "killed", it.world.nowMs);
+      if (held && action === "kill") it.taskQueues.workerEnded(held.attempt.worker, "killed", it.world.nowMs);
       if (held && action === "freeze") it.world.frozen.add(held.attempt.worker);
       for (const { task } of all) expect(task.used).toBeLessThanOrEqual(3);
       for (const { blocked, open, assigned } of stages.map(it.progress))
         expect(Math.min(blocked, open, assigned)).toBeGreaterThanOrEqual(0);
     }
     for (const stage of stages) for (const held of stage.held) finish(held);
-    it.ledger.retry(stages[1], it.world.nowMs);
+    it.taskQueues.retry(stages[1], it.world.nowMs);
     for (let held = it.take("x"); held; held = it.take("x")) finish(held);
     expect([winners.length, new Set(winners).size, ...stages.map(({ state }) => state)]).toEqual([
       12,

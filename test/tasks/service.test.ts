@@ -16,13 +16,13 @@ async function rivals() {
   const [a] = await master.take("a");
   master.pass(1000);
   const [b] = await master.take("b");
-  return { master, id, a, b, term: await master.term() };
+  return { master, id, a, b, session: await master.session() };
 }
 
 describe("leases", () => {
   it("hands a new task to a waiting worker, but not to one that has a pill", async () => {
     const master = await startMaster();
-    await master.term();
+    await master.session();
     master.call("pilled", { max: 1, waitMs: 30_000, hasPill: () => true }).catch(() => {});
     const waiting = master.call("w", { max: 2, waitMs: 30_000 });
     await master.submit(["a"]);
@@ -40,14 +40,14 @@ describe("leases", () => {
     const master = await startMaster(undefined, { "tasks.max-attempts": 1 });
     const id = await master.submit(["a"]);
     await master.call("w", { requestId: "after", max: 1 });
-    for (const requestId of ["after", "before"]) await cancelLease(await master.term(), "w", requestId);
+    for (const requestId of ["after", "before"]) await cancelLease(await master.session(), "w", requestId);
     expect((await master.call("w", { requestId: "before", max: 1 })).tasks).toEqual([]);
     expect(await master.status(id)).toMatchObject({ open: 1, failed: 0 });
   });
 
   it("takes the first result, aborts the rival at once, and counts its result once", async () => {
-    const { master, id, a, b, term } = await rivals();
-    const beat = heartbeat(term, "a", [a.attemptId]);
+    const { master, id, a, b, session } = await rivals();
+    const beat = heartbeat(session, "a", [a.attemptId]);
     await master.report("b", done(b, "first"));
     expect(await beat).toEqual({ abort: [{ attemptId: a.attemptId, reason: "attempt 2 finished first" }] });
     for (const _ of [1, 2]) expect((await master.report("a", done(a, "second"))).discarded).toEqual([a.attemptId]);
@@ -87,22 +87,22 @@ describe("leases", () => {
 
 describe("once", () => {
   it("lets a rival wait for an effect under way, and act if that fails", async () => {
-    const { a, b, term } = await rivals();
+    const { a, b, session } = await rivals();
     const first = { attemptId: a.attemptId, key: "k", claimId: "1" };
-    for (const _ of [1, 2]) expect(await claimEffect(term, "a", first)).toEqual({ claim: "granted" });
-    const second = claimEffect(term, "b", { attemptId: b.attemptId, key: "k", claimId: "2" });
-    await finishEffect(term, { ...first, outcome: "failed" });
+    for (const _ of [1, 2]) expect(await claimEffect(session, "a", first)).toEqual({ claim: "granted" });
+    const second = claimEffect(session, "b", { attemptId: b.attemptId, key: "k", claimId: "2" });
+    await finishEffect(session, { ...first, outcome: "failed" });
     expect(await second).toEqual({ claim: "granted" });
   });
 
   it("does not wait for a hung effect for ever, and lets no beaten attempt act", async () => {
-    const { master, a, b, term } = await rivals();
-    await claimEffect(term, "a", { attemptId: a.attemptId, key: "k", claimId: "1" });
-    const second = claimEffect(term, "b", { attemptId: b.attemptId, key: "k", claimId: "2" });
+    const { master, a, b, session } = await rivals();
+    await claimEffect(session, "a", { attemptId: a.attemptId, key: "k", claimId: "1" });
+    const second = claimEffect(session, "b", { attemptId: b.attemptId, key: "k", claimId: "2" });
     master.pass(10_000);
     expect(await second).toEqual({ claim: "unfinished" });
     await master.report("b", done(b));
-    expect(await claimEffect(term, "a", { attemptId: a.attemptId, key: "next", claimId: "3" })).toEqual({
+    expect(await claimEffect(session, "a", { attemptId: a.attemptId, key: "next", claimId: "3" })).toEqual({
       claim: "aborted",
     });
   });
@@ -127,7 +127,7 @@ describe("submissions", () => {
       throw new Error("cut");
     }
     await expect(master.submit([], { input: { packages: packages() } })).rejects.toThrow("cut");
-    await (await master.term()).durable();
+    await (await master.session()).durable();
     expect(await master.store.load()).toEqual([]);
   });
 

@@ -22,7 +22,7 @@ queuesContract("the embedded task service", TRAITS, async () => {
   return {
     queues: new EmbeddedQueues(master.service),
     pool: (name) => poolSpec(name),
-    publish: async (pool, count) => publish(await master.term(), pool, Array(count).fill(Buffer.alloc(0))),
+    publish: async (pool, count) => publish(await master.session(), pool, Array(count).fill(Buffer.alloc(0))),
     async take({ queue }, id) {
       const { tasks } = await master.call(id, { worker: { id, queue, node: "n" }, max: 1 });
       return { finish: () => master.report(id, done(tasks[0])) };

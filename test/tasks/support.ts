@@ -44,9 +44,9 @@ export async function startMaster(location = sqliteLocation(), overrides = {}, c
     onEvent: (event) => events.push(event),
   });
   onTestFinished(() => service.close());
-  const named = async (id: string) => [await service.term(), findBatch(await service.term(), id)] as const;
+  const named = async (id: string) => [await service.session(), findBatch(await service.session(), id)] as const;
   const call = async (id: string, request = {}) =>
-    exchange(await service.term(), {
+    exchange(await service.session(), {
       worker: { id, queue: POOL.queue, node: id },
       requestId: `r${++requests}`,
       max: 0,
@@ -54,12 +54,12 @@ export async function startMaster(location = sqliteLocation(), overrides = {}, c
     });
   return {
     ...{ service, store, lease, events, location, clock, named, call },
-    term: () => service.term(),
+    session: () => service.session(),
     take: async (worker: string, max = 1) => (await call(worker, { max })).tasks,
     report: (worker: string, ...reports: Outcome[]) => call(worker, { reports }),
     async submit(packages: (string | Buffer)[], rest: Partial<Submission> = {}) {
       const submission = { pool: POOL, input: { packages: streamOf(...packages) }, ...rest };
-      return (await submitBatch(await service.term(), submission)).record.id;
+      return (await submitBatch(await service.session(), submission)).record.id;
     },
     status: async (id: string) => batchStatus(...(await named(id))),
     output: async (id: string) => Buffer.concat(await collected(await batchResults(...(await named(id))))),

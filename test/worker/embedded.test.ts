@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { LIMITS } from "../../src/protocol/worker.js";
 import { EmbeddedConsumer } from "../../src/worker/embedded.js";
-import { Shift } from "../../src/worker/shift.js";
+import { Intake } from "../../src/worker/intake.js";
 import { serveHttp } from "../queues/servers.js";
 import { freePorts } from "../support/ports.js";
 import { waitFor } from "../support/wait.js";
@@ -56,7 +56,7 @@ describe("a worker of the embedded service", () => {
     const service = await startTaskService();
     const { attempts, handler } = heldAttempts();
     const worker = startWorker(handler, service.env());
-    await waitFor("it to wait for a task", async () => [...(await service.tasks.term()).leases.groups()].length > 0);
+    await waitFor("it to wait for a task", async () => [...(await service.tasks.session()).leases.groups()].length > 0);
     await Promise.all([service.publish("a"), worker.pill()]);
     expect([attempts, await service.outcome(1)]).toEqual([[], { state: "ready" }]);
   });
@@ -88,11 +88,11 @@ describe("a worker of the embedded service", () => {
   });
 
   it("ends when a handler ignores its abort", async () => {
-    const [service, shift] = [await startTaskService(), new Shift()];
+    const [service, intake] = [await startTaskService(), new Intake()];
     const cancel = await service.submit("a");
     const hang = () => cancel().then(() => new Promise(() => {}));
-    await new EmbeddedConsumer(hang, shift, { env: service.env(), concurrency: 1, abortGraceMs: 20 }).run();
-    expect(() => shift.throwIfFailed()).toThrow("task 1 still runs 20ms after its signal aborted");
+    await new EmbeddedConsumer(hang, intake, { env: service.env(), concurrency: 1, abortGraceMs: 20 }).run();
+    expect(() => intake.throwIfFailed()).toThrow("task 1 still runs 20ms after its signal aborted");
   });
 
   it("keeps its result while the daemon is away, pill or not, and says so once", async () => {

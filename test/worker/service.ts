@@ -38,8 +38,8 @@ export async function startTaskService() {
   registerTaskRoutes(app, { tasks, pools: { read: async () => [{ name: pool.name, spec: pool }] } });
   const url = await app.listen({ host: "127.0.0.1", port: 0 });
   onTestFinished(() => app.close().then(() => tasks.close()));
-  const term = await tasks.term();
-  const outcome = (number: number) => taskOutcome(term, pool.queue, number);
+  const session = await tasks.session();
+  const outcome = (number: number) => taskOutcome(session, pool.queue, number);
   return {
     ...{ url, tasks, pilled, drained, traffic, outcome },
     env: (id = "w1") => ({
@@ -49,14 +49,14 @@ export async function startTaskService() {
     }),
     publish: (...payloads: (string | Buffer)[]) =>
       publish(
-        term,
+        session,
         pool,
         payloads.map((payload) => Buffer.from(payload)),
       ),
     /** Submits a batch of one package, and gives the function that cancels it. */
     async submit(payload: string) {
-      const batch = await submitBatch(term, { pool, input: { packages: Readable.from([Buffer.from(payload)]) } });
-      return () => cancelBatch(term, batch);
+      const batch = await submitBatch(session, { pool, input: { packages: Readable.from([Buffer.from(payload)]) } });
+      return () => cancelBatch(session, batch);
     },
     /** Waits for a task to be done or to have failed. */
     ending: (number: number) =>

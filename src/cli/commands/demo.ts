@@ -87,7 +87,7 @@ async function runDemo(stateDir: string, port: number): Promise<void> {
       playStory({
         snapshot: () => snapshot,
         publish: async (pool, payloads) =>
-          service && publish(await service.term(), { name: pool, queue: pool }, payloads),
+          service && publish(await service.session(), { name: pool, queue: pool }, payloads),
         narrate: (text) => commentary.say(emphasized(text)),
         signal: ending.signal,
       }).catch((error) => {

@@ -13,14 +13,11 @@ import type { TaskService } from "../../tasks/service.js";
 import { type BatchInput, submitBatch } from "../../tasks/submit.js";
 import { parsed } from "./task-requests.js";
 
-const MOST_NAME_LENGTH = 200;
+const MAX_NAME_LENGTH = 200;
 /** The latest time that a `Date` can hold. */
 const LAST_MS = 8.64e15;
 
-const shortName = name.refine(
-  (text) => text.length <= MOST_NAME_LENGTH,
-  `is longer than ${MOST_NAME_LENGTH} characters`,
-);
+const shortName = name.refine((text) => text.length <= MAX_NAME_LENGTH, `is longer than ${MAX_NAME_LENGTH} characters`);
 
 const submitQuery = mapping({
   pool: name,
@@ -50,8 +47,8 @@ function inputOf(query: z.output<typeof submitQuery>, body: IncomingMessage): Ba
 
 export function registerBatchRoutes(app: FastifyInstance, tasks: TaskService, lookup: PoolLookup): void {
   async function named({ params }: FastifyRequest) {
-    const term = await tasks.term();
-    return [term, findBatch(term, (params as { batch: string }).batch)] as const;
+    const session = await tasks.session();
+    return [session, findBatch(session, (params as { batch: string }).batch)] as const;
   }
 
   app.register(async (scope) => {
@@ -63,8 +60,8 @@ export function registerBatchRoutes(app: FastifyInstance, tasks: TaskService, lo
       try {
         const query = parsed(submitQuery, request.query);
         const submission = { ...query, pool: await lookup.embedded(query.pool), input: inputOf(query, request.raw) };
-        const term = await tasks.term();
-        const status = await batchStatus(term, await submitBatch(term, submission));
+        const session = await tasks.session();
+        const status = await batchStatus(session, await submitBatch(session, submission));
         reply.code(201);
         return status;
       } finally {
@@ -77,19 +74,19 @@ export function registerBatchRoutes(app: FastifyInstance, tasks: TaskService, lo
     }));
 
     scope.post("/v1/batches/:batch/cancel", async (request) => {
-      const [term, batch] = await named(request);
-      await cancelBatch(term, batch);
-      return batchStatus(term, batch);
+      const [session, batch] = await named(request);
+      await cancelBatch(session, batch);
+      return batchStatus(session, batch);
     });
   });
 
-  app.get("/v1/batches", async () => ({ batches: listBatches(await tasks.term()) }));
+  app.get("/v1/batches", async () => ({ batches: listBatches(await tasks.session()) }));
 
   app.get("/v1/batches/:batch", async (request) => batchStatus(...(await named(request))));
 
   app.get("/v1/batches/:batch/results", async (request, reply) => {
-    const [term, batch] = await named(request);
-    const results = Readable.from(await batchResults(term, batch), { objectMode: false });
+    const [session, batch] = await named(request);
+    const results = Readable.from(await batchResults(session, batch), { objectMode: false });
     // With the length, a client can tell a download that broke off.
     return reply.type("application/octet-stream").header("content-length", batch.record.resultBytes).send(results);
   });

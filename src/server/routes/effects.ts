@@ -7,11 +7,11 @@ import { claimEffectRequest, finishEffectRequest, parsed } from "./task-requests
 /** The two halves of `once`. They are all that `batch run` serves. */
 export function registerEffectRoutes(app: FastifyInstance, { tasks }: { readonly tasks: TaskService }): void {
   app.post(WORKER_ROUTES.claimEffect, async ({ worker, body }) =>
-    claimEffect(await tasks.term(), worker.id, parsed(claimEffectRequest, body)),
+    claimEffect(await tasks.session(), worker.id, parsed(claimEffectRequest, body)),
   );
 
   app.post(WORKER_ROUTES.finishEffect, async ({ body }) => {
-    await finishEffect(await tasks.term(), parsed(finishEffectRequest, body));
+    await finishEffect(await tasks.session(), parsed(finishEffectRequest, body));
     return {};
   });
 }

@@ -4,11 +4,11 @@ import { validate } from "../../model/validation.js";
 import { LIMITS } from "../../protocol/worker.js";
 import { BYTES_LIMIT } from "../../tasks/payloads.js";
 
-const MOST_ATTEMPTS_HELD = 10_000;
-const MOST_TASKS_PUBLISHED = 10_000;
+const MAX_ATTEMPTS_HELD = 10_000;
+const MAX_TASKS_PUBLISHED = 10_000;
 
 /** Room for `LIMITS.bytes` in Base64, and for the rest of a request. */
-export const MOST_BODY_BYTES = Math.ceil(LIMITS.bytes * 1.5);
+export const MAX_BODY_BYTES = Math.ceil(LIMITS.bytes * 1.5);
 
 const id = z.string().regex(/^[\w.:-]{1,64}$/, "must be 1 to 64 letters, digits or . : _ -");
 
@@ -34,7 +34,7 @@ export const leaseRequest = z.object({
 });
 
 export const cancelLeaseRequest = z.object({ requestId: id });
-export const heartbeatRequest = z.object({ attemptIds: z.array(id).max(MOST_ATTEMPTS_HELD) });
+export const heartbeatRequest = z.object({ attemptIds: z.array(id).max(MAX_ATTEMPTS_HELD) });
 
 export const claimEffectRequest = z.object({
   attemptId: id,
@@ -45,7 +45,7 @@ export const finishEffectRequest = claimEffectRequest.extend({ outcome: z.enum([
 
 export const publishRequest = z.strictObject({
   pool: z.string(),
-  payloads: z.array(bytes).max(MOST_TASKS_PUBLISHED),
+  payloads: z.array(bytes).max(MAX_TASKS_PUBLISHED),
 });
 
 export function parsed<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {

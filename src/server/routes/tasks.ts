@@ -15,7 +15,7 @@ import {
   cancelLeaseRequest,
   heartbeatRequest,
   leaseRequest,
-  MOST_BODY_BYTES,
+  MAX_BODY_BYTES,
   parsed,
   publishRequest,
 } from "./task-requests.js";
@@ -36,16 +36,16 @@ export function registerTaskRoutes(app: FastifyInstance, parts: TaskRouteParts):
   registerEffectRoutes(app, { tasks });
   registerBatchRoutes(app, tasks, lookup);
 
-  app.post("/v1/tasks", { bodyLimit: MOST_BODY_BYTES }, async ({ body }) => {
+  app.post("/v1/tasks", { bodyLimit: MAX_BODY_BYTES }, async ({ body }) => {
     const { pool, payloads } = parsed(publishRequest, body);
     const spec = await lookup.embedded(pool);
-    return { first: await publish(await tasks.term(), spec, payloads), count: payloads.length };
+    return { first: await publish(await tasks.session(), spec, payloads), count: payloads.length };
   });
 
   app.get("/v1/tasks", async ({ query }) => {
     const { pool, number } = parsed(taskQuery, query);
     const { queue } = await lookup.embedded(pool);
-    const outcome = await taskOutcome(await tasks.term(), queue, number);
+    const outcome = await taskOutcome(await tasks.session(), queue, number);
     return outcome.state === "done" ? { ...outcome, result: outcome.result.toString("base64") } : outcome;
   });
 }
@@ -53,7 +53,7 @@ export function registerTaskRoutes(app: FastifyInstance, parts: TaskRouteParts):
 function registerWorkerRoutes(app: FastifyInstance, { tasks, hasPill }: TaskRouteParts, lookup: PoolLookup): void {
   app.post(
     WORKER_ROUTES.lease,
-    { bodyLimit: MOST_BODY_BYTES },
+    { bodyLimit: MAX_BODY_BYTES },
     async ({ worker, body }, reply): Promise<LeaseAnswer> => {
       const request = parsed(leaseRequest, body);
       const signal = request.waitMs ? untilGone(reply) : undefined;
@@ -63,18 +63,18 @@ function registerWorkerRoutes(app: FastifyInstance, { tasks, hasPill }: TaskRout
         throw new UnavailableError(`pool ${worker.pool} is gone or invalid, so its queue is not known`);
       }
       const wanted = { ...request, hasPill, worker: { ...worker, queue: queue ?? "" } };
-      const answer = await exchange(await tasks.term(), wanted, signal);
+      const answer = await exchange(await tasks.session(), wanted, signal);
       return { ...answer, tasks: answer.tasks.map((task) => ({ ...task, payload: task.payload.toString("base64") })) };
     },
   );
 
   app.post(WORKER_ROUTES.cancelLease, async ({ worker, body }) => {
-    await cancelLease(await tasks.term(), worker.id, parsed(cancelLeaseRequest, body).requestId);
+    await cancelLease(await tasks.session(), worker.id, parsed(cancelLeaseRequest, body).requestId);
     return {};
   });
 
   app.post(WORKER_ROUTES.heartbeat, async ({ worker, body }, reply) =>
-    heartbeat(await tasks.term(), worker.id, parsed(heartbeatRequest, body).attemptIds, untilGone(reply)),
+    heartbeat(await tasks.session(), worker.id, parsed(heartbeatRequest, body).attemptIds, untilGone(reply)),
   );
 }
 

@@ -5,7 +5,7 @@ import { countCompletion } from "./record.js";
 import type { BatchState } from "./status.js";
 
 /** An attempt, with all that it belongs to. */
-export interface Held {
+export interface HeldAttempt {
   readonly id: string;
   readonly batch: Batch;
   readonly task: Task;
@@ -16,7 +16,7 @@ export interface BatchListener {
   /** The batch's record has changed, and with it this task, if one is named. */
   changed(batch: Batch, number?: number): void;
   /** `abort` is set where the attempt's worker does not know yet, and says why. */
-  attemptEnded(held: Held, abort?: string): void;
+  attemptEnded(held: HeldAttempt, abort?: string): void;
   taskFailed(batch: Batch, number: number, error: string): void;
 }
 
@@ -31,7 +31,7 @@ export class Batch {
     assigned: new Map(),
     failed: new Map(),
   };
-  readonly held = new Set<Held>();
+  readonly held = new Set<HeldAttempt>();
   readonly #listener: BatchListener;
 
   constructor(
@@ -83,9 +83,14 @@ export class Batch {
     return this.earlierStage !== undefined && (this.earlierStage === other || this.earlierStage.follows(other));
   }
 
-  /** Starts an attempt: at a reopened task that `suits` the worker, or else at the next untouched one. */
-  assign(worker: WorkerIdentity, requestId: string, suits: (task: Task) => boolean, nowMs: number): Held | undefined {
-    const task = this.#firstOpen(suits) ?? this.#openNext(nowMs);
+  /** Starts an attempt: at a reopened task that may run on the worker, or else at the next untouched one. */
+  assign(
+    worker: WorkerIdentity,
+    requestId: string,
+    fitsWorker: (task: Task) => boolean,
+    nowMs: number,
+  ): HeldAttempt | undefined {
+    const task = this.#firstOpen(fitsWorker) ?? this.#openNext(nowMs);
     if (!task) return undefined;
     if (task.attempts.some(({ standing }) => standing === "on-time")) this.record.speculated++;
     task.used++;
@@ -107,12 +112,13 @@ export class Batch {
   }
 
   /** Takes an attempt's result as the task's only one. */
-  complete(winner: Held, resultBytes: number, nowMs: number): void {
+  complete(winner: HeldAttempt, resultBytes: number, nowMs: number): void {
     const { task, attempt } = winner;
-    // The first of a burst starts alone, and the last of a batch ends alone: neither ran alone.
+    // The first attempt of a burst has no others beside it at its start, and the last of a batch none at its end,
+    // though both shared most of their time. So the larger of the two counts is taken.
     const running = Math.max(attempt.running, this.held.size);
     countCompletion(this.record, { tookMs: nowMs - attempt.startedAtMs, resultBytes, running });
-    this.#letGo(winner);
+    this.#endAttempt(winner);
     this.#abortAll(task, `attempt ${attempt.number} finished first`);
     this.tasks[task.state].delete(task.number);
     this.#listener.changed(this, task.number);
@@ -123,13 +129,13 @@ export class Batch {
   }
 
   /** Ends an attempt that has no result. Without an `error` it is not the task's fault, and is not counted. */
-  drop(held: Held, why: { readonly error?: string; readonly abort?: string }, nowMs: number): void {
+  drop(held: HeldAttempt, why: { readonly error?: string; readonly abort?: string }, nowMs: number): void {
     const { task } = held;
     if (why.error === undefined) task.used = Math.max(0, task.used - 1);
     else task.error = why.error;
-    this.#letGo(held, why.abort);
+    this.#endAttempt(held, why.abort);
     this.#listener.changed(this, task.number);
-    this.#settle(task, nowMs);
+    this.#updateState(task, nowMs);
   }
 
   /** Applies the passing of time to a task: deadlines, missed heartbeats and speculation. */
@@ -147,7 +153,7 @@ export class Batch {
       attempt.standing = standing;
       this.#listener.changed(this, task.number);
     }
-    this.#settle(task, nowMs);
+    this.#updateState(task, nowMs);
   }
 
   /** Gives every failed task a fresh set of attempts, and says how many there were. */
@@ -193,8 +199,8 @@ export class Batch {
     return earlier.done - (next - 1 - this.tasks.blocked.size);
   }
 
-  #firstOpen(suits: (task: Task) => boolean): Task | undefined {
-    for (const task of this.tasks.open.values()) if (suits(task)) return task;
+  #firstOpen(fitsWorker: (task: Task) => boolean): Task | undefined {
+    for (const task of this.tasks.open.values()) if (fitsWorker(task)) return task;
     return undefined;
   }
 
@@ -218,7 +224,7 @@ export class Batch {
     return undefined;
   }
 
-  #settle(task: Task, nowMs: number): void {
+  #updateState(task: Task, nowMs: number): void {
     const state = stateOf(task, this.record.rules, speculationThresholdMs(this.record), nowMs);
     if (state === task.state) return;
     this.#move(task, state, nowMs);
@@ -236,13 +242,13 @@ export class Batch {
     this.#listener.changed(this, task.number);
   }
 
-  #hold(task: Task, attempt: Attempt): Held {
+  #hold(task: Task, attempt: Attempt): HeldAttempt {
     const held = { id: `${this.record.id}.${task.number}.${attempt.number}`, batch: this, task, attempt };
     this.held.add(held);
     return held;
   }
 
-  #letGo(held: Held, abort?: string): void {
+  #endAttempt(held: HeldAttempt, abort?: string): void {
     held.task.attempts = held.task.attempts.filter((attempt) => attempt !== held.attempt);
     this.held.delete(held);
     this.#listener.attemptEnded(held, abort);
@@ -250,11 +256,11 @@ export class Batch {
 
   #abortAll(task: Task, reason: string): void {
     if (task.attempts.length === 0) return;
-    for (const held of this.held) if (held.task === task) this.#letGo(held, reason);
+    for (const held of this.held) if (held.task === task) this.#endAttempt(held, reason);
   }
 }
 
-/** The inverse of `Held.id`, which still names an attempt after it has ended. */
+/** The inverse of `HeldAttempt.id`, which still names an attempt after it has ended. */
 export function parseAttemptId(id: string): { batch: string; number: number; attempt: number } | undefined {
   const [, batch, number, attempt] = /^([\w-]+)\.(\d{1,15})\.(\d{1,9})$/.exec(id) ?? [];
   return batch === undefined ? undefined : { batch, number: Number(number), attempt: Number(attempt) };

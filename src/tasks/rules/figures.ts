@@ -1,6 +1,6 @@
 import type { Activity, QueueFigures } from "../../ports/queues.js";
 import type { Batch } from "./batch.js";
-import type { Member } from "./roster.js";
+import type { KnownWorker } from "./known-workers.js";
 
 const sumOf = (batches: readonly Batch[], count: (batch: Batch) => number): number =>
   batches.reduce((sum, batch) => sum + count(batch), 0);
@@ -8,7 +8,7 @@ const sumOf = (batches: readonly Batch[], count: (batch: Batch) => number): numb
 const backlogOf = (batch: Batch): number => batch.ready + batch.runningCount();
 
 /** One queue as the scaler sees it. A task that waits for a rival attempt is both ready and in flight. */
-export function queueFigures(batches: readonly Batch[], workers: readonly Member[], nowMs: number): QueueFigures {
+export function queueFigures(batches: readonly Batch[], workers: readonly KnownWorker[], nowMs: number): QueueFigures {
   return {
     kind: "known",
     ready: sumOf(batches, (batch) => batch.ready),
@@ -25,7 +25,7 @@ function publishedOf({ ready, tasks, record }: Batch): number {
   return ready + tasks.assigned.size + tasks.failed.size + record.expiredFailures + record.done;
 }
 
-function activityOf({ held }: Member, nowMs: number): Activity {
+function activityOf({ held }: KnownWorker, nowMs: number): Activity {
   if (held.size === 0) return { tasks: 0 };
   const oldestMs = [...held.values()].reduce((oldest, { attempt }) => Math.min(oldest, attempt.startedAtMs), nowMs);
   return { tasks: held.size, busyForMs: nowMs - oldestMs };

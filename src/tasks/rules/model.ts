@@ -84,8 +84,8 @@ export interface Attempt {
   readonly running: number;
   readonly deadlineAtMs: number;
   heardAtMs: number;
-  /** The master was away, so it keeps its standing until this time. */
-  excusedUntilMs?: number | undefined;
+  /** Its heartbeats could not arrive while the master was away, so it is not judged before this time. */
+  graceUntilMs?: number | undefined;
   /** A `late` or `silent` attempt is not counted on, but may still win. */
   standing: "on-time" | "late" | "silent";
 }

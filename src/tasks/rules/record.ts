@@ -1,4 +1,4 @@
-import { watchCount } from "./attempts.js";
+import { meanTaskMs, watchCount } from "./attempts.js";
 import type { BatchPlan, BatchRecord } from "./model.js";
 
 export function newRecord(plan: BatchPlan, nowMs: number): BatchRecord {
@@ -19,7 +19,7 @@ export function countCompletion(record: BatchRecord, { tookMs, resultBytes, runn
   record.doneMs += tookMs;
   record.resultBytes += resultBytes;
   record.largestResultBytes = Math.max(record.largestResultBytes, resultBytes);
-  if (record.done === watchCount(record)) record.watchedMeanMs = record.doneMs / record.done;
+  if (record.done === watchCount(record)) record.watchedMeanMs = meanTaskMs(record);
   const level = Math.round(Math.log2(running));
   const { done, totalMs, totalRunning } = record.paces[level] ?? { done: 0, totalMs: 0, totalRunning: 0 };
   record.paces[level] = { done: done + 1, totalMs: totalMs + tookMs, totalRunning: totalRunning + running };

@@ -44,7 +44,7 @@ export function noChanges(): Changes {
 export interface TaskStore {
   /** For messages: a path, or a URL without secrets. */
   readonly label: string;
-  /** Makes the caller the only writer, and gives its term's number, from 1. Creates the schema where there is none. */
+  /** Makes the caller the only writer, and gives its term: a count of takeovers, from 1. Creates the schema where there is none. */
   takeOver(): Promise<number>;
   /** Needs no term, and creates nothing. */
   load(): Promise<StoredBatch[]>;

@@ -1,17 +1,17 @@
 import type { Ending, QueueFigures } from "../../ports/queues.js";
 import { LIMITS } from "../../protocol/worker.js";
-import { patienceMs, silenceLimitMs } from "./attempts.js";
-import { Batch, type BatchListener, type Held } from "./batch.js";
+import { freeWorkerWaitMs, silenceLimitMs } from "./attempts.js";
+import { Batch, type BatchListener, type HeldAttempt } from "./batch.js";
 import { queueFigures } from "./figures.js";
+import { KnownWorkers } from "./known-workers.js";
 import type { BatchPlan, StoredBatch, Task, WorkerIdentity } from "./model.js";
+import { lateAttemptsToAbort, preemptions, servingOrder } from "./priority.js";
 import { newRecord } from "./record.js";
-import { neededLateAttempts, preemptions, servingOrder } from "./room.js";
-import { Roster } from "./roster.js";
 
 /** An idle worker calls at least every `LIMITS.waitMs`. */
 const FORGET_WORKER_MS = 10 * LIMITS.waitMs;
 
-export interface LedgerListener extends BatchListener {
+export interface TaskQueuesListener extends BatchListener {
   batchEnded(batch: Batch): void;
 }
 
@@ -19,17 +19,17 @@ export interface LedgerListener extends BatchListener {
  * Every queue, batch and attempt, and the rules that move them. It does no I/O and reads no clock: the service
  * stores what the listener hears, and the simulator runs it as it is.
  */
-export class Ledger {
+export class TaskQueues {
   readonly #batches = new Map<string, Batch>();
   /** Batches that have not ended, by queue. */
   readonly #active = new Map<string, Batch[]>();
   /** Since when a queue has had ready tasks and no free worker. */
   readonly #backlogSinceMs = new Map<string, number>();
-  readonly #roster = new Roster();
+  readonly #workers = new KnownWorkers();
   readonly #silenceMs: number;
-  readonly #listener: LedgerListener;
+  readonly #listener: TaskQueuesListener;
 
-  constructor(heartbeatIntervalMs: number, listener: Partial<LedgerListener> = {}) {
+  constructor(heartbeatIntervalMs: number, listener: Partial<TaskQueuesListener> = {}) {
     const ignore = (): void => {};
     this.#silenceMs = silenceLimitMs(heartbeatIntervalMs);
     this.#listener = {
@@ -38,7 +38,7 @@ export class Ledger {
       batchEnded: ignore,
       ...listener,
       attemptEnded: (held, abort) => {
-        this.#roster.get(held.attempt.worker)?.held.delete(held.id);
+        this.#workers.get(held.attempt.worker)?.held.delete(held.id);
         listener.attemptEnded?.(held, abort);
       },
     };
@@ -52,17 +52,17 @@ export class Ledger {
       if (batch.record.source.kind === "results") insert(byId.get(batch.record.source.batch));
       for (const held of this.#insert(batch).held) {
         const { worker: id, node } = held.attempt;
-        this.#roster.see({ id, node, queue: batch.record.queue }, nowMs).held.set(held.id, held);
+        this.#workers.see({ id, node, queue: batch.record.queue }, nowMs).held.set(held.id, held);
       }
     };
     for (const batch of stored.toSorted((a, b) => a.record.createdAtMs - b.record.createdAtMs)) insert(batch);
-    this.excuse(nowMs);
+    this.allowTimeToReport(nowMs);
   }
 
   /** After a time in which the master did not listen, workers get the chance to report before they are judged. */
-  excuse(nowMs: number): void {
+  allowTimeToReport(nowMs: number): void {
     for (const batch of this.#allActive()) {
-      for (const { attempt } of batch.held) attempt.excusedUntilMs = nowMs + this.#silenceMs;
+      for (const { attempt } of batch.held) attempt.graceUntilMs = nowMs + this.#silenceMs;
     }
     this.#backlogSinceMs.clear();
   }
@@ -118,12 +118,12 @@ export class Ledger {
   }
 
   /** Starts one attempt on a worker that has room for it. */
-  lease(worker: WorkerIdentity, requestId: string, nowMs: number): Held | undefined {
-    const member = this.#roster.see(worker, nowMs);
+  lease(worker: WorkerIdentity, requestId: string, nowMs: number): HeldAttempt | undefined {
+    const known = this.#workers.see(worker, nowMs);
     for (const batch of servingOrder(this.#active.get(worker.queue) ?? [])) {
-      const held = batch.assign(worker, requestId, (task) => this.#suits(batch, task, worker, nowMs), nowMs);
+      const held = batch.assign(worker, requestId, (task) => this.#mayRunOn(batch, task, worker, nowMs), nowMs);
       if (!held) continue;
-      member.held.set(held.id, held);
+      known.held.set(held.id, held);
       return held;
     }
     this.#backlogSinceMs.delete(worker.queue);
@@ -135,11 +135,11 @@ export class Ledger {
   }
 
   /** What a worker holds, by attempt id. */
-  heldBy(workerId: string): ReadonlyMap<string, Held> {
-    return this.#roster.get(workerId)?.held ?? new Map();
+  heldBy(workerId: string): ReadonlyMap<string, HeldAttempt> {
+    return this.#workers.get(workerId)?.held ?? new Map();
   }
 
-  heartbeat({ batch, task, attempt }: Held, nowMs: number): void {
+  heartbeat({ batch, task, attempt }: HeldAttempt, nowMs: number): void {
     attempt.heardAtMs = nowMs;
     batch.review(task, this.#silenceMs, nowMs);
   }
@@ -147,7 +147,7 @@ export class Ledger {
   workerEnded(workerId: string, ending: Ending, nowMs: number): void {
     const why = ending === "killed" ? {} : { error: `worker ${workerId} ${ending === "lost" ? "was lost" : ending}` };
     for (const held of this.heldBy(workerId).values()) held.batch.drop(held, why, nowMs);
-    this.#roster.forget(workerId);
+    this.#workers.forget(workerId);
   }
 
   /** Lets time pass. The shorter the steps, the more exactly deadlines are kept. */
@@ -165,19 +165,19 @@ export class Ledger {
       this.#listener.changed(batch);
       this.#listener.batchEnded(batch);
     }
-    this.#roster.forgetIdleSince(nowMs - FORGET_WORKER_MS);
+    this.#workers.forgetIdleSince(nowMs - FORGET_WORKER_MS);
   }
 
   figures(queue: string, nowMs: number): QueueFigures {
     const batches = this.batches().filter(({ record }) => record.queue === queue);
-    return queueFigures(batches, this.#roster.of(queue), nowMs);
+    return queueFigures(batches, this.#workers.of(queue), nowMs);
   }
 
   /** A task's next attempt keeps off the nodes of its others, as long as another node may take it. */
-  #suits(batch: Batch, task: Task, worker: WorkerIdentity, nowMs: number): boolean {
+  #mayRunOn(batch: Batch, task: Task, worker: WorkerIdentity, nowMs: number): boolean {
     const isTried = (node: string): boolean => task.attempts.some((attempt) => attempt.node === node);
-    if (!isTried(worker.node) || nowMs - task.sinceMs >= patienceMs(batch.record.rules)) return true;
-    return this.#roster.of(worker.queue).every(({ node }) => isTried(node));
+    if (!isTried(worker.node) || nowMs - task.sinceMs >= freeWorkerWaitMs(batch.record.rules)) return true;
+    return this.#workers.of(worker.queue).every(({ node }) => isTried(node));
   }
 
   #makeRoom(queue: string, batches: readonly Batch[], nowMs: number): void {
@@ -186,7 +186,7 @@ export class Ledger {
       return;
     }
     const sinceMs = this.#backlogSinceMs.get(queue) ?? nowMs;
-    const late = neededLateAttempts(batches, sinceMs, nowMs);
+    const late = lateAttemptsToAbort(batches, sinceMs, nowMs);
     // The workers freed now get the time to come back before more attempts are given up.
     this.#backlogSinceMs.set(queue, late.length > 0 ? nowMs : sinceMs);
     for (const held of late) {

@@ -1,8 +1,8 @@
 /** Requests that are held until there is something to tell them, grouped by what they wait for. */
-export class WaitingRoom<Request, Answer> {
+export class LongPolls<Request, Answer> {
   readonly #groups = new Map<string, Map<Request, (answer?: Answer) => void>>();
 
-  /** Gives `undefined` when the time is up, the caller has gone or the room is cleared. */
+  /** Gives `undefined` when the time is up, the caller has gone or it is dismissed. */
   wait(group: string, request: Request, waitMs: number, signal?: AbortSignal): Promise<Answer | undefined> {
     if (signal?.aborted) return Promise.resolve(undefined);
     const waiting = this.#groups.get(group) ?? new Map();

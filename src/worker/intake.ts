@@ -1,29 +1,29 @@
 import { setMaxListeners } from "node:events";
 import type { PillClient } from "./pill-client.js";
 
-/** The time in which a worker takes tasks. It ends with the pill, or with a fault of the worker's own. */
-export class Shift {
-  readonly #ending = new AbortController();
+/** Whether a worker still takes tasks. The pill closes it, and so does a fault of the worker's own. */
+export class Intake {
+  readonly #closing = new AbortController();
   readonly #pills: PillClient | undefined;
   #fault: unknown;
 
   constructor(pills?: PillClient) {
     this.#pills = pills;
-    setMaxListeners(0, this.ended);
+    setMaxListeners(0, this.closed);
   }
 
-  get ended(): AbortSignal {
-    return this.#ending.signal;
+  get closed(): AbortSignal {
+    return this.#closing.signal;
   }
 
-  end(): void {
-    this.#ending.abort();
+  close(): void {
+    this.#closing.abort();
   }
 
   /** Running tasks still finish; `throwIfFailed` then gives the first fault. */
   fail(fault: unknown): void {
     this.#fault ??= fault;
-    this.end();
+    this.close();
   }
 
   throwIfFailed(): void {
@@ -31,8 +31,8 @@ export class Shift {
   }
 
   /** Asked before every task. A daemon that is away is left to the regular poll, so that tasks do not wait for it. */
-  async goesOn(): Promise<boolean> {
-    if (!this.ended.aborted && this.#pills?.isAnswering && (await this.#pills.fetchPill(this.ended))) this.end();
-    return !this.ended.aborted;
+  async isStillOpen(): Promise<boolean> {
+    if (!this.closed.aborted && this.#pills?.isAnswering && (await this.#pills.fetchPill(this.closed))) this.close();
+    return !this.closed.aborted;
   }
 }

@@ -1,5 +1,5 @@
 /** A set that keeps at least its `capacity` newest members, and at most twice as many. */
-export class Recent {
+export class RecentSet {
   #newer = new Set<string>();
   #older = new Set<string>();
 

@@ -1,5 +1,5 @@
-import { patienceMs } from "./attempts.js";
-import type { Batch, Held } from "./batch.js";
+import { freeWorkerWaitMs } from "./attempts.js";
+import type { Batch, HeldAttempt } from "./batch.js";
 import type { Task } from "./model.js";
 
 /** The batches of one queue in the order in which they get a worker: earlier stages, the most urgent, the least served. */
@@ -11,17 +11,17 @@ export function servingOrder(batches: readonly Batch[]): Batch[] {
 }
 
 /** Late attempts whose workers are needed: tasks have waited since `backlogSinceMs`, and no worker was free. */
-export function neededLateAttempts(batches: readonly Batch[], backlogSinceMs: number, nowMs: number): Held[] {
+export function lateAttemptsToAbort(batches: readonly Batch[], backlogSinceMs: number, nowMs: number): HeldAttempt[] {
   const ready = batches.reduce((sum, batch) => sum + batch.ready, 0);
-  const isNeeded = ({ batch, attempt }: Held): boolean =>
+  const isNeeded = ({ batch, attempt }: HeldAttempt): boolean =>
     attempt.standing === "late" &&
-    nowMs - Math.max(backlogSinceMs, attempt.deadlineAtMs) >= patienceMs(batch.record.rules);
+    nowMs - Math.max(backlogSinceMs, attempt.deadlineAtMs) >= freeWorkerWaitMs(batch.record.rules);
   return batches.flatMap((batch) => [...batch.held].filter(isNeeded)).slice(0, ready);
 }
 
 /** For each new attempt that has found no room, the attempt of a later stage that has done the least work. */
-export function preemptions(batches: readonly Batch[], backlogSinceMs: number, nowMs: number): Map<Held, Task> {
-  const chosen = new Map<Held, Task>();
+export function preemptions(batches: readonly Batch[], backlogSinceMs: number, nowMs: number): Map<HeldAttempt, Task> {
+  const chosen = new Map<HeldAttempt, Task>();
   for (const batch of batches) {
     if (batch.laterStages.size === 0) continue;
     const victims = batches
@@ -30,7 +30,7 @@ export function preemptions(batches: readonly Batch[], backlogSinceMs: number, n
       .sort((a, b) => a.attempt.startedAtMs - b.attempt.startedAtMs);
     for (const task of batch.tasks.open.values()) {
       const waitedMs = nowMs - Math.max(backlogSinceMs, task.sinceMs, task.preemptedAtMs ?? 0);
-      if (waitedMs < patienceMs(batch.record.rules)) continue;
+      if (waitedMs < freeWorkerWaitMs(batch.record.rules)) continue;
       const victim = victims.pop();
       if (!victim) break;
       chosen.set(victim, task);

@@ -3,15 +3,15 @@ import type { Clock } from "../ports/clock.js";
 import type { HeartbeatAnswer } from "../protocol/worker.js";
 import { UnavailableError } from "./errors.js";
 import { GroupCommit } from "./group-commit.js";
-import { Recent } from "./recent.js";
-import type { Batch, Held } from "./rules/batch.js";
-import { Ledger } from "./rules/ledger.js";
+import { LongPolls } from "./long-polls.js";
+import { RecentSet } from "./recent-set.js";
+import type { Batch, HeldAttempt } from "./rules/batch.js";
 import type { WorkerIdentity } from "./rules/model.js";
 import { progressOf } from "./rules/progress.js";
 import type { BatchProgress } from "./rules/status.js";
+import { TaskQueues } from "./rules/task-queues.js";
 import type { TaskSettings } from "./settings.js";
 import type { Changes, TaskStore } from "./store/store.js";
-import { WaitingRoom } from "./waiting-room.js";
 
 const REMEMBERED_IDS = 20_000;
 
@@ -26,7 +26,7 @@ export type TaskEvent =
   | { readonly type: "batch-ended"; readonly progress: BatchProgress }
   | { readonly type: "warning"; readonly message: string };
 
-export interface TermParts {
+export interface SessionParts {
   readonly store: TaskStore;
   readonly clock: Clock;
   readonly settings: () => TaskSettings;
@@ -42,38 +42,38 @@ export interface WantedLease {
 }
 
 /**
- * One unbroken time as the master: the ledger in memory, and the store that follows it. No answer leaves before what
- * it tells is durable, so after a failed write the whole term is dropped, and the next starts from the store.
+ * One unbroken stretch as the master: the queues in memory, and the store that follows them. No answer leaves before what
+ * it tells is durable, so after a failed write the whole session is dropped, and the next starts from the store.
  */
-export class Term {
-  readonly ledger: Ledger;
+export class MasterSession {
+  readonly queues: TaskQueues;
   readonly store: TaskStore;
   readonly settings: () => TaskSettings;
   readonly commits = new GroupCommit((changes) => this.#write(changes));
   /** By queue. */
-  readonly leases = new WaitingRoom<WantedLease, Held[]>();
+  readonly leases = new LongPolls<WantedLease, HeldAttempt[]>();
   /** By worker. */
-  readonly heartbeats = new WaitingRoom<object, HeartbeatAnswer>();
-  readonly reportedAttempts = new Recent(REMEMBERED_IDS);
-  readonly cancelledRequests = new Recent(REMEMBERED_IDS);
-  readonly endedWorkers = new Recent(REMEMBERED_IDS);
+  readonly heartbeats = new LongPolls<object, HeartbeatAnswer>();
+  readonly reportedAttempts = new RecentSet(REMEMBERED_IDS);
+  readonly cancelledRequests = new RecentSet(REMEMBERED_IDS);
+  readonly endedWorkers = new RecentSet(REMEMBERED_IDS);
   readonly beganAtMs: number;
-  /** Fixed for the term: a longer one would make every attempt read as silent. */
+  /** Fixed for the session: a longer one would make every attempt read as silent. */
   readonly heartbeatIntervalMs: number;
   /** Wall time that does not jump, so that setting the clock misses no deadline. */
   readonly nowMs: () => number;
   #ending: UnavailableError | undefined;
 
-  static async begin(parts: TermParts): Promise<Term> {
-    const term = new Term(await parts.store.takeOver(), parts);
-    term.ledger.restore(await parts.store.load(), term.nowMs());
-    for (const batch of term.ledger.batches()) if (batch.state === "receiving") term.remove(batch);
-    return term;
+  static async begin(parts: SessionParts): Promise<MasterSession> {
+    const session = new MasterSession(await parts.store.takeOver(), parts);
+    session.queues.restore(await parts.store.load(), session.nowMs());
+    for (const batch of session.queues.batches()) if (batch.state === "receiving") session.remove(batch);
+    return session;
   }
 
   private constructor(
     readonly number: number,
-    { store, clock, settings, onEvent }: TermParts,
+    { store, clock, settings, onEvent }: SessionParts,
   ) {
     const offsetMs = clock.nowMs() - clock.monotonicMs();
     this.nowMs = () => Math.round(offsetMs + clock.monotonicMs());
@@ -81,7 +81,7 @@ export class Term {
     this.store = store;
     this.settings = settings;
     this.heartbeatIntervalMs = settings().tasks.heartbeatIntervalMs;
-    this.ledger = new Ledger(this.heartbeatIntervalMs, {
+    this.queues = new TaskQueues(this.heartbeatIntervalMs, {
       changed: (batch, number) => this.commits.touch(batch, number),
       attemptEnded: ({ id, attempt }, reason) => {
         if (reason === undefined) return;
@@ -101,19 +101,19 @@ export class Term {
     });
   }
 
-  /** Why the term is over, once it is. */
+  /** Why the session is over, once it is. */
   get ending(): UnavailableError | undefined {
     return this.#ending;
   }
 
-  /** Resolves once the store holds all that the ledger does. */
+  /** Resolves once the store holds all that memory does. */
   async durable(): Promise<void> {
     await this.commits.durable();
     if (this.#ending) throw this.#ending;
   }
 
   remove(batch: Batch): void {
-    this.ledger.remove(batch);
+    this.queues.remove(batch);
     this.commits.next.removedBatches.push(batch.record.id);
   }
 
