@@ -1,10 +1,18 @@
+import { HttpError } from "../http/client.js";
 import type { Control } from "../scaler/api.js";
 import { defineCommand } from "./command.js";
 import { type DaemonFlags, daemonFlags, withDaemon } from "./daemon-client.js";
 import { print } from "./text/output.js";
 
 export async function sendControl(flags: DaemonFlags, control: Control, confirmation: string): Promise<void> {
-  await withDaemon(flags, (daemon) => daemon.request("POST", "/api/controls", { body: control }));
+  await withDaemon(flags, async (daemon) => {
+    // A frozen daemon would act on a control when it wakes, long after we gave up. It cannot act on a question.
+    await daemon.request("GET", "/healthz");
+    await daemon.request("POST", "/api/controls", { body: control }).catch((error) => {
+      const isUnanswered = error instanceof HttpError && error.status === undefined;
+      throw isUnanswered ? new Error(`${error.message}\nIt may still carry this out; see poolwright status.`) : error;
+    });
+  });
   print(confirmation);
 }
 

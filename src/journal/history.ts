@@ -48,6 +48,11 @@ export interface Observation {
   readonly settings: ScalerSettings;
 }
 
+/** The least time between samples. */
+export function sampleEveryMs(pools: number): number {
+  return Math.max(MIN_SAMPLE_MS, pools * SAMPLE_MS_PER_POOL);
+}
+
 /** Keeps the load that the scaler sees, for the dashboard's charts and for `record`. */
 export class HistoryWriter {
   readonly #samples: Log<Sample>;
@@ -62,7 +67,7 @@ export class HistoryWriter {
 
   isDue(atMs: number): boolean {
     // The clock may have been set back, and sampling must not stop until it has caught up.
-    return Math.abs(atMs - this.#sampled.atMs) >= Math.max(MIN_SAMPLE_MS, this.#sampled.pools * SAMPLE_MS_PER_POOL);
+    return Math.abs(atMs - this.#sampled.atMs) >= sampleEveryMs(this.#sampled.pools);
   }
 
   observe({ atMs, readings, snapshot, status, settings }: Observation): void {

@@ -5,11 +5,13 @@ import { InputError } from "../model/problems.js";
 import type { Action, Decision } from "./decisions.js";
 import type { Sample, Setup } from "./history.js";
 import { Log } from "./log.js";
+import { Summaries, type SummaryLog } from "./summaries.js";
 
 export const JOURNAL_VERSION = 1;
 
 const FILE_NAME = "journal.db";
 const MB = 1024 * 1024;
+const SUMMARY_MINUTES = [1, 5, 30];
 const DAMAGED = ["SQLITE_NOTADB", "SQLITE_CORRUPT"];
 
 export interface Entries {
@@ -23,6 +25,8 @@ export type Logs = { readonly [Name in keyof Entries]: Log<Entries[Name]> };
 
 /** What the daemon decided and what load it saw. The scaler never reads it, so losing it disturbs no worker. */
 export interface Journal extends Logs {
+  /** Only for the daemon that writes the journal, which adds their tables to one that has none. */
+  readonly summaries: Summaries;
   close(): void;
 }
 
@@ -72,6 +76,9 @@ function connect(file: string, mode: "read" | "write"): Journal {
     samples: new Log(database, "samples", 128 * MB),
     setups: new Log(database, "setups", 16 * MB),
   };
+  const summaryLogs = SUMMARY_MINUTES.map(
+    (minutes): SummaryLog => ({ stepMs: minutes * 60_000, log: new Log(database, `summaries_${minutes}m`, 8 * MB) }),
+  );
   try {
     database.exec("PRAGMA busy_timeout = 2000");
     const { user_version: version } = database.prepare("PRAGMA user_version").get() as { user_version: number };
@@ -79,12 +86,12 @@ function connect(file: string, mode: "read" | "write"): Journal {
     if (mode === "write") {
       // A power cut may lose the last entries, but no iteration waits for the disk.
       database.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
-      for (const log of Object.values(logs)) log.createTable();
+      for (const log of [...Object.values(logs), ...summaryLogs.map(({ log }) => log)]) log.createTable();
       database.exec(`PRAGMA user_version = ${JOURNAL_VERSION}`);
     }
   } catch (error) {
     database.close();
     throw error;
   }
-  return { ...logs, close: () => database.close() };
+  return { ...logs, summaries: new Summaries(logs.samples, summaryLogs), close: () => database.close() };
 }

@@ -87,16 +87,17 @@ export class Log<T> {
     return this.#select("id BETWEEN ? AND ? AND +offset < ? ORDER BY id", bounds);
   }
 
+  /** All the pages, read as they are needed. */
+  *since(fromMs: number, afterId = 0): Generator<Entry<T>> {
+    for (let page = this.page(fromMs, afterId); page.length > 0; page = this.page(fromMs, page.at(-1)?.id ?? 0)) {
+      yield* page;
+    }
+  }
+
   /** The time of the first entry since `fromMs`. */
   firstAtMs(fromMs: number): number | undefined {
     const sql = `SELECT atMs FROM ${this.#table} WHERE atMs >= ? ORDER BY atMs LIMIT 1`;
     return this.#query<Pick<Row, "atMs">>(sql, [fromMs])[0]?.atMs;
-  }
-
-  /** The last entry of each `stepMs` since `fromMs`. */
-  thinned(fromMs: number, stepMs: number): Entry<T>[] {
-    const lastOfEachStep = `SELECT max(id) FROM ${this.#table} WHERE atMs >= ? GROUP BY CAST(atMs / ? AS INTEGER)`;
-    return this.#select(`id IN (${lastOfEachStep}) ORDER BY atMs`, [fromMs, stepMs]);
   }
 
   #select(condition: string, parameters: unknown[]): Entry<T>[] {

@@ -22,7 +22,7 @@ export interface AccessOptions {
 const isRead = ({ method }: FastifyRequest): boolean => method === "GET" || method === "HEAD";
 
 const presentedSecret = ({ headers }: FastifyRequest): string | undefined =>
-  /^bearer +(\S+)$/i.exec(headers.authorization ?? "")?.[1];
+  /^bearer +(\S.*)$/i.exec(headers.authorization ?? "")?.[1];
 
 /** The dashboard's files hold no data, and the page itself asks for the token. */
 const isPage = (route: string): boolean => route === "/" || route.startsWith("/assets/");

@@ -1,9 +1,11 @@
 import type { Action } from "../journal/decisions.js";
+import { formatMoment } from "../model/clock-text.js";
 import { counted, formatDuration, formatResources } from "../model/format.js";
 import type { Resources } from "../model/resources.js";
 import { WORKER_STATES } from "../model/snapshot.js";
 import type { PoolStatus, Status } from "../scaler/api.js";
 import type { Overview } from "./dashboard-data.js";
+import { pinProblem } from "./trouble.js";
 
 /** Each completes "Limited by …". */
 export const LIMIT_NAMES: Record<PoolStatus["limit"], string> = {
@@ -83,7 +85,12 @@ function conditions(pool: PoolStatus, { status, nowMs }: PoolContext): Fact[] {
     if (!pool.reason.includes(errorMode.cause)) facts.push(["Cause", errorMode.cause]);
   }
   if (status.paused || pool.paused) facts.push(["Paused", status.paused ? "with all other pools" : "until resumed"]);
-  if (pin) facts.push(["Pinned", `at ${counted(pin.workers, "worker")} for another ${span(pin.untilMs - nowMs)}`]);
+  if (pin) {
+    const until = `for another ${span(pin.untilMs - nowMs)}, until ${formatMoment(pin.untilMs, nowMs)}`;
+    const problem = pinProblem(pool);
+    const shortfall = problem === "not met" ? `; not met, as it gets ${pool.target}` : problem && `; it ${problem}`;
+    facts.push(["Pinned", `at ${counted(pin.workers, "worker")} ${until}${shortfall ?? ""}`]);
+  }
   if (roll) {
     const left = `${counted(roll.outdated, "old worker")} left`;
     facts.push(["Rolling", roll.halted ? `halted, because the new workers fail; ${left}` : left]);

@@ -1,6 +1,7 @@
 import { DecisionWriter } from "../journal/decisions.js";
 import { HistoryWriter } from "../journal/history.js";
 import { type Journal, openJournal } from "../journal/journal.js";
+import { PoolActions } from "../journal/pool-actions.js";
 import { messageOf } from "../model/problems.js";
 import type { Scaler, ScalerEvent } from "../scaler/api.js";
 import type { ScalerSettings } from "../scaler/settings.js";
@@ -20,6 +21,7 @@ export type ScalerView = Pick<Scaler, "status" | "snapshot">;
 export class Monitor {
   readonly metrics = new Metrics();
   readonly journal: Journal;
+  readonly poolActions: PoolActions;
   readonly settings: () => ScalerSettings;
   readonly #warn: (message: string) => void;
   readonly #decisions: DecisionWriter;
@@ -29,6 +31,7 @@ export class Monitor {
   /** Throws an `InputError` for a journal of a newer version. */
   constructor({ stateDir, settings, warn }: MonitorParts) {
     this.journal = openJournal(stateDir, warn);
+    this.poolActions = new PoolActions(this.journal.actions);
     this.settings = settings;
     this.#warn = warn;
     this.#decisions = new DecisionWriter(this.journal.decisions, this.journal.actions);
@@ -47,6 +50,7 @@ export class Monitor {
     this.metrics.followPools(status, atMs);
     if (!snapshot) return;
     this.#write(atMs, () => this.#history.observe({ atMs, readings, snapshot, status, settings: this.settings() }));
+    this.#write(atMs, () => this.journal.summaries.catchUp());
   }
 
   close(): void {

@@ -54,7 +54,10 @@ export function nodeUsage(
 
 export function clusterUsage({ nodes, workers, pools }: Snapshot): NodeUsage[] {
   const placed = workers.filter(({ state }) => state !== "waiting");
-  // A pool whose worker.yml is invalid has no shape, and would fit anywhere.
-  const shaped = pools.filter(({ shape }) => shape.cpu > 0 || shape.memoryMb > 0);
-  return nodeUsage(nodes, placed, shaped);
+  return nodeUsage(nodes, placed, pools.filter(hasShape));
+}
+
+/** A pool whose `worker.yml` is invalid has a shape of nothing, which would fit anywhere. */
+export function hasShape({ shape }: Pick<Worker, "shape">): boolean {
+  return shape.cpu > 0 || shape.memoryMb > 0;
 }

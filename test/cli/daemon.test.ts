@@ -1,14 +1,13 @@
-import { execFileSync } from "node:child_process";
 import { appendFileSync, readdirSync, readFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { snapshotFromForm } from "../../src/config/snapshots/reader.js";
+import { OPENSSL, selfSignedCertificate } from "../support/certificate.js";
 import { runCli, startCli } from "../support/cli.js";
 import { configure, startDaemon } from "../support/daemon.js";
 import { tempFolder, writeFiles } from "../support/files.js";
 import { listen, mockNode, mockNomad } from "../support/nomad-mock.js";
-import { onPath } from "../support/programs.js";
 import { waitFor } from "../support/wait.js";
 
 const NODE = { "cluster.local-nodes": "n1 cpu=2 memory=8GB" };
@@ -182,13 +181,11 @@ it("submits a batch on its schedule", async () => {
 });
 
 it("serves HTTPS, which commands trust through the settings", async (context) => {
-  context.skip(!onPath("openssl"), "needs openssl to make a certificate");
+  context.skip(!OPENSSL, "needs openssl to make a certificate");
   const { folder, config, cli } = await configure({
     settings: { "server.tls-cert-file": "cert.pem", "server.tls-key-file": "key.pem" },
   });
-  const request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key.pem -out cert.pem";
-  const subject = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"];
-  execFileSync("openssl", [...request.split(" "), ...subject], { cwd: folder, stdio: "ignore" });
+  selfSignedCertificate(folder);
   const { output } = startCli(["run", "--config", config]);
   await waitFor("the daemon to listen", () => output.stderr.includes("listening on https://"));
   expect(JSON.parse((await cli(["status", "--json"])).stdout).role).toBe("leader");

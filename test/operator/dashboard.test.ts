@@ -2,33 +2,10 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import type { Browser } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
-// The built routes, because only they lie beside the bundled page.
-import { registerMonitorRoutes } from "../../dist/src/server/routes/monitor.js";
-import type { Control, PoolStatus, Scaler } from "../../src/scaler/api.js";
-import { DEFAULT_SCALER_SETTINGS } from "../../src/scaler/settings.js";
-import { createApp } from "../../src/server/app.js";
-import { WorkerCredentials } from "../../src/server/credentials.js";
-import { Monitor } from "../../src/server/monitor.js";
-import { registerScalerRoutes } from "../../src/server/routes/scaler.js";
 import { CHROMIUM, newPage, startBrowser } from "../support/browser.js";
 import { waitFor } from "../support/wait.js";
-import { fakeScaler, iterated, NO_WORKERS, poolStatus } from "./fixtures.js";
-
-/** The daemon's server around a scaler that shows what a test tells it to. */
-async function serve(pools: PoolStatus[], { nodes = 2, token = undefined, batches = [] } = {}) {
-  const controls: Control[] = [];
-  const scaler = { ...fakeScaler(pools, nodes), control: async (control: Control) => void controls.push(control) };
-  const monitor = new Monitor({ stateDir: undefined, settings: () => DEFAULT_SCALER_SETTINGS, warn: () => {} });
-  const { name: pool } = pools[0];
-  monitor.observe({ type: "worker-started", atMs: 0, worker: "w", node: "n0", pool, reason: pool }, scaler);
-  for (const agoMs of [60_000, 30_000, 0]) monitor.observe(iterated(Date.now() - agoMs, scaler.status()), scaler);
-  const app = createApp({ host: "127.0.0.1", token, credentials: new WorkerCredentials(Buffer.from("key")) });
-  registerScalerRoutes(app, { scaler: scaler as unknown as Scaler });
-  registerMonitorRoutes(app, { monitor, scaler });
-  app.get("/v1/batches", async () => ({ batches }));
-  onTestFinished(() => app.close());
-  return { app, controls, state: scaler.state, url: await app.listen({ host: "127.0.0.1", port: 0 }) };
-}
+import { serve } from "./dashboard-server.js";
+import { NO_WORKERS, poolStatus } from "./fixtures.js";
 
 describe.skipIf(!CHROMIUM)("the dashboard", () => {
   let browser: Browser;
@@ -93,6 +70,7 @@ describe.skipIf(!CHROMIUM)("the dashboard", () => {
     await page.getByLabel("server.token").fill("a-long-enough-token");
     expect(controls).toEqual([]);
     await press("Enter");
+    await page.getByRole("dialog").waitFor({ state: "detached" });
     await page.getByRole("button", { name: "Pause", exact: true }).press("Enter");
     await press("Tab", "Tab", "7", "Enter");
     await waitFor("both controls", () => controls.length === 2);
@@ -127,6 +105,61 @@ describe.skipIf(!CHROMIUM)("the dashboard", () => {
     await page.locator(".explanation").waitFor();
     expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(360);
     expect(await page.evaluate("getComputedStyle(document.body).backgroundColor")).toBe("rgb(16, 19, 24)");
+  });
+
+  it("lists starved and far-behind pools first, and tells long names apart", async () => {
+    const name = (index) => `customer-documents-ingestion-and-classification-eu-west-${index}`;
+    const empty = { ready: 0, inFlight: 0, workers: NO_WORKERS, target: 0, limit: "tasks", timeLeftMs: 0 } as const;
+    const pools = Array.from({ length: 58 }, (_, index) => poolStatus(name(index), empty));
+    pools.push(poolStatus(name(58), { ready: 172_800, timeLeftMs: 4 * 86_400_000 }));
+    pools.push(poolStatus(name(59), { ...empty, ready: 900, limit: "share", timeLeftMs: null }));
+    const { url } = await serve(pools);
+    const { page } = await newPage(browser, { viewport: { width: 360, height: 740 } });
+    await page.goto(url);
+    await page.getByText("900 tasks and no worker").waitFor();
+    await page.getByText("4d behind").waitFor();
+    const names = page.locator("tbody th span");
+    expect((await names.allTextContents()).slice(0, 3)).toEqual([59, 58, 0].map(name));
+    expect(await names.evaluateAll((all) => all.filter((one) => one.scrollWidth > one.clientWidth).length)).toBe(0);
+    await page.getByRole("button", { name: name(59) }).click();
+    await page
+      .locator(".explanation")
+      .getByRole("heading", { name: name(59) })
+      .waitFor();
+    expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(360);
+  });
+
+  it("shows one pool's decisions after 100 by others, and no others' history for a pool without samples", async () => {
+    const { url, monitor, state } = await serve([poolStatus("ct")]);
+    state.status = { ...state.status, pools: [...state.status.pools, poolStatus("new")] };
+    const action = (pool: string, reason: string) => ({ kind: "started", pool, workers: 1, reason }) as const;
+    monitor.journal.actions.append(Date.now(), action("new", "its first task came"));
+    for (let count = 0; count < 120; count++) monitor.journal.actions.append(Date.now(), action("ct", "more tasks"));
+    const { page } = await newPage(browser);
+    await page.goto(url);
+    await page.locator("canvas").first().waitFor();
+    await page.getByRole("button", { name: "new" }).click();
+    await page.getByText("its first task came").waitFor();
+    await page.getByText("This pool has no history in this span.").waitFor();
+    expect(await page.locator("canvas").count()).toBe(0);
+  });
+
+  it("puts dates on a week's axis", async () => {
+    const sampledAgoMs = Array.from({ length: 336 }, (_, index) => (335 - index) * 1_800_000);
+    const { url } = await serve([poolStatus("ct")], { sampledAgoMs });
+    const { page } = await newPage(browser);
+    await page.addInitScript(`
+      const { fillText } = CanvasRenderingContext2D.prototype;
+      CanvasRenderingContext2D.prototype.fillText = function (...args) {
+        (window.drawn ??= new Set()).add(args[0]);
+        fillText.apply(this, args);
+      };`);
+    await page.goto(url);
+    await page.getByRole("button", { name: "7d" }).click();
+    await page.getByText("peak of each 30m").waitFor();
+    await page.waitForFunction(
+      () => [...(window.drawn ?? [])].filter((text) => /^\d+ \p{L}+$/u.test(text)).length >= 3,
+    );
   });
 
   it("says when the daemon is a standby, stalled or unreachable, and then offers no control", async () => {

@@ -48,14 +48,14 @@ describe("a log", () => {
     expect(log.latest(5)).toEqual([{ id: 3, atMs: 3, value: "c" }]);
   });
 
-  it("pages from the entry in force, and thins to the last of each step", () => {
+  it("pages from the entry in force", () => {
     const log = newLog(1e6);
     for (let entry = 1; entry <= 600; entry++) log.append(entry * 1000, entry);
     const first = ids(log.page(2500, 0));
     expect([first[0], first.at(-1)]).toEqual([2, 501]);
     expect(ids(log.page(2500, 598))).toEqual([599, 600]);
     expect(log.page(2500, 600)).toEqual([]);
-    expect(ids(log.thinned(250_000, 100_000))).toEqual([299, 399, 499, 599, 600]);
+    expect(ids([...log.since(2500)])).toHaveLength(599);
   });
 
   it("keeps infinities, and text that looks like them", () => {

@@ -294,7 +294,7 @@ describe("saying what went wrong", () => {
 
   it.each([
     [false, 91_000],
-    [true, 90_000],
+    [true, null],
   ])("hurries the stage that feeds a due one, and counts the wait for it (all at once: %s)", (allAtOnce, leftMs) => {
     const { take, pass, finish, progress, add, taskQueues, world } = start(10);
     const source = { kind: "results", batch: "b", allAtOnce };

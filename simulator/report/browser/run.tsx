@@ -34,7 +34,7 @@ export function scalesOf(runs: readonly ReportRun[]): Scales {
 
 export function RunCharts({ run: { samples }, pools, colorOf, scales }: RunProps & { readonly scales: Scales }) {
   return useMemo(() => {
-    const axes = { timesS: samples.map(({ timeS }) => timeS), axis: "elapsed", maxTimeS: scales.maxTimeS } as const;
+    const axes = { timesS: samples.map(({ timeS }) => timeS), axis: "elapsed", rangeS: [0, scales.maxTimeS] } as const;
     const line = (label: string, color: string, pick: (sample: Sample) => number) => ({
       label,
       color,

@@ -32,7 +32,7 @@ export const command = defineCommand({
       const { role, iteratedAtMs, warnings } = await daemon.status();
       if (role === "standby") throw new Error("this daemon is a standby; ask the one that leads, with --url");
       if (iteratedAtMs === null) throw new Error(["no iteration has seen the cluster yet", ...warnings].join("\n"));
-      return (await daemon.request("GET", "/api/dashboard/overview")).body as Overview;
+      return (await daemon.request("GET", "/api/dashboard/overview", { query: { pool: flags.pool } })).body as Overview;
     });
     const { status, nowMs, shapes } = overview;
     const pool = status.pools.find(({ name }) => name === flags.pool);

@@ -3,7 +3,7 @@ import type { Overview } from "../dashboard-data.js";
 import { Batches } from "./batches.js";
 import { NodeMap } from "./charts/node-map.js";
 import { poolColors } from "./charts/palette.js";
-import { type ControlAccess, ControlButton } from "./controls.js";
+import { ClusterControls, type ControlAccess } from "./controls.js";
 import { type Polled, UNAUTHORIZED, usePolled } from "./daemon.js";
 import { Decisions } from "./decisions.js";
 import { History } from "./history.js";
@@ -17,12 +17,14 @@ import { Totals } from "./totals.js";
 const pauseMs = (last?: Overview): number => Math.min(5000, 1000 + (last?.nodes.length ?? 0) * 4);
 
 export function App() {
-  const [locked, setLocked] = useState(false);
-  useLayoutEffect(() => addEventListener(UNAUTHORIZED, () => setLocked(true)), []);
-  const polled = usePolled<Overview>("api/dashboard/overview", pauseMs);
-  const { data, error, refresh } = polled;
-  const signedIn = (): void => {
-    setLocked(false);
+  const [signingIn, setSigningIn] = useState(false);
+  const [opened, setOpened] = useState<string>();
+  useLayoutEffect(() => addEventListener(UNAUTHORIZED, () => setSigningIn(true)), []);
+  const query = opened === undefined ? "" : `?${new URLSearchParams({ pool: opened })}`;
+  const polled = usePolled<Overview>(`api/dashboard/overview${query}`, pauseMs);
+  const { data, error, locked, refresh } = polled;
+  const closeSignIn = (): void => {
+    setSigningIn(false);
     refresh();
   };
   const access: ControlAccess = { enabled: !error && data?.status.role === "leader", onDone: refresh };
@@ -33,32 +35,38 @@ export function App() {
         <img src="assets/icon.svg" alt="" width="22" height="22" />
         <h1>Poolwright</h1>
         {!locked && <Health {...polled} />}
-        {data && (
-          <ControlButton control={{ type: data.status.paused ? "resume" : "pause" }} access={access}>
-            {data.status.paused ? "Resume all" : "Pause all"}
-          </ControlButton>
-        )}
+        {data && <ClusterControls status={data.status} access={access} />}
       </header>
       <main>
-        {locked ? <SignIn onDone={signedIn} /> : <Notices {...polled} />}
-        <Page polled={polled} access={access} />
+        {signingIn && <SignIn optional={data !== undefined && !locked} onClose={closeSignIn} />}
+        {!locked && <Notices {...polled} />}
+        <Page polled={polled} access={access} opened={opened} onOpen={setOpened} />
       </main>
     </>
   );
 }
 
-function Page({ polled, access }: { polled: Polled<Overview>; access: ControlAccess }) {
+interface PageProps {
+  readonly polled: Polled<Overview>;
+  readonly access: ControlAccess;
+  readonly opened: string | undefined;
+  readonly onOpen: (pool: string | undefined) => void;
+}
+
+function Page({ polled, access, opened, onOpen }: PageProps) {
   const { data: overview, error } = polled;
-  const [opened, setOpened] = useState<string>();
   const names = overview?.status.pools.map(({ name }) => name).sort(byName) ?? [];
   const colorOf = useMemo(() => poolColors(names), [JSON.stringify(names)]);
   const chosen = names.find((name) => name === opened);
+  useLayoutEffect(() => {
+    if (chosen !== opened) onOpen(undefined);
+  }, [chosen, opened]);
 
-  if (!overview || overview.status.role === "standby") return null;
+  if (!overview || overview.status.role === "standby" || overview.status.iteratedAtMs === null) return null;
   return (
     <div class={error ? "sections outdated" : "sections"}>
       <Totals overview={overview} />
-      <Pools overview={overview} colorOf={colorOf} access={access} chosen={chosen} onChoose={setOpened} />
+      <Pools overview={overview} colorOf={colorOf} access={access} chosen={chosen} onChoose={onOpen} />
       <Batches colorOf={colorOf} />
       <History colorOf={colorOf} chosen={chosen} />
       <div class="pair">

@@ -7,38 +7,66 @@ const TIMEOUT_MS = 10_000;
 /** Fired on the window when the daemon asks for a token. On loopback, only a control makes it ask. */
 export const UNAUTHORIZED = "unauthorized";
 
-/** Kept for this tab only, and never in a cookie, so that no other page's request carries it. */
-export function keepToken(token: string): void {
-  sessionStorage.setItem(TOKEN_KEY, token);
+/** The daemon has answered, and has not done what was asked. */
+export class Refused extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
 }
 
-export function hasToken(): boolean {
-  return sessionStorage.getItem(TOKEN_KEY) !== null;
-}
+export const isUnauthorized = (error: unknown): boolean => error instanceof Refused && error.status === 401;
 
 /** Paths are relative, so that the page also works under a proxy's prefix. A `body` makes it a POST. */
-export async function request<T>(path: string, body?: object): Promise<T> {
+async function send<T>(path: string, token: string | null, body?: object): Promise<T> {
   const response = await fetch(path, {
     method: body ? "POST" : "GET",
     headers: {
-      ...(hasToken() && { authorization: `Bearer ${sessionStorage.getItem(TOKEN_KEY)}` }),
+      ...(token !== null && { authorization: `Bearer ${token}` }),
       ...(body && { "content-type": "application/json" }),
     },
     body: body && JSON.stringify(body),
-    signal: AbortSignal.timeout(TIMEOUT_MS),
+    // Giving up on a control would not call it back, so the page waits to learn what became of it.
+    signal: body ? undefined : AbortSignal.timeout(TIMEOUT_MS),
   }).catch(() => {
     throw new Error("the daemon does not answer");
   });
-  if (response.status === 401) dispatchEvent(new Event(UNAUTHORIZED));
   if (response.ok) return response.json();
   const reply: { error?: string } | undefined = await response.json().catch(() => undefined);
-  throw new Error(reply?.error ?? `the daemon answered ${response.status}`);
+  throw reply?.error ? new Refused(response.status, reply.error) : new Error(`the answer was ${response.status}`);
+}
+
+/** The token is kept for this tab only, and never in a cookie, so that no other page's request carries it. */
+export async function signIn(token: string): Promise<void> {
+  if (!/^[!-~]+$/.test(token)) throw new Error("a token has no spaces, and only ASCII characters");
+  await send("api/status", token);
+  sessionStorage.setItem(TOKEN_KEY, token);
+}
+
+export async function request<T>(path: string, body?: object): Promise<T> {
+  const token = sessionStorage.getItem(TOKEN_KEY);
+  try {
+    return await send(path, token, body);
+  } catch (error) {
+    if (!isUnauthorized(error)) throw error;
+    if (token === null) {
+      dispatchEvent(new Event(UNAUTHORIZED));
+      throw error;
+    }
+    // The daemon has another token now. On loopback, reading goes on without one.
+    if (sessionStorage.getItem(TOKEN_KEY) === token) sessionStorage.removeItem(TOKEN_KEY);
+    return request(path, body);
+  }
 }
 
 export interface Polled<T> {
   /** The last answer, which outlasts a failure. */
   readonly data?: T | undefined;
   readonly error?: string | undefined;
+  /** Reading needs a token. */
+  readonly locked?: boolean | undefined;
   readonly refresh: () => void;
 }
 
@@ -56,7 +84,7 @@ export function usePolled<T>(path: string, pauseMs: (answer?: T) => number): Pol
         data = await request<T>(path);
         if (current) setState({ data });
       } catch (cause) {
-        if (current) setState(({ data }) => ({ data, error: messageOf(cause) }));
+        if (current) setState(({ data }) => ({ data, error: messageOf(cause), locked: isUnauthorized(cause) }));
       }
       if (current && !document.hidden) timer = window.setTimeout(poll, pauseMs(data));
     };

@@ -1,5 +1,7 @@
+import { formatMoment, formatTimeOfDay } from "../../model/clock-text.js";
 import type { Overview } from "../dashboard-data.js";
 import { describeAction } from "../explanation.js";
+import { Name } from "./charts/name.js";
 import type { ColorOf } from "./charts/palette.js";
 import { Section } from "./section.js";
 
@@ -15,9 +17,7 @@ interface DecisionsProps {
 export function Decisions({ overview: { actions, nowMs }, colorOf, chosen }: DecisionsProps) {
   const shown = actions.filter(({ value }) => chosen === undefined || value.pool === chosen);
   const when = (atMs: number): string =>
-    nowMs - atMs < DAY_MS
-      ? new Date(atMs).toLocaleTimeString("en-GB")
-      : new Date(atMs).toLocaleDateString("en-GB", { day: "numeric", month: "short" });
+    nowMs - atMs < DAY_MS ? formatTimeOfDay(atMs, "seconds") : formatMoment(atMs, nowMs);
   return (
     <Section title="Recent decisions" about={chosen}>
       {shown.length === 0 ? (
@@ -30,7 +30,9 @@ export function Decisions({ overview: { actions, nowMs }, colorOf, chosen }: Dec
               <time class="muted">{when(atMs)}</time>
               <div class="what">
                 <i class="swatch" style={{ background: colorOf(action.pool) }} />
-                <b class="clipped">{action.pool}</b>
+                <b>
+                  <Name>{action.pool}</Name>
+                </b>
                 <span class={ALARMING.includes(action.kind) ? "bad" : undefined}>{describeAction(action)}</span>
                 {action.decision !== undefined && (
                   <span class="muted plan" title={`poolwright replay ${action.decision}`}>

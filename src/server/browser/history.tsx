@@ -1,6 +1,7 @@
 import { useMemo, useState } from "preact/hooks";
+import { SERIES, type SeriesName } from "../../journal/summary.js";
 import { formatDuration } from "../../model/format.js";
-import type { Charted, Charts } from "../dashboard-data.js";
+import type { Charts } from "../chart-data.js";
 import { formatCompact } from "./charts/numbers.js";
 import { type ColorOf, NEUTRAL_COLOR } from "./charts/palette.js";
 import { TimeChart, type TimeChartProps } from "./charts/time-chart.js";
@@ -16,8 +17,8 @@ export function History({ colorOf, chosen }: { colorOf: ColorOf; chosen: string 
   const pauseMs = (last?: Charts): number => Math.min(60_000, Math.max(spanMs / 450, (last?.pools.length ?? 0) * 150));
   const { data } = usePolled<Charts>(`api/dashboard/charts?spanMs=${spanMs}`, pauseMs);
   const charts = useMemo(() => {
-    const pool = data?.pools.find(({ name }) => name === chosen);
-    return pool ? chartsOfOne(pool, colorOf(pool.name)) : chartsOfAll(data?.pools ?? [], colorOf);
+    if (!data || data.timesS.length < 2) return [];
+    return chosen === undefined ? chartsOfAll(data, colorOf) : chartsOfOne(data, chosen, colorOf(chosen));
   }, [data, chosen, colorOf]);
 
   const tools = (
@@ -31,36 +32,58 @@ export function History({ colorOf, chosen }: { colorOf: ColorOf; chosen: string 
   );
   return (
     <Section title="History" about={chosen} tools={tools}>
-      {data && data.timesS.length > 1 ? (
+      {data && charts.length > 0 ? (
         <div class="charts">
           {charts.map((chart) => (
             <TimeChart key={chart.title} {...chart} timesS={data.timesS} axis="clock" />
           ))}
         </div>
       ) : (
-        <p class="empty">The charts begin after a few iterations.</p>
+        <p class="empty">
+          {chosen === undefined ? "The charts begin after a few iterations." : "This pool has no history in this span."}
+        </p>
       )}
     </Section>
   );
 }
 
-function chartsOfAll(pools: Charts["pools"], colorOf: ColorOf): Chart[] {
-  const series = (figure: Charted) =>
-    pools.map((pool) => ({ label: pool.name, color: colorOf(pool.name), values: pool[figure] }));
+function noteOn(kept: "peak" | "mean", { stepMs }: Charts): string {
+  return `${kept} of each ${formatDuration(stepMs)}`;
+}
+
+function chartsOfAll(data: Charts, colorOf: ColorOf): Chart[] {
+  const byPool = (name: SeriesName) => ({
+    series: data.pools.map((pool) => ({ label: pool.name, color: colorOf(pool.name), values: pool[name] })),
+    note: noteOn(SERIES[name][1], data),
+  });
+  // Over a few seconds, the peak only traces the top of the stack.
+  const peak = data.stepMs >= 60_000 ? data.peakWorkers : undefined;
   return [
-    { title: "Workers", series: series("workers"), stacked: true },
-    { title: "Tasks ready", series: series("ready") },
-    { title: "Tasks consumed a second", series: series("consumeRate"), format: formatCompact },
+    { title: "Workers", ...byPool("meanWorkers"), stacked: true, peak },
+    { title: "Tasks ready", ...byPool("ready") },
+    { title: "Tasks consumed a second", ...byPool("consumeRate"), format: formatCompact },
   ];
 }
 
-function chartsOfOne(pool: Charts["pools"][number], color: string): Chart[] {
-  const main = (label: string, figure: Charted) => ({ label, color, values: pool[figure] });
-  const beside = (label: string, figure: Charted) => ({ label, color: NEUTRAL_COLOR, values: pool[figure] });
-  const rates = [main("consumed", "consumeRate"), beside("published", "publishRate")];
+function chartsOfOne(data: Charts, name: string, color: string): Chart[] {
+  const pool = data.pools.find((one) => one.name === name);
+  if (!pool) return [];
+  type Line = readonly [label: string, series: SeriesName];
+  const lines = (main: Line, ...beside: Line[]) => ({
+    series: [main, ...beside].map(([label, series], index) => ({
+      label,
+      color: index === 0 ? color : NEUTRAL_COLOR,
+      values: pool[series],
+    })),
+    note: noteOn(SERIES[main[1]][1], data),
+  });
   return [
-    { title: "Workers", series: [main("workers", "workers"), beside("target", "target")] },
-    { title: "Tasks ready", series: [main("ready", "ready")] },
-    { title: "Tasks a second", series: rates, format: formatCompact },
+    { title: "Workers", ...lines(["workers", "workers"], ["target", "target"]) },
+    { title: "Tasks ready", ...lines(["ready", "ready"]) },
+    {
+      title: "Tasks a second",
+      ...lines(["consumed", "consumeRate"], ["published", "publishRate"]),
+      format: formatCompact,
+    },
   ];
 }

@@ -1,4 +1,5 @@
-import { formatDuration } from "../../model/format.js";
+import { formatTimeOfDay } from "../../model/clock-text.js";
+import { counted, formatDuration } from "../../model/format.js";
 import type { Overview } from "../dashboard-data.js";
 import { staleForMs } from "../explanation.js";
 import type { Polled } from "./daemon.js";
@@ -12,7 +13,10 @@ function health({ data, error }: Polled<Overview>): [tone: string, text: string]
   if (data.status.iteratedAtMs === null) return ["warning", "Waiting for the cluster"];
   if (staleForMs(data)) return ["bad", "Stalled"];
   if (data.status.role === "dry-run") return ["warning", "Dry run"];
-  return data.status.paused ? ["warning", "Paused"] : ["good", "Live"];
+  if (data.status.paused) return ["warning", "Paused"];
+  const { pools } = data.status;
+  const paused = pools.filter((pool) => pool.paused).length;
+  return paused > 0 ? ["warning", `${paused} of ${counted(pools.length, "pool")} paused`] : ["good", "Live"];
 }
 
 export function Health(polled: Polled<Overview>) {
@@ -26,7 +30,7 @@ export function Health(polled: Polled<Overview>) {
 
 export function Notices({ data, error }: Polled<Overview>) {
   if (error) {
-    const shown = data ? ` What you see is from ${new Date(data.nowMs).toLocaleTimeString("en-GB")}.` : "";
+    const shown = data ? ` What you see is from ${formatTimeOfDay(data.nowMs, "seconds")}.` : "";
     return (
       <p class="notice bad" role="alert">
         <b>No contact:</b> {error}.{shown} This page keeps trying.
@@ -56,7 +60,8 @@ export function Notices({ data, error }: Polled<Overview>) {
       )}
       {paused && (
         <p class="notice warning">
-          <b>All pools are paused.</b> Their workers go on, and no pool is resized until you resume.
+          <b>All pools are paused.</b> Their workers go on, and no pool is resized until you resume. Resuming all also
+          resumes those that were paused one by one.
         </p>
       )}
       {ageMs !== undefined && (

@@ -16,7 +16,8 @@ export function PoolDetail({ pool, overview, access }: PoolDetailProps) {
   return (
     <section class="explanation" aria-label={`Explanation of ${pool.name}`}>
       <div>
-        <h3>{headline}</h3>
+        <h3>{pool.name}</h3>
+        <p class="headline">{headline}</p>
         <Facts facts={causes} />
       </div>
       <Facts facts={estimates} />

@@ -4,6 +4,7 @@ import { launchedWorkers } from "../../model/worker-counts.js";
 import type { PoolStatus } from "../../scaler/api.js";
 import type { Overview } from "../dashboard-data.js";
 import { formatRate, LIMIT_NAMES, workersByState } from "../explanation.js";
+import { byTrouble, LIMIT_TONES, pinProblem, troubleOf } from "../trouble.js";
 import { formatCount } from "./charts/numbers.js";
 import type { ColorOf } from "./charts/palette.js";
 import type { ControlAccess } from "./controls.js";
@@ -13,24 +14,12 @@ import { Section } from "./section.js";
 const FIRST_ROWS = 12;
 const BAR_STATES = ["busy", "running", "idle", "starting", "waiting", "draining"] as const;
 
-const TONES: Partial<Record<PoolStatus["limit"], "bad" | "warning">> = {
-  "error-mode": "bad",
-  excluded: "bad",
-  "unknown-figures": "bad",
-  "no-node-fits": "bad",
-  "pill-ignored": "warning",
-  "kill-budget": "warning",
-  saturation: "warning",
-  paused: "warning",
-  pinned: "warning",
-};
-
-/** Larger comes first; ties go by name. */
-const ORDERS: Record<string, (pool: PoolStatus) => number> = {
-  "Trouble first": (pool) => (TONES[pool.limit] === "bad" ? 2 : Number(TONES[pool.limit] === "warning")),
+/** Ties go by name. */
+const ORDERS: Record<string, (a: PoolStatus, b: PoolStatus) => number> = {
+  "Trouble first": byTrouble,
   "By name": () => 0,
-  "By backlog": (pool) => pool.ready ?? 0,
-  "By workers": (pool) => launchedWorkers(pool.workers),
+  "By backlog": (a, b) => (b.ready ?? 0) - (a.ready ?? 0),
+  "By workers": (a, b) => launchedWorkers(b.workers) - launchedWorkers(a.workers),
 };
 
 export const byName = new Intl.Collator("en", { numeric: true }).compare;
@@ -49,10 +38,10 @@ export function Pools({ overview, colorOf, access, chosen, onChoose }: PoolsProp
   const [order, setOrder] = useState("Trouble first");
   const [showAll, setShowAll] = useState(false);
   const many = pools.length > FIRST_ROWS;
-  const rank = (many && ORDERS[order]) || (() => 0);
+  const compare = (many && ORDERS[order]) || (() => 0);
   const matching = pools
     .filter(({ name }) => !many || name.toLowerCase().includes(filter.trim().toLowerCase()))
-    .sort((a, b) => rank(b) - rank(a) || byName(a.name, b.name));
+    .sort((a, b) => compare(a, b) || byName(a.name, b.name));
   const shown = matching.filter(({ name }, index) => showAll || index < FIRST_ROWS || name === chosen);
   const widest = Math.max(
     1,
@@ -80,14 +69,15 @@ export function Pools({ overview, colorOf, access, chosen, onChoose }: PoolsProp
         <Head />
         {shown.map((pool) => {
           const open = pool.name === chosen;
+          const trouble = open ? undefined : troubleOf(pool);
           const onToggle = (): void => onChoose(open ? undefined : pool.name);
           return (
             <tbody key={pool.name} class={open ? "open" : undefined}>
               <Row pool={pool} color={colorOf(pool.name)} widest={widest} open={open} onToggle={onToggle} />
-              {!open && TONES[pool.limit] === "bad" && (
+              {trouble?.text && (
                 <tr>
-                  <td colSpan={8} class="trouble bad clipped">
-                    {pool.errorMode?.cause ?? pool.reason}
+                  <td colSpan={8} class={`trouble clipped ${trouble.tone}`}>
+                    {trouble.text}
                   </td>
                 </tr>
               )}
@@ -164,9 +154,9 @@ function Row({ pool, color, widest, open, onToggle }: RowProps) {
   return (
     <tr class="summary">
       <th scope="row" class="name">
-        <button type="button" aria-expanded={open} title={pool.name} onClick={onToggle}>
+        <button type="button" aria-expanded={open} onClick={onToggle}>
           <i class="swatch" style={{ background: color }} />
-          <span class="clipped">{pool.name}</span>
+          <span>{pool.name}</span>
         </button>
       </th>
       <td class="number">{count(pool.ready)}</td>
@@ -188,8 +178,9 @@ function Row({ pool, color, widest, open, onToggle }: RowProps) {
       <td class="number minor">{formatRate(pool.consumeRate)}</td>
       <td class="number left">{pool.timeLeftMs ? formatDuration(pool.timeLeftMs) : "–"}</td>
       <td class="limit">
-        <div class="clipped">
-          <span class={`chip ${TONES[pool.limit] ?? ""}`}>{LIMIT_NAMES[pool.limit]}</span>
+        <div class="chips">
+          <span class={`chip ${LIMIT_TONES[pool.limit] ?? ""}`}>{LIMIT_NAMES[pool.limit]}</span>
+          {pinProblem(pool) && <span class="chip warning">pin {pinProblem(pool)}</span>}
           {pool.roll && (
             <span class={pool.roll.halted ? "chip bad" : "chip"}>{pool.roll.halted ? "roll halted" : "rolling"}</span>
           )}

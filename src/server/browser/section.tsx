@@ -14,7 +14,7 @@ export function Section({ title, about, tools, children }: SectionProps) {
   return (
     <section class="card" aria-labelledby={id}>
       <header>
-        <h2 id={id} class="clipped">
+        <h2 id={id}>
           {title} {about !== undefined && <span class="muted">of {about}</span>}
         </h2>
         {tools}

@@ -4,7 +4,8 @@ import { z } from "zod";
 import { JOURNAL_VERSION } from "../../journal/journal.js";
 import { toExactJson } from "../../journal/log.js";
 import { journalQuery, queryJournal } from "../../journal/query.js";
-import { charts, overview } from "../dashboard-data.js";
+import { charts } from "../chart-data.js";
+import { overview } from "../dashboard-data.js";
 import type { Monitor, ScalerView } from "../monitor.js";
 import { parsed } from "./task-requests.js";
 
@@ -25,6 +26,7 @@ const PAGE_HEADERS = {
   "referrer-policy": "same-origin",
 };
 
+const overviewQuery = z.object({ pool: z.string().optional() });
 const chartsQuery = z.object({ spanMs: z.coerce.number().min(60_000).max(604_800_000) });
 
 /** The metrics, the dashboard with its data, and the journal as `replay` and `record` read it. */
@@ -44,9 +46,9 @@ export function registerMonitorRoutes(
       return reply.headers(PAGE_HEADERS).type(type).send(content);
     });
   }
-  app.get("/api/dashboard/overview", async () => overview(monitor, scaler));
+  app.get("/api/dashboard/overview", async ({ query }) => overview(monitor, scaler, parsed(overviewQuery, query).pool));
   app.get("/api/dashboard/charts", async ({ query }) =>
-    charts(journal, parsed(chartsQuery, query).spanMs, monitor.settings().intervalMs),
+    charts(journal.summaries, parsed(chartsQuery, query).spanMs, monitor.settings().intervalMs),
   );
 
   app.get("/api/journal", async ({ query }, reply) => {

@@ -7,13 +7,14 @@ import type { Control, Scaler } from "../../scaler/api.js";
 import { Refusal } from "../refusal.js";
 
 const pool = z.string().min(1);
+const PIN_SIZES = `must be a whole number from 0 to ${MAX_WORKERS.toLocaleString("en")}`;
 const LAST_DATE_MS = 8.64e15;
 const controlSchema = z.discriminatedUnion("type", [
   z.strictObject({ type: z.enum(["pause", "resume"]), pool: pool.optional() }),
   z.strictObject({
     type: z.literal("pin"),
     pool,
-    workers: z.int().min(0).max(MAX_WORKERS),
+    workers: z.number().refine((count) => Number.isInteger(count) && count >= 0 && count <= MAX_WORKERS, PIN_SIZES),
     untilMs: z.number().max(LAST_DATE_MS),
   }),
   z.strictObject({ type: z.enum(["unpin", "clear-error", "roll"]), pool }),

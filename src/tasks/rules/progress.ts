@@ -52,8 +52,9 @@ function timeLeftOf(batch: Batch, nowMs: number): number | null {
   const { earlierStage, record } = batch;
   const ownMs = ownTimeLeftOf(batch, nowMs);
   const inputMs = batch.state === "running" && earlierStage ? timeLeftOf(earlierStage, nowMs) : null;
-  if (!inputMs) return ownMs;
-  return Math.max(ownMs ?? 0, inputMs + Math.round(record.doneMs / Math.max(1, record.done)));
+  // Until one of its own packages is done, nothing says how much longer than its input it takes.
+  if (!inputMs || record.done === 0) return ownMs;
+  return Math.max(ownMs ?? 0, inputMs + Math.round(record.doneMs / record.done));
 }
 
 /** At the present number of workers. */
@@ -111,7 +112,8 @@ function noMoreThroughput({ paces }: BatchRecord): BatchWarning[] {
 function missesFinishBy(batch: Batch, timeLeftMs: number | null, nowMs: number): BatchWarning[] {
   const { finishByMs } = batch.record;
   if (finishByMs === undefined || batch.state !== "running") return [];
-  const overMs = nowMs + (timeLeftMs ?? leastTimeLeftMs(batch, nowMs)) - finishByMs;
+  const inputMs = batch.earlierStage && timeLeftOf(batch.earlierStage, nowMs);
+  const overMs = nowMs + (timeLeftMs ?? Math.max(inputMs ?? 0, leastTimeLeftMs(batch, nowMs))) - finishByMs;
   if (overMs <= 0) return [];
   const message =
     `at its present pace it misses its finish-by time, ${new Date(finishByMs).toISOString()}, ` +

@@ -2,6 +2,7 @@ import { useId, useState } from "preact/hooks";
 import { counted, formatResources } from "../../../model/format.js";
 import { type Resources, sum, TOLERANCE } from "../../../model/resources.js";
 import type { NodeUsage } from "../../node-usage.js";
+import { Name } from "./name.js";
 import type { ColorOf } from "./palette.js";
 
 /** Past this many nodes, tiles shrink and lose their names. */
@@ -61,7 +62,7 @@ export function NodeMap({ nodes, colorOf, highlight }: NodeMapProps) {
           >
             {named && (
               <div class="tile-name">
-                <span class="clipped">{one.name}</span>
+                <Name>{one.name}</Name>
                 <span class="muted">{one.state === "ready" ? counted(workersOn(one), "worker") : one.state}</span>
               </div>
             )}

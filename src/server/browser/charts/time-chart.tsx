@@ -1,7 +1,9 @@
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
 import "uplot/dist/uPlot.min.css";
+import { formatDay, formatTimeOfDay } from "../../../model/clock-text.js";
 import { formatDuration } from "../../../model/format.js";
+import { Name } from "./name.js";
 import { formatCompact } from "./numbers.js";
 import { NEUTRAL_COLOR } from "./palette.js";
 
@@ -11,6 +13,8 @@ const FONT = "11px system-ui, sans-serif";
 const ELAPSED_STEPS_S = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21_600, 43_200];
 const DAY_STEPS_S = [1, 2, 5, 10, 30, 100, 365].map((days) => days * 86_400);
 const WHOLE_STEPS = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9].flatMap((power) => [1, 2, 5].map((digit) => digit * 10 ** power));
+
+export type Range = readonly [from: number, until: number];
 
 export interface Series {
   readonly label: string;
@@ -27,8 +31,14 @@ export interface TimeChartProps {
   /** Past eight, the smallest are left out, or in a stack added up as one. */
   readonly series: readonly Series[];
   readonly stacked?: boolean | undefined;
+  /** A line over a stack of means: the most that they added up to at any moment. */
+  readonly peak?: Series["values"] | undefined;
+  /** What a point stands for. */
+  readonly note?: string | undefined;
+  /** Lets the pointer drag over a stretch of time. */
+  readonly onZoom?: ((rangeS: Range) => void) | undefined;
   /** Fix the axes' ends, so that charts side by side compare. */
-  readonly maxTimeS?: number | undefined;
+  readonly rangeS?: Range | undefined;
   readonly maxValue?: number | undefined;
   /** Without it the values are counts. */
   readonly format?: ((value: number) => string) | undefined;
@@ -36,13 +46,13 @@ export interface TimeChartProps {
 
 /** A chart whose legend reads out the values under the pointer or the arrow keys. */
 export function TimeChart(props: TimeChartProps) {
-  const { title, timesS, axis, stacked, maxTimeS, maxValue, format = formatCompact } = props;
+  const { title, timesS, axis, stacked, peak, note, rangeS, maxValue, format = formatCompact } = props;
   const host = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot>(null);
   const [cursor, setCursor] = useState<number | null>(null);
   const series = useMemo(() => largest(props.series, stacked), [props.series, stacked]);
-  const data = useMemo(() => columns(timesS, series, stacked), [timesS, series, stacked]);
-  const appearance = JSON.stringify([series.map(({ color }) => color), axis, stacked, maxTimeS, maxValue]);
+  const data = useMemo(() => columns(timesS, series, stacked, peak), [timesS, series, stacked, peak]);
+  const appearance = JSON.stringify([series.map(({ color }) => color), axis, stacked, !peak, rangeS, maxValue]);
 
   useEffect(() => {
     const element = host.current;
@@ -75,17 +85,19 @@ export function TimeChart(props: TimeChartProps) {
     event.preventDefault();
     plot.current?.setCursor({ left: plot.current.valToPos(toS, "x"), top: 0 });
   };
-  const readout = series.map(({ label, color, values }) => {
+  const lines = peak ? [...series, { label: "peak", color: "var(--muted)", values: peak }] : series;
+  const readout = lines.map(({ label, color, values }) => {
     const value = values[index];
     // The end of a finished run says nothing, so it shows values only under the cursor.
     const shown = cursor === null && axis === "elapsed" ? "" : value == null ? "–" : format(value);
-    return { label, color, shown };
+    return { label, color, shown, isLine: values === peak };
   });
 
   return (
     <figure class="chart">
       <figcaption>
-        {title} <span class="muted">{cursor === null ? omission : when}</span>
+        {title}{" "}
+        <span class="muted clipped">{cursor === null ? [note, omission].filter(Boolean).join(", ") : when}</span>
       </figcaption>
       <div
         ref={host}
@@ -100,10 +112,10 @@ export function TimeChart(props: TimeChartProps) {
         onBlur={() => plot.current?.setCursor({ left: -10, top: -10 })}
       />
       <ul class="legend">
-        {readout.map(({ label, color, shown }) => (
-          <li key={label}>
-            <i class="swatch" style={{ background: color }} />
-            <span class="clipped">{label}</span> <b>{shown}</b>
+        {readout.map(({ label, color, shown, isLine }, index) => (
+          <li key={index}>
+            <i class={isLine ? "swatch line" : "swatch"} style={{ background: color }} />
+            <Name>{label}</Name> <b>{shown}</b>
           </li>
         ))}
       </ul>
@@ -112,7 +124,7 @@ export function TimeChart(props: TimeChartProps) {
 }
 
 function formatTime(timeS: number, axis: TimeChartProps["axis"]): string {
-  if (axis === "clock") return new Date(timeS * 1000).toLocaleTimeString("en-GB");
+  if (axis === "clock") return `${formatDay(timeS * 1000)} ${formatTimeOfDay(timeS * 1000, "seconds")}`;
   return timeS === 0 ? "0" : formatDuration(timeS * 1000);
 }
 
@@ -122,8 +134,11 @@ function added(a: readonly (number | null)[], b: readonly (number | null)[]): (n
 
 function largest(series: readonly Series[], stacked = false): readonly Series[] {
   if (series.length <= MAX_SERIES) return series;
-  const areas = new Map(series.map((one) => [one, one.values.reduce<number>((area, value) => area + (value ?? 0), 0)]));
-  const small = series.toSorted((a, b) => (areas.get(b) ?? 0) - (areas.get(a) ?? 0)).slice(MAX_SERIES - 1);
+  // A stack keeps the small ones' sum. Lines do not, so there a short, tall burst must not count as small.
+  const sizeOf = ({ values }: Series): number =>
+    values.reduce<number>((size, value) => (stacked ? size + (value ?? 0) : Math.max(size, value ?? 0)), 0);
+  const sizes = new Map(series.map((one) => [one, sizeOf(one)]));
+  const small = series.toSorted((a, b) => (sizes.get(b) ?? 0) - (sizes.get(a) ?? 0)).slice(MAX_SERIES - 1);
   const large = series.filter((one) => !small.includes(one));
   if (!stacked) return large;
   const values = small.map((one) => one.values).reduce(added);
@@ -131,36 +146,50 @@ function largest(series: readonly Series[], stacked = false): readonly Series[] 
 }
 
 /** In reverse, so that each layer of a stack is painted over the taller ones. */
-function columns(timesS: readonly number[], series: readonly Series[], stacked = false): uPlot.AlignedData {
+function columns(
+  timesS: readonly number[],
+  series: readonly Series[],
+  stacked = false,
+  peak?: Series["values"],
+): uPlot.AlignedData {
   const layers: (number | null)[][] = [];
   for (const { values } of series) layers.unshift(stacked ? added(layers[0] ?? [], values) : [...values]);
-  return [[...timesS], ...layers];
+  return [[...timesS], ...layers, ...(peak ? [[...peak]] : [])];
 }
 
 function options(props: TimeChartProps, host: HTMLElement, onCursor: (index: number | null) => void): uPlot.Options {
-  const { axis, series, stacked, maxTimeS, maxValue, format } = props;
+  const { axis, series, stacked, peak, rangeS, maxValue, format, onZoom } = props;
   const themed = (name: string) => () => getComputedStyle(host).getPropertyValue(name);
   const common = { stroke: themed("--muted"), font: FONT, ticks: { show: false } };
   const tick = (timeS: number, stepS: number): string => {
-    const text = formatTime(timeS, axis);
-    return axis === "clock" && stepS >= 60 ? text.slice(0, 5) : text;
+    if (axis === "elapsed") return formatTime(timeS, axis);
+    const time = formatTimeOfDay(timeS * 1000, stepS < 60 ? "seconds" : "minutes");
+    return stepS >= 86_400 || /^00:00(:00)?$/.test(time) ? formatDay(timeS * 1000) : time;
+  };
+  const zoom = (chart: uPlot): void => {
+    const { left, width } = chart.select;
+    if (width > 0) onZoom?.([chart.posToVal(left, "x"), chart.posToVal(left + width, "x")]);
   };
   return {
     width: host.clientWidth,
     height: HEIGHT_PX,
     padding: [8, 20, 0, 0],
     legend: { show: false },
-    cursor: { y: false, points: { show: false }, drag: { x: false, y: false } },
-    hooks: { setCursor: [(chart) => onCursor(chart.cursor.idx ?? null)] },
+    cursor: {
+      y: false,
+      points: { show: false },
+      drag: { x: onZoom !== undefined, y: false, dist: 8, setScale: false },
+    },
+    hooks: { setCursor: [(chart) => onCursor(chart.cursor.idx ?? null)], setSelect: [zoom] },
     scales: {
-      x: { time: axis === "clock", range: (_, min, max) => [min, maxTimeS ?? max] },
+      x: { time: axis === "clock", range: (_, min, max) => [rangeS?.[0] ?? min, rangeS?.[1] ?? max] },
       y: { range: (_, __, max) => [0, maxValue ?? (max > 0 ? max * 1.08 : 1)] },
     },
     axes: [
       {
         ...common,
         size: 26,
-        space: 76,
+        space: 64,
         grid: { show: false },
         incrs: [...ELAPSED_STEPS_S, ...DAY_STEPS_S],
         values: (_, ticks, __, ___, stepS) => ticks.map((timeS) => tick(timeS, stepS)),
@@ -179,6 +208,7 @@ function options(props: TimeChartProps, host: HTMLElement, onCursor: (index: num
         points: { show: false },
         ...(stacked ? { fill: color, width: 0 } : { stroke: color, width: 1.75 }),
       })),
+      ...(peak ? [{ points: { show: false }, stroke: themed("--muted"), width: 1 }] : []),
     ],
   };
 }

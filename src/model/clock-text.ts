@@ -1,0 +1,25 @@
+const DAY_MS = 86_400_000;
+
+/** `26 Dec`, in the reader's time zone. */
+export function formatDay(atMs: number): string {
+  return new Date(atMs).toLocaleDateString("en-GB", { day: "numeric", month: "short" });
+}
+
+/** `18:00` or `18:00:05`, in the reader's time zone. */
+export function formatTimeOfDay(atMs: number, precision: "minutes" | "seconds" = "minutes"): string {
+  return new Date(atMs).toLocaleTimeString("en-GB", { timeStyle: precision === "minutes" ? "short" : "medium" });
+}
+
+/** `18:00`, with the day in front if it is a day or more from now. */
+export function formatMoment(atMs: number, nowMs: number): string {
+  return Math.abs(atMs - nowMs) < DAY_MS ? formatTimeOfDay(atMs) : `${formatDay(atMs)} ${formatTimeOfDay(atMs)}`;
+}
+
+/** When the reader's clock next shows `18:00`. */
+export function nextTimeOfDayMs(text: string, nowMs: number): number {
+  const [hour = 0, minute = 0] = text.split(":").map(Number);
+  const date = new Date(nowMs);
+  if (date.setHours(hour, minute, 0, 0) > nowMs) return date.getTime();
+  date.setDate(date.getDate() + 1);
+  return date.setHours(hour, minute);
+}
