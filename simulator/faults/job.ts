@@ -38,6 +38,8 @@ export class Job {
   crashAtMs = Number.POSITIVE_INFINITY;
   work: Work[] = [];
 
+  index: number | undefined;
+  preempted = false;
   /** The cluster's record of a signal, in wall time. */
   signalledAtMs: number | undefined;
   pilled = false;

@@ -11,6 +11,7 @@ export type Invariant =
   | "foreign-job"
   | "busy-kill"
   | "max"
+  | "index"
   | "blind-shrink"
   | "lease"
   | "state"
@@ -104,8 +105,11 @@ export class Judge {
     const pending = this.#pending.get(job.id);
     if (pending) this.#decisions.set(job, pending);
     const { name, max } = job.pool.spec;
-    const count = this.world.workersOf(name).length;
-    if (count > max && !this.stateDamaged) this.violated("max", `${job.id} is worker ${count}, and max is ${max}`);
+    if (this.stateDamaged) return;
+    const workers = this.world.workersOf(name);
+    if (workers.length > max) this.violated("max", `${job.id} is worker ${workers.length}, and max is ${max}`);
+    const twin = workers.find((other) => other !== job && other.index === job.index);
+    if (twin) this.violated("index", `${job.id} and ${twin.id} both have the index ${job.index}`);
   }
 
   stateRead(): void {

@@ -124,10 +124,22 @@ export class Readings {
 
   #trueWorkers(): ClusterWorker[] {
     const workers: ClusterWorker[] = [];
-    for (const { id, ours, pool, node, phase, shape, revision, detail, signalledAtMs } of this.world.jobs.values()) {
-      if (!ours) continue;
+    for (const job of this.world.jobs.values()) {
+      if (!job.ours) continue;
+      const { id, pool, node, phase, shape, revision, detail, signalledAtMs, index, preempted } = job;
       const pilledAtMs = this.world.setup.pills === "recorded" ? signalledAtMs : undefined;
-      workers.push({ id, pool: pool.spec.name, node: node.spec.id, phase, shape, revision, detail, pilledAtMs });
+      workers.push({
+        id,
+        pool: pool.spec.name,
+        node: node.spec.id,
+        phase,
+        shape,
+        revision,
+        detail,
+        pilledAtMs,
+        index,
+        preempted,
+      });
     }
     return workers;
   }

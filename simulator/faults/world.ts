@@ -89,6 +89,14 @@ export class FaultWorld {
     if (job.isLive) this.#enter(job, "failed");
   }
 
+  /** The cluster ends it for a job of higher priority. */
+  preempt(job: Job): void {
+    if (!job.isLive) return;
+    job.preempted = true;
+    this.#endProcess(job);
+    this.#enter(job, "lost");
+  }
+
   /** The processes of jobs that were given up report what they have finished, and are then ended by the cluster. */
   reconnect(node: WorldNode): void {
     node.cutOffAtMs = undefined;

@@ -15,11 +15,14 @@ export class Writes {
     private readonly judge: Judge,
   ) {}
 
-  start({ id, pool: { name }, node: nodeId, shape, revision }: Launch): void {
+  start({ id, pool: { name }, node: nodeId, shape, revision, index }: Launch): void {
     const { world } = this;
     const [pool, node] = [world.pools.get(name), world.nodes.get(nodeId)];
     if (!pool || !node) throw new Error(`there is no pool ${name} or no node ${nodeId}`);
-    if (!this.#touch(id)) this.judge.started(world.submit(id, pool, node, shape, revision));
+    if (this.#touch(id)) return;
+    const job = world.submit(id, pool, node, shape, revision);
+    job.index = index;
+    this.judge.started(job);
   }
 
   pill(id: string): void {

@@ -3,7 +3,7 @@ import { PinoPretty } from "pino-pretty";
 import type { Settings } from "../config/settings/settings.js";
 import { actionLines } from "../model/action-lines.js";
 import { printable } from "../model/format.js";
-import type { ScalerEvent } from "../scaler/api.js";
+import type { ScalerEvent, WorkerEnding } from "../scaler/api.js";
 
 export type Log = Logger;
 
@@ -29,6 +29,14 @@ export function createLog({ level, format }: Settings["log"]): Log {
 
 type Line = readonly [level: "debug" | "info" | "warn" | "error", message: string];
 
+const ENDINGS: Record<WorkerEnding, Line> = {
+  exited: ["info", "has exited"],
+  killed: ["info", "is gone"],
+  failed: ["warn", "has failed"],
+  lost: ["warn", "was lost"],
+  preempted: ["warn", "was preempted"],
+};
+
 function linesOf(event: ScalerEvent): Line[] {
   switch (event.type) {
     case "iterated":
@@ -36,16 +44,15 @@ function linesOf(event: ScalerEvent): Line[] {
     case "planned":
       return event.plan.outcomes.map(({ pool, target, reason }) => ["debug", `${pool} to have ${target}: ${reason}`]);
     case "would-act":
-      return actionLines(event.plan).map((action) => ["info", `would ${action}`]);
+      return actionLines(event.plan, event.nodes).map((action) => ["info", `would ${action}`]);
     case "worker-started":
-      return [["info", `started ${event.worker} on ${event.node}: ${event.reason}`]];
+      return [["info", `started ${event.worker} on ${event.nodeName}: ${event.reason}`]];
     case "worker-pilled":
       return [["info", `sent ${event.worker} its pill: ${event.reason}`]];
     case "worker-killed":
       return [[event.cause === "direct" ? "info" : "warn", `killed ${event.worker}: ${event.reason}`]];
     case "worker-ended": {
-      const ending = { exited: "has exited", killed: "is gone", failed: "has failed", lost: "was lost" }[event.ending];
-      const level = event.ending === "failed" || event.ending === "lost" ? "warn" : "info";
+      const [level, ending] = ENDINGS[event.ending];
       return [[level, `${event.worker} ${ending}${event.detail ? `: ${event.detail}` : ""}`]];
     }
     case "error-mode-began":
@@ -60,7 +67,7 @@ function linesOf(event: ScalerEvent): Line[] {
 }
 
 /** What a log is searched by. Plans and snapshots go to the journal instead. */
-const FIELDS = new Set(["pool", "worker", "node", "cause", "ending", "lostMs", "durationMs"]);
+const FIELDS = new Set(["pool", "worker", "node", "nodeName", "cause", "ending", "lostMs", "durationMs"]);
 
 export function logEvent(log: Log, event: ScalerEvent): void {
   const fields = Object.fromEntries(Object.entries(event).filter(([name]) => FIELDS.has(name)));

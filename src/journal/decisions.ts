@@ -16,6 +16,7 @@ export type ActionKind =
   | "killed"
   | "failed"
   | "lost"
+  | "preempted"
   | "would-start"
   | "would-pill"
   | "would-kill"
@@ -84,8 +85,8 @@ export class DecisionWriter {
         ];
       }
       case "worker-ended":
-        if (event.ending !== "failed" && event.ending !== "lost") return [];
-        return [one(event.ending, event.pool, event.detail ?? `on ${event.node}`)];
+        if (event.ending === "exited" || event.ending === "killed") return [];
+        return [one(event.ending, event.pool, event.detail ?? `on ${event.nodeName}`)];
       case "error-mode-began":
       case "error-mode-ended":
         return [one(event.type, event.pool, event.cause)];

@@ -1,5 +1,5 @@
 import type { Limit, Plan, Planner } from "../model/plan.js";
-import type { Snapshot, WorkerState } from "../model/snapshot.js";
+import type { Node, Snapshot, WorkerState } from "../model/snapshot.js";
 import type { Clock } from "../ports/clock.js";
 import type { Cluster } from "../ports/cluster.js";
 import type { Lease } from "../ports/lease.js";
@@ -40,7 +40,7 @@ export interface Scaler {
   health(): Health;
   /** May run the planner, once after each iteration that made no plan. */
   status(): Status;
-  /** Stored before it resolves. Rejects with an `InputError` for a pool that does not exist. */
+  /** Takes effect only once it is stored. Rejects with an `InputError` for a pool that does not exist. */
   control(control: Control): Promise<void>;
   /** Takes effect with the next iteration. */
   configure(settings: ScalerSettings): void;
@@ -101,10 +101,14 @@ export interface Status extends Health {
 
 export type KillCause = "direct" | "force-kill" | "max-duration" | "not-started";
 
-interface AboutWorker {
+export type WorkerEnding = Ending | "preempted";
+
+export interface AboutWorker {
   readonly worker: string;
   readonly pool: string;
   readonly node: string;
+  /** What operators call the node, whose id may be opaque. */
+  readonly nodeName: string;
 }
 
 /** All that the scaler tells. Logs, metrics, the decision log and the history are fed from these. */
@@ -119,9 +123,13 @@ export type ScalerEvent = { readonly atMs: number } & (
       readonly cause: KillCause;
       readonly lostMs: number;
     } & AboutWorker)
-  | ({ readonly type: "worker-ended"; readonly ending: Ending; readonly detail?: string | undefined } & AboutWorker)
+  | ({
+      readonly type: "worker-ended";
+      readonly ending: WorkerEnding;
+      readonly detail?: string | undefined;
+    } & AboutWorker)
   /** In a dry run, once for each new plan that has actions, in place of them. */
-  | { readonly type: "would-act"; readonly plan: Plan }
+  | { readonly type: "would-act"; readonly nodes: readonly Node[]; readonly plan: Plan }
   | { readonly type: "error-mode-began" | "error-mode-ended"; readonly pool: string; readonly cause: string }
   /** Once when it arises, and once when it has passed. */
   | { readonly type: "warning" | "warning-cleared"; readonly message: string }

@@ -11,6 +11,7 @@ export class Nodes {
   /** The same array for as long as nothing that it was made from has changed. */
   list: readonly Node[] = [];
   draining: ReadonlySet<string> = new Set();
+  #names: ReadonlyMap<string, string | undefined> = new Map();
   #madeFrom: { listed: readonly Node[]; settings: ScalerSettings; changes: number } | undefined;
 
   follow(listed: readonly Node[], settings: ScalerSettings, workers: WorkerTracker): void {
@@ -19,8 +20,15 @@ export class Nodes {
       return;
     this.#madeFrom = { listed, settings, changes: workers.changes };
     const selected = select(listed, settings);
-    this.list = [...selected, ...othersWithWorkers(selected, listed, workers)];
+    // A node that has just gone is still spoken of, as its workers end.
+    this.#names = new Map([...this.list, ...listed].map(({ id, name }) => [id, name]));
+    this.list = [...selected, ...othersWithWorkers(selected, listed, workers, this.#names)];
     this.draining = new Set(this.list.filter((node) => node.draining).map(({ id }) => id));
+  }
+
+  /** What operators call the node. */
+  nameOf(id: string): string {
+    return this.#names.get(id) ?? id;
   }
 }
 
@@ -33,14 +41,26 @@ function select(listed: readonly Node[], { nodes: { names, labels }, headroom }:
 }
 
 /** A node that is no longer selected drains. One that is not listed takes no more workers, and stops nobody. */
-function othersWithWorkers(selected: readonly Node[], listed: readonly Node[], workers: WorkerTracker): Node[] {
+function othersWithWorkers(
+  selected: readonly Node[],
+  listed: readonly Node[],
+  workers: WorkerTracker,
+  names: ReadonlyMap<string, string | undefined>,
+): Node[] {
   const known = new Set(selected.map(({ id }) => id));
   const others: Node[] = [];
   for (const { node: id } of workers.all()) {
     if (known.has(id)) continue;
     known.add(id);
     const node = listed.find((other) => other.id === id);
-    const absent = { id, capacity: NO_RESOURCES, foreign: NO_RESOURCES, labels: {}, draining: false };
+    const absent = {
+      id,
+      name: names.get(id),
+      capacity: NO_RESOURCES,
+      foreign: NO_RESOURCES,
+      labels: {},
+      draining: false,
+    };
     others.push({ ...(node ? { ...node, draining: true } : absent), eligible: false });
   }
   return others;

@@ -1,12 +1,13 @@
+import pLimit from "p-limit";
 import { InputError, messageOf } from "../model/problems.js";
 import type { Snapshot } from "../model/snapshot.js";
 import type { Control, Health, PoolStatus, Scaler, ScalerParts, Status } from "./api.js";
 import type { Context } from "./context.js";
-import { applyControl } from "./controls.js";
+import { applyChange, changeFor, storedWith } from "./controls.js";
 import { runIteration } from "./iteration.js";
 import type { ScalerSettings } from "./settings.js";
 import type { ScalerState } from "./state/scaler-state.js";
-import { StateStore } from "./state/state-store.js";
+import { type Amendment, StateStore } from "./state/state-store.js";
 import { Warnings } from "./state/warnings.js";
 import { poolStatuses } from "./status.js";
 import { takeSnapshot } from "./steps/plan.js";
@@ -20,6 +21,8 @@ class LeadingScaler implements Scaler {
   readonly #parts: ScalerParts;
   readonly #stateStore: StateStore;
   readonly #warnings: Warnings;
+  /** Each control builds on what the last one has left. */
+  readonly #oneControlAtATime = pLimit(1);
   #settings: ScalerSettings;
   /** Of the last iteration that saw the cluster. */
   #seen: Context | undefined;
@@ -67,19 +70,23 @@ class LeadingScaler implements Scaler {
     };
   }
 
-  async control(control: Control): Promise<void> {
-    const state = this.#stateStore.current;
-    if (this.#parts.dryRun) throw new InputError("This daemon is a dry run, and changes nothing");
-    if (!state || !this.#leads()) throw new Error("This daemon does not lead, or cannot read its state");
-    if (control.pool !== undefined && state !== this.#seen?.state) {
-      throw new Error("This daemon has not seen the cluster yet, so it knows no pools");
-    }
-    const context = this.#contextFor(state);
-    applyControl(context, control);
-    state.gate.open();
-    state.plan = undefined;
-    this.#pools = undefined;
-    await this.#stateStore.save(state, context);
+  control(control: Control): Promise<void> {
+    return this.#oneControlAtATime(async () => {
+      if (this.#parts.dryRun) throw new InputError("This daemon is a dry run, and changes nothing");
+      if (!this.#leads()) throw new Error("This daemon does not lead");
+      const state = this.#stateStore.current ?? (await this.#loadState().catch(refuse("read")));
+      if (control.pool !== undefined && state !== this.#seen?.state) {
+        throw new Error("This daemon has not seen the cluster yet, so it knows no pools");
+      }
+      const context = this.#contextFor(state);
+      const change = changeFor(context, control);
+      const amendment: Amendment = {
+        amend: (stored) => storedWith(stored, change),
+        onStored: () => applyChange(context, change),
+      };
+      await this.#stateStore.save(state, context, amendment).catch(refuse("stored"));
+      this.#pools = undefined;
+    });
   }
 
   configure(settings: ScalerSettings): void {
@@ -115,12 +122,16 @@ class LeadingScaler implements Scaler {
         this.#pools = undefined;
         return undefined;
       }
-      return await this.#stateStore.load((message) => this.#warnings.raise(message));
+      return await this.#loadState();
     } catch (error) {
       if (error instanceof InputError) throw error;
       this.#warnings.raise("store", `The lease or the state cannot be read, so nothing is done: ${messageOf(error)}`);
       return undefined;
     }
+  }
+
+  #loadState(): Promise<ScalerState> {
+    return this.#stateStore.load((message) => this.#warnings.raise(message));
   }
 
   #contextFor(state: ScalerState): Context {
@@ -137,4 +148,10 @@ class LeadingScaler implements Scaler {
       emit: (event) => parts.onEvent(Object.assign(event, { atMs: wallMs })),
     };
   }
+}
+
+function refuse(verb: "read" | "stored"): (error: unknown) => never {
+  return (error) => {
+    throw new Error(`Nothing was changed, because the state cannot be ${verb}: ${messageOf(error)}`);
+  };
 }

@@ -1,15 +1,14 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
 import { type Resources, sum } from "../model/resources.js";
 import { type Snapshot, WORKER_STATES } from "../model/snapshot.js";
-import type { Ending } from "../ports/queues.js";
-import type { KillCause, PoolStatus, ScalerEvent, Status } from "../scaler/api.js";
+import type { KillCause, PoolStatus, ScalerEvent, Status, WorkerEnding } from "../scaler/api.js";
 import { clusterUsage } from "./node-usage.js";
 
 const PREFIX = "poolwright_";
 const BYTES_PER_MB = 1024 * 1024;
 const ROLES: readonly Status["role"][] = ["leader", "standby", "dry-run"];
 const KILL_CAUSES: readonly KillCause[] = ["direct", "force-kill", "max-duration", "not-started"];
-const ENDINGS: readonly Ending[] = ["exited", "failed", "lost", "killed"];
+const ENDINGS: readonly WorkerEnding[] = ["exited", "failed", "lost", "killed", "preempted"];
 /** A removed pool's last counts wait this long for a scrape. */
 const UNSCRAPED_MS = 15 * 60_000;
 /** prom-client's own gauges that are named like counters. Each is the sum of one that stays. */

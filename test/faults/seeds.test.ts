@@ -48,6 +48,13 @@ describe("the simulation catches a scaler that", () => {
     await expectCaught("max");
   });
 
+  test("forgets which indexes its workers hold", async () => {
+    vi.spyOn(WorkerTracker.prototype, "freeIndexes").mockImplementation(function* () {
+      for (let index = 0; ; index++) yield index;
+    });
+    await expectCaught("index");
+  });
+
   test("takes unknown figures for zero", async () => {
     const empty = { kind: "known", ready: 0, inFlight: 0 } as const;
     await expectCaught("blind-shrink", {

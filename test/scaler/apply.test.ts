@@ -1,4 +1,5 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { Readings } from "../../simulator/faults/readings.js";
 import { cores, filled, HOUR, INTERVAL, MINUTE, NEVER, present, Rig, SECOND } from "./rig.js";
 
 const stopAll = (rig: Rig) =>
@@ -147,5 +148,66 @@ describe("the 12-hour limit", () => {
     await rig.run(9 * MINUTE);
     rig.faults.writeErrors = 0;
     expect(await rig.until(() => rig.count("a") === 0)).toBeGreaterThanOrEqual(10 * MINUTE);
+  });
+});
+
+describe("a worker that was pilled while unplaced", () => {
+  test.each([true, false])("is not killed once it has been placed (restart: %s)", async (restarts) => {
+    const rig = new Rig({ pools: { a: { max: 1, startupMs: SECOND } }, pills: "fetch" });
+    rig.node("n1").refuses = true;
+    rig.publish("a", 1, 10 * MINUTE);
+    await rig.until(() => rig.events("worker-pilled").length > 0);
+    rig.faults.writeErrors = 1;
+    await rig.until(() => rig.sent("kill").length > 0);
+    rig.faults.writeErrors = 0;
+    // It cannot reach the daemon to fetch its pill, and takes a task.
+    rig.world.pillSource = () => undefined;
+    rig.node("n1").refuses = false;
+    if (restarts) await rig.restart(20 * SECOND);
+    await rig.untilDone(11 * MINUTE);
+    expect(rig.events("worker-killed")).toEqual([]);
+  });
+});
+
+describe("a worker's index", () => {
+  const indexes = (rig: Rig) => rig.workers("a").map(({ index }) => index);
+
+  test("is in its environment, and is the lowest that no other worker of its pool holds", async () => {
+    const given: string[] = [];
+    const rig = await filled({
+      nodes: [8],
+      pools: { a: { max: 3 }, b: { min: 1 } },
+      adapt(parts) {
+        const start: typeof parts.cluster.start = (launch) => {
+          given.push(`${launch.pool.name} ${launch.env.POOLWRIGHT_WORKER_INDEX}`);
+          return parts.cluster.start(launch);
+        };
+        return { ...parts, cluster: { ...parts.cluster, start } };
+      },
+    });
+    rig.world.crash(rig.workers("a")[1]);
+    await rig.run(2 * INTERVAL);
+    expect(given.sort()).toEqual(["a 0", "a 1", "a 1", "a 2", "b 0"]);
+  });
+
+  test("stays with a worker that drains", async () => {
+    const rig = await filled({ nodes: [8], pools: { a: { max: 2 } } });
+    await stopAll(rig);
+    await rig.run(INTERVAL);
+    rig.edit("a", "v0", { max: 3 });
+    await rig.control({ type: "unpin", pool: "a" });
+    await rig.run(INTERVAL);
+    expect(indexes(rig)).toEqual([0, 1, 2]);
+  });
+
+  test("is not given out again by a new daemon whose first reads leave its worker out", async () => {
+    const rig = await filled({ nodes: [8], pools: { a: { max: 2 } } });
+    await rig.run(MINUTE);
+    rig.edit("a", "v0", { max: 3 });
+    const read = vi.spyOn(Readings.prototype, "cluster");
+    onTestFinished(() => read.mockRestore());
+    read.mockReturnValueOnce({ nodes: [rig.node("n1").spec], workers: [] });
+    await rig.restart();
+    expect(indexes(rig)).toEqual([0, 1, 2]);
   });
 });

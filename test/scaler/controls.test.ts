@@ -46,6 +46,36 @@ describe("controls", () => {
     expect(rig.writes).toEqual([]);
   });
 
+  test.each([
+    ["storeErrors", "the store is down"],
+    ["storeLostReplies", "the store's reply was lost"],
+  ] as const)("one that fails with %s says why each time, and never takes effect", async (fault, cause) => {
+    const rig = await filled();
+    rig.faults[fault] = 1;
+    for (const control of [{ type: "pause" }, { type: "pause", pool: "a" }, { type: "roll", pool: "a" }] as const) {
+      await expect(rig.control(control)).rejects.toThrow(new RegExp(`^Nothing was changed, .*: ${cause}$`));
+    }
+    rig.faults[fault] = 0;
+    await rig.run(MINUTE);
+    await rig.restart();
+    expect(rig.status("a")).toMatchObject({ paused: false, roll: undefined });
+  });
+
+  test("one that follows a failed write needs no iteration in between", async () => {
+    const rig = await filled();
+    rig.faults.storeErrors = 1;
+    await expect(rig.control({ type: "pause", pool: "a" })).rejects.toThrow();
+    rig.faults.storeErrors = 0;
+    await rig.control({ type: "pause", pool: "a" });
+    expect(rig.status("a").paused).toBe(true);
+  });
+
+  test("several at once all take effect", async () => {
+    const rig = await filled({ pools: { b: {} } });
+    await Promise.all([rig.control({ type: "pause" }), rig.control({ type: "unpin", pool: "b" })]);
+    expect([rig.scaler.status().paused, rig.stored.paused]).toEqual([true, true]);
+  });
+
   test("a pin holds a size, through a restart, until its time", async () => {
     const rig = new Rig({ pools: { a: {} } });
     await rig.run(INTERVAL);

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { cores, filled, HOUR, INTERVAL, MINUTE, present, Rig, type RigOptions, SECOND } from "./rig.js";
 
 async function failing(options: Partial<RigOptions> = {}) {
@@ -128,6 +128,16 @@ describe("no failure:", () => {
     rig.node("n1").cutOffAtMs = rig.now;
     await rig.run(MINUTE);
     expect(rig.events("worker-ended").map(({ ending }) => ending)).toEqual(Array(4).fill("lost"));
+    staysOut(rig);
+  });
+
+  test("a preemption, which is told as one and costs its task no attempt", async () => {
+    const rig = await filled();
+    const workerEnded = vi.spyOn(rig.world.tasks, "workerEnded");
+    for (const job of rig.workers("a")) rig.world.preempt(job);
+    await rig.run(MINUTE);
+    expect(rig.events("worker-ended").map(({ ending }) => ending)).toEqual(Array(4).fill("preempted"));
+    expect(workerEnded.mock.calls.map(([, ending]) => ending)).toEqual(Array(4).fill("killed"));
     staysOut(rig);
   });
 

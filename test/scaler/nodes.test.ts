@@ -106,3 +106,15 @@ describe("a waiting worker", () => {
     },
   );
 });
+
+test("a node is spoken of by its name, also once it has gone", async () => {
+  const named = (id: string, name: string) => ({ ...faultNode(id, cores(1)), name });
+  const rig = new Rig({ nodes: [named("5f0c", "rack-1"), named("9be2", "rack-2")], pools: { a: {} } });
+  rig.node("9be2").refuses = true;
+  rig.publish("a", 99, MINUTE);
+  await rig.until(() => rig.warnings.includes("keeps off"));
+  rig.node("5f0c").cutOffAtMs = rig.now;
+  await rig.until(() => rig.events("worker-ended").some(({ ending }) => ending === "lost"));
+  expect(rig.events("worker-ended").at(-1)).toMatchObject({ node: "5f0c", nodeName: "rack-1" });
+  expect(rig.events("warning").map(({ message }) => /node (\S+)/i.exec(message)[1])).toEqual(["rack-2", "rack-2"]);
+});

@@ -3,7 +3,7 @@ import type { Plan } from "../../model/plan.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import { table } from "./output.js";
 
-export function planText({ workers }: Snapshot, plan: Plan): string {
+export function planText({ workers, nodes }: Snapshot, plan: Plan): string {
   const counts = new Map<string, number>();
   for (const { pool, state } of workers) if (state !== "draining") counts.set(pool, (counts.get(pool) ?? 0) + 1);
   const rows = plan.outcomes.map(({ pool, target, need, reason }) => [
@@ -13,6 +13,6 @@ export function planText({ workers }: Snapshot, plan: Plan): string {
     need,
     reason,
   ]);
-  const actions = actionLines(plan).join("\n") || "No worker is started or stopped.";
+  const actions = actionLines(plan, nodes).join("\n") || "No worker is started or stopped.";
   return `${table(["POOL", "WORKERS", "TARGET", "NEED", "WHY"], rows)}\n\n${actions}`;
 }

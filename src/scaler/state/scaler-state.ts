@@ -1,10 +1,11 @@
 import type { Plan } from "../../model/plan.js";
+import type { AboutWorker } from "../api.js";
 import { Nodes } from "../nodes.js";
 import { creditedDowntimeMs, type Instant } from "../time.js";
 import { GateState } from "./gate-state.js";
 import { STATE_VERSION, type StoredPool, type StoredState, type StoredWorker } from "./stored-state.js";
 import { TrackedPool } from "./tracked-pool.js";
-import { WorkerRecord } from "./tracked-worker.js";
+import { type TrackedWorker, WorkerRecord } from "./tracked-worker.js";
 import { WorkerTracker } from "./worker-tracker.js";
 
 /** Unspent kill budget fades over this time, so that months of savings cannot be spent in one night. */
@@ -41,7 +42,7 @@ export class ScalerState {
     this.#budgetAtMs = nowMs;
     for (const pool of stored?.pools ?? []) {
       this.pools.set(pool.name, new TrackedPool(pool.name, pool));
-      this.workers.expect(pool.name, pool.otherWorkers);
+      this.workers.expect(pool.name, pool.otherWorkers, pool.otherIndexes);
     }
     for (const worker of stored?.workers ?? []) {
       this.pool(worker.pool);
@@ -57,12 +58,14 @@ export class ScalerState {
     const workers: StoredWorker[] = [];
     for (const pool of this.pools.values()) {
       let otherWorkers = this.workers.unaccounted(pool.name);
+      const otherIndexes = new Set(this.workers.unaccountedIndexes(pool.name));
       for (const worker of this.workers.of(pool.name)) {
         const stored = worker.toStored();
         if (stored) workers.push(stored);
         else if (worker.phase !== "reserved") otherWorkers++;
+        if (!stored && worker.index !== undefined) otherIndexes.add(worker.index);
       }
-      pools.push(pool.toStored(otherWorkers));
+      pools.push({ ...pool.toStored(), otherWorkers, otherIndexes: [...otherIndexes] });
     }
     const { paused, killBudgetMs } = this;
     const savedAt = { steadyMs: nowMs, wallMs };
@@ -80,6 +83,11 @@ export class ScalerState {
   /** It has a folder, or workers. */
   isPresent(pool: TrackedPool): boolean {
     return pool.defined || this.workers.of(pool.name).length > 0;
+  }
+
+  /** For events. */
+  about({ id, pool, node }: TrackedWorker): AboutWorker {
+    return { worker: id, pool, node, nodeName: this.nodes.nameOf(node) };
   }
 
   isPaused(pool: TrackedPool): boolean {

@@ -4,6 +4,13 @@ import type { Instant } from "../time.js";
 import { ScalerState } from "./scaler-state.js";
 import { parseState, type StoredState } from "./stored-state.js";
 
+/** A change that is written with the state, and made to the state in memory only if that write succeeds. */
+export interface Amendment {
+  amend(stored: StoredState): StoredState;
+  /** Called before any later write begins. */
+  onStored(): void;
+}
+
 /** Loads the scaler's state from the `Store`, and saves it there. */
 export class StateStore {
   state: ScalerState | undefined;
@@ -30,7 +37,11 @@ export class StateStore {
   }
 
   /** Reads the store, and starts from it unless it is as we left it. A damaged value is set aside. */
-  async load(warn: (message: string) => void): Promise<ScalerState> {
+  load(warn: (message: string) => void): Promise<ScalerState> {
+    return this.#inTurn(() => this.#read(warn));
+  }
+
+  async #read(warn: (message: string) => void): Promise<ScalerState> {
     const { store, clock, dryRun } = this.#parts;
     let { revision, value } = await store.read();
     const stored = parseState(value);
@@ -51,11 +62,12 @@ export class StateStore {
     return this.state;
   }
 
-  save(state: ScalerState, instant: Instant): Promise<void> {
+  save(state: ScalerState, instant: Instant, amendment?: Amendment): Promise<void> {
     return this.#inTurn(async () => {
       const { store, lease } = this.#parts;
       if (state !== this.current || !lease.isHeld()) throw new Error("this daemon may no longer be the leader");
-      const stored = state.toStored(instant);
+      const asItIs = state.toStored(instant);
+      const stored = amendment?.amend(asItIs) ?? asItIs;
       state.dirty = false;
       try {
         this.#revision = await store.write(stored, this.#revision);
@@ -65,6 +77,7 @@ export class StateStore {
         this.markStale();
         throw error;
       }
+      amendment?.onStored();
       state.savedAtMs = instant.nowMs;
       for (const { id, pill } of stored.workers) if (pill) state.workers.get(id)?.markPillStored();
     });

@@ -13,6 +13,7 @@ const workerSchema = z.object({
   node: z.string(),
   shape: z.object({ cpu: amount, memoryMb: amount, gpu: amount }),
   revision: z.string(),
+  index: amount.optional(),
   askedAtMs: time.optional(),
   pill: z.object({ atMs: time, reason: z.string(), sent: z.boolean() }).optional(),
   kill: z
@@ -58,6 +59,8 @@ const poolSchema = z.object({
   folderVanishedAtMs: time.optional(),
   /** How many workers it has besides those that are stored one by one. */
   otherWorkers: amount,
+  /** The indexes that those hold. */
+  otherIndexes: z.array(amount).optional(),
 });
 
 const stateSchema = z.object({

@@ -60,7 +60,7 @@ export class TrackedPool {
     this.controls = stored?.controls ?? {};
   }
 
-  toStored(otherWorkers: number): StoredPool {
+  toStored(): Omit<StoredPool, "otherWorkers" | "otherIndexes"> {
     return {
       name: this.name,
       estimates: this.estimates.toStored(),
@@ -68,7 +68,6 @@ export class TrackedPool {
       controls: this.controls,
       saturatedAt: this.saturation.heldAt,
       folderVanishedAtMs: this.folderVanishedAtMs,
-      otherWorkers,
     };
   }
 

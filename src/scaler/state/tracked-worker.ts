@@ -1,6 +1,8 @@
 import type { Resources } from "../../model/resources.js";
 import type { Worker, WorkerState } from "../../model/snapshot.js";
 import type { ClusterWorker, Phase } from "../../ports/cluster.js";
+import type { Ending } from "../../ports/queues.js";
+import type { WorkerEnding } from "../api.js";
 import { creditedDowntimeMs, type Instant } from "../time.js";
 import type { StoredWorker } from "./stored-state.js";
 
@@ -32,6 +34,10 @@ export class WorkerRecord {
   phase: TrackedPhase;
   detail: string | undefined;
   fixed = false;
+  /** The cluster ends it for a job of higher priority. */
+  preempted = false;
+  /** Its `POOLWRIGHT_WORKER_INDEX`, from when it is asked for. */
+  index: number | undefined;
   runningSinceMs: number | undefined;
   /** The read that listed it last, and how many have not since. */
   lastRead = 0;
@@ -99,10 +105,12 @@ export class WorkerRecord {
 
   static restore(stored: StoredWorker, nowMs: number): TrackedWorker {
     const worker = new WorkerRecord(stored, "remembered", nowMs);
+    worker.index = stored.index;
     worker.askedAtMs = stored.askedAtMs;
     worker.pill = stored.pill;
     worker.pillStored = stored.pill !== undefined;
-    worker.kill = stored.kill;
+    // The reads that showed it unplaced are old by now, so they must be made again.
+    worker.kill = restsOnBeingUnplaced(stored.kill) ? undefined : stored.kill;
     worker.onTurn = stored.onTurn ?? false;
     worker.isProbe = stored.isProbe ?? false;
     return worker;
@@ -113,8 +121,8 @@ export class WorkerRecord {
     const { phase, pill, kill, onTurn, isProbe } = this;
     const unlisted = phase === "asked" || phase === "remembered";
     if (phase === "reserved" || !(unlisted || pill || kill || onTurn || isProbe)) return undefined;
-    const { id, pool, node, shape, revision, askedAtMs } = this;
-    return { id, pool, node, shape, revision, askedAtMs, onTurn, isProbe, pill, kill };
+    const { id, pool, node, shape, revision, index, askedAtMs } = this;
+    return { id, pool, node, shape, revision, index, askedAtMs, onTurn, isProbe, pill, kill };
   }
 
   // Transitions: what the cluster says.
@@ -128,6 +136,8 @@ export class WorkerRecord {
     this.shape = entry.shape;
     this.detail = entry.detail;
     this.fixed = entry.fixed ?? false;
+    this.preempted ||= entry.preempted ?? false;
+    this.index ??= entry.index;
     if (entry.phase === "running") this.runningSinceMs ??= nowMs;
     if (entry.pilledAtMs === undefined) return;
     const atMs = nowMs - creditedDowntimeMs(entry.pilledAtMs, wallMs);
@@ -166,7 +176,8 @@ export class WorkerRecord {
 
   // Transitions: its start.
 
-  markAsked(nowMs: number, { isProbe }: { isProbe: boolean }): void {
+  markAsked(nowMs: number, { index, isProbe }: { index: number; isProbe: boolean }): void {
+    this.index = index;
     this.phase = "asked";
     this.askedAtMs = nowMs;
     this.isProbe = isProbe;
@@ -214,6 +225,7 @@ export class WorkerRecord {
   countReadSincePill(): void {
     const isUnplaced = this.pill?.sent && this.phase === "waiting" && this.missedReads === 0;
     this.readsUnplaced = isUnplaced ? this.readsUnplaced + 1 : 0;
+    if (!isUnplaced && restsOnBeingUnplaced(this.kill)) this.kill = undefined;
   }
 
   orderKill(kill: Omit<Kill, "sent">): void {
@@ -232,9 +244,10 @@ export class WorkerRecord {
     this.removed = true;
   }
 
-  /** For events. */
-  get about(): { worker: string; pool: string; node: string } {
-    return { worker: this.id, pool: this.pool, node: this.node };
+  /** How it ended, given how the cluster says that it did. */
+  endingBy(listed: Ending): WorkerEnding {
+    if (this.kill) return "killed";
+    return this.preempted ? "preempted" : listed;
   }
 
   /** Its start has not been sent, or has had no good reply. It may exist all the same. */
@@ -248,7 +261,7 @@ export class WorkerRecord {
   }
 
   get isLeaving(): boolean {
-    return this.wasStopped || this.phase === "stopping";
+    return this.wasStopped || this.preempted || this.phase === "stopping";
   }
 
   get mayHoldTask(): boolean {
@@ -276,4 +289,9 @@ export class WorkerRecord {
       retire: this.retire,
     };
   }
+}
+
+/** Such a kill is safe only while the worker has no process. Once it may have one, its pill must do. */
+function restsOnBeingUnplaced(kill: Kill | undefined): boolean {
+  return kill?.cause === "not-started" && !kill.sent;
 }

@@ -1,5 +1,6 @@
 import type { ClusterWorker } from "../../ports/cluster.js";
 import type { Ending } from "../../ports/queues.js";
+import type { WorkerEnding } from "../api.js";
 import type { Instant } from "../time.js";
 import { type TrackedWorker, WorkerRecord } from "./tracked-worker.js";
 
@@ -10,7 +11,7 @@ const READS_OF_LAG = 12;
 
 export interface Ended {
   readonly worker: TrackedWorker;
-  readonly ending: Ending;
+  readonly ending: WorkerEnding;
   /** The cluster says so, or we ended it. Otherwise it has only gone from the list, and may turn up again. */
   readonly isCertain: boolean;
 }
@@ -37,7 +38,7 @@ export class WorkerTracker {
   readonly #byPool = new Map<string, TrackedWorker[]>();
   /** By id, the last read that listed a worker as ended. */
   readonly #ended = new Map<string, number>();
-  readonly #unaccounted = new Map<string, number>();
+  readonly #unaccounted = new Map<string, { workers: number; indexes: readonly number[] }>();
   #read = 0;
 
   constructor(ended: readonly string[] = []) {
@@ -64,11 +65,22 @@ export class WorkerTracker {
 
   /** Workers that the last daemon had and no read has shown yet. They count towards `max` until we are sure. */
   unaccounted(pool: string): number {
-    return this.#unaccounted.get(pool) ?? 0;
+    return this.#unaccounted.get(pool)?.workers ?? 0;
   }
 
-  expect(pool: string, workers: number): void {
-    if (workers > 0) this.#unaccounted.set(pool, workers);
+  /** The indexes that those workers may hold. */
+  unaccountedIndexes(pool: string): readonly number[] {
+    return this.#unaccounted.get(pool)?.indexes ?? [];
+  }
+
+  /** The indexes that no worker of the pool holds or may hold, lowest first. */
+  *freeIndexes(pool: string): Generator<number, never> {
+    const held = new Set([...this.of(pool).map(({ index }) => index), ...this.unaccountedIndexes(pool)]);
+    for (let index = 0; ; index++) if (!held.has(index)) yield index;
+  }
+
+  expect(pool: string, workers: number, indexes = this.unaccountedIndexes(pool)): void {
+    if (workers > 0) this.#unaccounted.set(pool, { workers, indexes });
     else this.#unaccounted.delete(pool);
   }
 
@@ -107,7 +119,7 @@ export class WorkerTracker {
       if (!ending) continue;
       this.forget(worker);
       this.#markEnded(worker.id);
-      changes.ended.push({ worker, ending: worker.kill ? "killed" : ending, isCertain: true });
+      changes.ended.push({ worker, ending: worker.endingBy(ending), isCertain: true });
     }
     for (const worker of this.#byId.values()) if (worker.lastRead !== this.#read) this.#miss(worker, changes);
     for (const [id, read] of this.#ended) {
@@ -140,7 +152,7 @@ export class WorkerTracker {
     this.forget(worker);
     // Unless we ended it, it is adopted should it turn up after all.
     if (isCertain) this.#ended.set(worker.id, this.#read);
-    changes.ended.push({ worker, ending: worker.kill ? "killed" : worker.isLeaving ? "exited" : "lost", isCertain });
+    changes.ended.push({ worker, ending: worker.endingBy(worker.isLeaving ? "exited" : "lost"), isCertain });
   }
 
   /** A worker never comes back from its end, so a later list that shows it alive is stale and is ignored. */

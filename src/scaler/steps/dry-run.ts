@@ -8,6 +8,7 @@ export function tellWhatWouldBeDone({ state, emit }: Context): void {
   const starts = plan.start.map(({ pool, node }) => [pool, node]);
   const stops = plan.stop.map(({ worker }) => worker);
   const actions = JSON.stringify([starts, stops]);
-  if (starts.length + stops.length > 0 && actions !== state.lastDryRunActions) emit({ type: "would-act", plan });
+  if (starts.length + stops.length > 0 && actions !== state.lastDryRunActions)
+    emit({ type: "would-act", nodes: state.nodes.list, plan });
   state.lastDryRunActions = actions;
 }

@@ -61,10 +61,13 @@ export function avoidNode({ nowMs, settings }: Context, pool: TrackedPool, node:
   pool.avoid.set(node, nowMs + longWaitMs(settings));
 }
 
-function reviewAvoidedNodes({ nowMs, warnings }: Context, { name, avoid }: TrackedPool): void {
+function reviewAvoidedNodes({ state, nowMs, warnings }: Context, { name, avoid }: TrackedPool): void {
   for (const [node, untilMs] of avoid) {
     if (untilMs <= nowMs) avoid.delete(node);
-    else warnings.raise(`Pool ${name} keeps off node ${node} for a while: its workers failed or waited there`);
+    else
+      warnings.raise(
+        `Pool ${name} keeps off node ${state.nodes.nameOf(node)} for a while: its workers failed or waited there`,
+      );
   }
 }
 

@@ -1,9 +1,9 @@
-import type { ClusterWorker, PoolFacts } from "../../ports/cluster.js";
+import type { PoolFacts } from "../../ports/cluster.js";
 import type { PoolEntry } from "../../ports/pool-spec.js";
 import type { QueueFigures, QueueReading } from "../../ports/queues.js";
 import type { Context } from "../context.js";
 import type { TrackedPool } from "../state/tracked-pool.js";
-import type { Ended } from "../state/worker-tracker.js";
+import type { Ended, ReadChanges } from "../state/worker-tracker.js";
 import { observeActivity } from "./activity.js";
 import type { Collected } from "./collect.js";
 
@@ -13,8 +13,9 @@ const FORGET_POOL_AFTER_MS = 24 * 3_600_000;
 /** Step 1, second half: takes what was collected into the state, and gives the workers that have ended. */
 export function observe(context: Context, { entries, cluster, readings }: Collected): readonly Ended[] {
   const { state, settings } = context;
-  const ended = observeWorkers(context, cluster.workers);
+  const changes = state.workers.reconcile(cluster.workers, context);
   state.nodes.follow(cluster.nodes, settings, state.workers);
+  observeWorkers(context, changes);
 
   for (const pool of state.pools.values()) pool.defined = false;
   for (const entry of entries ?? []) define(context, entry, cluster.pools?.get(entry.name));
@@ -23,24 +24,22 @@ export function observe(context: Context, { entries, cluster, readings }: Collec
     observePool(context, pool, pool.spec && readings.get(pool.name));
   }
   state.fadeKillBudget(context.nowMs);
-  return ended;
+  return changes.ended;
 }
 
-function observeWorkers(context: Context, listed: readonly ClusterWorker[]): readonly Ended[] {
-  const { state, emit } = context;
-  const { adopted, accepted, ended } = state.workers.reconcile(listed, context);
+function observeWorkers({ state, emit }: Context, { adopted, accepted, ended }: ReadChanges): void {
   for (const worker of adopted) state.pool(worker.pool).adopt(worker);
   // A start or a kill whose reply was lost is told once it shows.
-  for (const worker of accepted) emit({ type: "worker-started", ...worker.about, reason: worker.reason });
+  for (const worker of accepted) emit({ type: "worker-started", ...state.about(worker), reason: worker.reason });
   for (const { worker, ending } of ended) {
-    const { about, kill, detail } = worker;
+    const { kill, detail } = worker;
+    const about = state.about(worker);
     if (kill && !kill.sent) {
       emit({ type: "worker-killed", ...about, reason: kill.reason, cause: kill.cause, lostMs: kill.lostMs });
     }
     emit({ type: "worker-ended", ...about, ending, detail });
     state.dirty = true;
   }
-  return ended;
 }
 
 function define({ state, parts, warnings }: Context, { name, spec, excluded }: PoolEntry, facts?: PoolFacts): void {

@@ -3,14 +3,18 @@ import { isOpen, usableRoom } from "../../planner/policy/can-host.js";
 import type { Context } from "../context.js";
 import type { TrackedPool } from "../state/tracked-pool.js";
 import type { TrackedWorker } from "../state/tracked-worker.js";
+import type { WorkerTracker } from "../state/worker-tracker.js";
 import { isDueAProbe } from "./exclude.js";
 
 /** What the workers that have been launched take up. Draining ones count, for room and for `max` alike. */
 class Occupancy {
   readonly room = new Map<string, Resources>();
   readonly workers = new Map<string, number>();
+  readonly #freeIndexes = new Map<string, Iterator<number, never>>();
+  readonly #tracked: WorkerTracker;
 
   constructor({ state }: Context) {
+    this.#tracked = state.workers;
     for (const node of state.nodes.list) if (isOpen(node)) this.room.set(node.id, usableRoom(node));
     for (const worker of state.workers.all()) if (worker.phase !== "reserved") this.launch(worker);
   }
@@ -18,6 +22,12 @@ class Occupancy {
   launch(worker: TrackedWorker): void {
     this.holdRoom(worker);
     this.workers.set(worker.pool, (this.workers.get(worker.pool) ?? 0) + 1);
+  }
+
+  takeIndex(pool: string): number {
+    const free = this.#freeIndexes.get(pool) ?? this.#tracked.freeIndexes(pool);
+    this.#freeIndexes.set(pool, free);
+    return free.next().value;
   }
 
   holdRoom({ node, shape }: TrackedWorker): void {
@@ -43,7 +53,7 @@ export function claimReservedRoom(context: Context, startLimit = Number.POSITIVE
     } else if (asked < startLimit && fits(worker.shape, free) && launched < pool.sizing.max) {
       asked++;
       taken.launch(worker);
-      ask(context, pool, worker);
+      ask(context, pool, worker, taken.takeIndex(pool.name));
     } else if (worker.onTurn) {
       // Others were stopped or killed for this one, so nothing else may slip into the room as it comes free.
       taken.holdRoom(worker);
@@ -57,8 +67,8 @@ function mayStart(context: Context, pool: TrackedPool, worker: TrackedWorker): b
   return pool.excluded === undefined || isDueAProbe(context, pool);
 }
 
-function ask({ state, nowMs }: Context, { errorMode }: TrackedPool, worker: TrackedWorker): void {
-  worker.markAsked(nowMs, { isProbe: errorMode.on !== undefined });
+function ask({ state, nowMs }: Context, { errorMode }: TrackedPool, worker: TrackedWorker, index: number): void {
+  worker.markAsked(nowMs, { index, isProbe: errorMode.on !== undefined });
   if (errorMode.on) errorMode.on.probes++;
   state.dirty = true;
 }

@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
 import { messageOf } from "../../model/problems.js";
-import type { Ending } from "../../ports/queues.js";
+import type { WorkerEnding } from "../api.js";
 import type { Context } from "../context.js";
 import type { Kill, Pill, TrackedWorker } from "../state/tracked-worker.js";
 import { provingTimeMs } from "../time.js";
@@ -44,7 +44,7 @@ export async function send(context: Context, stored: boolean): Promise<void> {
 
 async function sendStart(context: Context, worker: TrackedWorker): Promise<void> {
   const { parts, state, warnings, nowMs, settings, emit } = context;
-  const { id, node, shape, revision } = worker;
+  const { id, node, shape, revision, index } = worker;
   const pool = state.pool(worker.pool);
   const { spec } = pool;
   if (!spec || pool.revision !== revision || state.isPaused(pool)) {
@@ -52,10 +52,10 @@ async function sendStart(context: Context, worker: TrackedWorker): Promise<void>
     return;
   }
   try {
-    const env = { ...spec.env, ...parts.workerEnv(spec, id, node) };
-    await parts.cluster.start({ id, pool: spec, node, shape, revision, env });
+    const env = { ...spec.env, ...parts.workerEnv(spec, id, node), POOLWRIGHT_WORKER_INDEX: String(index) };
+    await parts.cluster.start({ id, pool: spec, node, shape, revision, index, env });
     worker.markAccepted(nowMs);
-    emit({ type: "worker-started", ...worker.about, reason: worker.reason });
+    emit({ type: "worker-started", ...state.about(worker), reason: worker.reason });
   } catch (error) {
     warnings.raise(`starting ${pool.name}`, `A worker of ${pool.name} cannot be started: ${messageOf(error)}`);
     // The reply may have been lost. So it is asked for again under the same id, and gets a pill when it is given up.
@@ -77,7 +77,7 @@ async function sendPill(context: Context, worker: TrackedWorker, pill: Pill): Pr
   }
   if (!pill.sent) {
     state.dirty = true;
-    emit({ type: "worker-pilled", ...worker.about, reason: pill.reason });
+    emit({ type: "worker-pilled", ...state.about(worker), reason: pill.reason });
   }
   worker.markPillSent(nowMs, provingTimeMs(settings));
 }
@@ -93,7 +93,7 @@ async function sendKill(context: Context, worker: TrackedWorker, kill: Kill): Pr
   if (kill.sent) return;
   worker.markKillSent();
   state.dirty = true;
-  emit({ type: "worker-killed", ...worker.about, reason: kill.reason, cause: kill.cause, lostMs: kill.lostMs });
+  emit({ type: "worker-killed", ...state.about(worker), reason: kill.reason, cause: kill.cause, lostMs: kill.lostMs });
   await releaseTasks(context, worker, "killed");
 }
 
@@ -106,9 +106,14 @@ async function remove({ parts, state, warnings }: Context, id: string): Promise<
   }
 }
 
-export async function releaseTasks({ parts, warnings }: Context, { id }: TrackedWorker, ending: Ending): Promise<void> {
+export async function releaseTasks(
+  { parts, warnings }: Context,
+  { id }: TrackedWorker,
+  ending: WorkerEnding,
+): Promise<void> {
   try {
-    await parts.queues.workerEnded?.(id, ending);
+    // Like our own kill, a preemption is not the fault of the task, so it uses up no attempt.
+    await parts.queues.workerEnded?.(id, ending === "preempted" ? "killed" : ending);
   } catch (error) {
     warnings.raise("releasing", `The tasks of ${id} stay assigned until they time out: ${messageOf(error)}`);
   }

@@ -16,7 +16,10 @@ export function dropWaitingWorkers(context: Context, unplaced: readonly TrackedW
     if (waitedMs < 2 * provingTimeMs(settings)) continue;
     const detail = worker.detail ? `: ${worker.detail}` : "";
     worker.retireBecause(`its node has not placed it within ${formatDuration(waitedMs)}${detail}`);
-    warnings.raise(`placing ${worker.pool}`, `Node ${worker.node} does not place workers of ${worker.pool}${detail}`);
+    warnings.raise(
+      `placing ${worker.pool}`,
+      `Node ${state.nodes.nameOf(worker.node)} does not place workers of ${worker.pool}${detail}`,
+    );
     avoidNode(context, state.pool(worker.pool), worker.node);
     marked++;
   }
