@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { builtinModules } from "node:module";
 import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
+import { CLUSTER_TYPES } from "../src/clusters/registry.js";
 import { ROOT } from "./support/files.js";
 
 const CORE = ["model", "planner", "ports", "scaler"];
@@ -17,13 +18,13 @@ const MAY_IMPORT = {
   http: ["model", "scaler"],
   sql: ["model", "http"],
   worker: ["model", "http", "protocol"],
-  config: [...CORE, "http"],
+  config: [...CORE, "http", "clusters"],
   journal: [...CORE, "sql"],
   clusters: [...CORE, "files", "http", "config"],
   tasks: [...CORE, "http", "config", "protocol", "sql"],
   state: [...CORE, "files", "sql"],
   queues: [...CORE, "http", "tasks"],
-  server: [...CORE, "config", "journal", "tasks", "protocol"],
+  server: [...CORE, "config", "clusters", "journal", "tasks", "protocol"],
   batch: [...CORE, "files", "http", "config", "state", "tasks", "protocol", "worker", "server"],
   daemon: [...CORE, "files", "config", "clusters", "queues", "state", "tasks", "batch", "server"],
   simulator: [...CORE, "config", "journal", "tasks", "server"],
@@ -90,6 +91,22 @@ describe("imports", () => {
     expect(offenders(({ from, to }) => adapterOf(from) && adapterOf(to) && adapterOf(from) !== adapterOf(to))).toEqual(
       [],
     );
+  });
+
+  it("reach a cluster's folder only through the registry, which loads its adapter on demand", () => {
+    const folderOf = (file: string) => /^src\/clusters\/\w+\//.exec(file)?.[0];
+    const isOutsider = (file: string) => !folderOf(file) && file !== "src/clusters/registry.ts";
+    expect(offenders(({ from, to }) => folderOf(to) && isOutsider(from))).toEqual([]);
+    const eager = imports.filter(({ from, to }) => from === "src/clusters/registry.ts" && to.endsWith("/backend.ts"));
+    const clients = eager.flatMap(({ to }) => loadedBy(to)).filter((file) => /^src\/http\/|\/cluster\.ts$/.test(file));
+    expect(clients).toEqual([]);
+  });
+
+  it("are not bypassed by asking which cluster it is", () => {
+    const name = `"(${CLUSTER_TYPES.join("|")})"`;
+    const asks = new RegExp(`[=!]== ${name}|${name} [=!]==|case ${name}|instanceof \\w+Cluster\\b`);
+    const files = [...sources].filter(([file, text]) => !/^src\/clusters\/\w+\//.test(file) && asks.test(text));
+    expect(files.map(([file]) => file)).toEqual([]);
   });
 
   it("give the model no package, and the planner and the scaler no I/O", () => {

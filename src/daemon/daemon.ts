@@ -1,5 +1,3 @@
-import { LocalCluster } from "../clusters/local/cluster.js";
-import { NomadCluster } from "../clusters/nomad/cluster.js";
 import type { Settings } from "../config/settings/settings.js";
 import { InputError, messageOf } from "../model/problems.js";
 import type { PoolSpec } from "../ports/pool-spec.js";
@@ -8,7 +6,7 @@ import { registerScalerRoutes } from "../server/routes/scaler.js";
 import { publishAddress } from "../state/daemon-address.js";
 import { checkQueues } from "./backends.js";
 import { FixedDelayLoop } from "./loop.js";
-import { assemble, type Parts, type Surroundings } from "./parts.js";
+import { type AssemblyOptions, assemble, type Parts } from "./parts.js";
 import { reloaded } from "./reload.js";
 import { ScheduledBatches } from "./scheduled-batches.js";
 import { listen, portsToTry } from "./server.js";
@@ -19,7 +17,7 @@ import { submitScheduled } from "./submit-scheduled.js";
 const STANDBY_RETRY_MS = 1000;
 const SCHEDULE_TICK_MS = 1000;
 
-export interface DaemonOptions extends Pick<Surroundings, "dryRun" | "log" | "onEvent"> {
+export interface DaemonOptions extends Pick<AssemblyOptions, "dryRun" | "log" | "onEvent"> {
   readonly settings: Settings;
   /** Called once the server listens, before the first iteration. */
   readonly onListening?: (url: string, parts: Parts) => void;
@@ -73,8 +71,7 @@ export class Daemon {
   /** Stops, and kills local workers instead of waiting for their tasks. */
   stopAtOnce(): void {
     this.stop();
-    const cluster = this.#parts?.cluster;
-    if (cluster instanceof LocalCluster) void this.#attempt("while stopping", () => cluster.close(0));
+    void this.#attempt("while stopping", () => this.#parts?.cluster.endWorkers?.({ graceMs: 0 }));
   }
 
   reload(next: Settings): void {
@@ -84,7 +81,7 @@ export class Daemon {
     this.#parts?.scaler.configure(settings.scaler);
     this.#parts?.pools.configure(settings);
     this.#parts?.tasks?.configure(settings);
-    if (this.#parts?.cluster instanceof NomadCluster) this.#parts.cluster.configure(settings.tasks);
+    this.#parts?.cluster.configure?.(settings.tasks);
     this.#areRisksLogged = false;
     log.level = settings.log.level;
     log.info({ event: "reloaded" }, "reloaded the settings");
@@ -138,6 +135,7 @@ export class Daemon {
   async #logRisks(parts: Parts): Promise<void> {
     this.#areRisksLogged = true;
     const specs = await this.#readSpecs(parts);
+    for (const warning of parts.pools.warnings()) this.#options.log.warn({ event: "problem" }, warning);
     // The scaler's own queues were opened with the settings of the start.
     const problems = await Promise.all([
       parts.cluster.check(specs),

@@ -1,5 +1,4 @@
 import type { FastifyInstance } from "fastify";
-import { LocalCluster } from "../clusters/local/cluster.js";
 import { PoolsFolder } from "../config/pools/pools-folder.js";
 import type { Settings } from "../config/settings/settings.js";
 import { plan } from "../planner/planner.js";
@@ -12,7 +11,8 @@ import { createApp } from "../server/app.js";
 import { Monitor } from "../server/monitor.js";
 import { Refusal } from "../server/refusal.js";
 import { registerMonitorRoutes } from "../server/routes/monitor.js";
-import { openCluster, openQueues, systemClock } from "./backends.js";
+import { openQueues, systemClock } from "./backends.js";
+import { openCluster } from "./cluster.js";
 import { folderLockOf, lockStateFolder, openLeadership } from "./leadership.js";
 import { type Log, logEvent } from "./log.js";
 import { credentialsFor, readTls } from "./server.js";
@@ -33,7 +33,7 @@ export interface Parts {
   readonly app: FastifyInstance;
 }
 
-export interface Surroundings {
+export interface AssemblyOptions {
   readonly dryRun: boolean;
   readonly log: Log;
   /** Those in force now. */
@@ -45,33 +45,31 @@ export interface Surroundings {
   onEvent?: ((event: ScalerEvent) => void) | undefined;
 }
 
-/** The local cluster ends its workers, but for those whose tasks a kill would lose. */
+/** Workers that end with the daemon are ended, but for those whose tasks a kill would lose. */
 async function closeCluster(cluster: Cluster, scaler: Scaler, warn: (message: string) => void): Promise<void> {
-  if (!(cluster instanceof LocalCluster)) return cluster.close();
-  const spared = (scaler.snapshot()?.pools ?? []).filter((pool) => !pool.interruptible).map(({ name }) => name);
-  await cluster.close(undefined, spared);
-  if (spared.length === 0) return;
-  for (const { id, pool, phase } of (await cluster.read([])).workers) {
-    if (phase === "running") warn(`${id} has its pill and is left to finish, because ${pool} is not interruptible`);
+  const sparedPools = (scaler.snapshot()?.pools ?? []).filter((pool) => !pool.interruptible).map(({ name }) => name);
+  for (const { id, pool } of (await cluster.endWorkers?.({ sparedPools })) ?? []) {
+    warn(`${id} has its pill and is left to finish, because ${pool} is not interruptible`);
   }
+  await cluster.close();
 }
 
 /** Builds a daemon's parts in the reverse of the order in which they must stop. */
-export async function assemble(around: Surroundings): Promise<Parts> {
-  const { dryRun, log, atEnd } = around;
-  const settings = around.settings();
+export async function assemble(options: AssemblyOptions): Promise<Parts> {
+  const { dryRun, log, atEnd } = options;
+  const settings = options.settings();
   const tls = readTls(settings.server);
-  const cluster = openCluster(settings, { readOnly: dryRun });
+  const cluster = await openCluster(settings, { readOnly: dryRun });
 
   const folderLock = folderLockOf(settings);
   if (!dryRun) await lockStateFolder(folderLock, settings);
   atEnd(() => folderLock.release());
-  const leadership = openLeadership(settings, folderLock);
+  const leadership = await openLeadership(settings, folderLock);
   atEnd(() => leadership.close());
   const lease = new ContestedLease(leadership.lease);
 
   const warn = (message: string): void => log.warn({ event: "warning" }, message);
-  const monitor = new Monitor({ stateDir: settings.stateDir, settings: () => around.settings().scaler, warn });
+  const monitor = new Monitor({ stateDir: settings.stateDir, settings: () => options.settings().scaler, warn });
   atEnd(() => monitor.close());
   const tasks = dryRun ? undefined : await startTasks(settings, lease, log);
   atEnd(() => tasks?.close());
@@ -88,11 +86,11 @@ export async function assemble(around: Surroundings): Promise<Parts> {
     planner: plan,
     settings: settings.scaler,
     workerEnv: (pool, id, node) =>
-      credentials ? workerEnv(pool, id, node, { credentials, urls: around.advertisedUrls() }) : {},
+      credentials ? workerEnv(pool, id, node, { credentials, urls: options.advertisedUrls() }) : {},
     onEvent(event) {
       logEvent(log, event);
       monitor.observe(event, scaler);
-      around.onEvent?.(event);
+      options.onEvent?.(event);
     },
   });
   atEnd(() => scaler.flush());

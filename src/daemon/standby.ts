@@ -5,7 +5,7 @@ import type { Lease } from "../ports/lease.js";
 import type { PoolSpec } from "../ports/pool-spec.js";
 
 /** Nomad keeps a lock that has run out from everyone for a moment, also from the daemon that last held it. */
-const PATIENCE_MS = 3000;
+const RIVAL_AFTER_MS = 3000;
 const RETRY_MS = 250;
 
 /** A lease that knows for how long a rival has kept it from us. */
@@ -18,7 +18,7 @@ export class ContestedLease implements Lease {
   }
 
   get hasRival(): boolean {
-    return this.#refusedSinceMs !== undefined && performance.now() - this.#refusedSinceMs >= PATIENCE_MS;
+    return this.#refusedSinceMs !== undefined && performance.now() - this.#refusedSinceMs >= RIVAL_AFTER_MS;
   }
 
   async acquire(): Promise<boolean> {

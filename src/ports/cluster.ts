@@ -98,6 +98,13 @@ export interface LogRequest {
   onOutput(stream: OutputStream, bytes: Uint8Array): void;
 }
 
+export interface EndOptions {
+  /** 0 also cuts an earlier call short. */
+  readonly graceMs?: number | undefined;
+  /** Their workers get a pill, but are never killed. */
+  readonly sparedPools?: readonly string[] | undefined;
+}
+
 /** Runs workers. Every write may be repeated safely, and none touches a job without our owner mark. */
 export interface Cluster {
   /**
@@ -122,15 +129,12 @@ export interface Cluster {
   /** A reload has changed `tasks.max-duration`, which holds for the workers that start from now on. */
   configure?(settings: { readonly maxDurationMs: number }): void;
   /**
-   * Only where workers end with the daemon: pills them all, and kills those that outlast the grace, except in
-   * `sparedPools`. Gives the workers that it has left running. A grace of 0 cuts an earlier call short.
+   * Only where workers end with the daemon: pills them all, and kills those that outlast the grace.
+   * Gives the workers that it has left running.
    */
-  endWorkers?(options: {
-    readonly graceMs?: number;
-    readonly sparedPools?: readonly string[];
-  }): Promise<ClusterWorker[]>;
+  endWorkers?(options: EndOptions): Promise<ClusterWorker[]>;
   /** Connections, permissions and pools that it cannot run as written. Changes nothing and never rejects. */
   check(pools: readonly PoolSpec[]): Promise<Problem[]>;
-  /** Frees connections, after `endWorkers` where there is such a method. */
+  /** Frees connections. It also calls `endWorkers`, unless that has been done. */
   close(): Promise<void>;
 }

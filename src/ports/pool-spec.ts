@@ -32,7 +32,7 @@ export interface Template {
   readonly adoptedCount?: number | undefined;
 }
 
-/** A parsed `worker.yml`. It has either a `command` and a `shape`, or a `template`. */
+/** A parsed `worker.yml`. It has either a `shape` with a `command` or an `image`, or a `template`. */
 export interface PoolSpec extends Sizing {
   readonly name: string;
   readonly queue: string;
@@ -44,6 +44,8 @@ export interface PoolSpec extends Sizing {
   readonly image?: string | undefined;
   /** Its workers' priority, in the cluster's own scale. */
   readonly priority?: number | undefined;
+  /** Those given of the keys that the chosen cluster adds to `worker.yml`. */
+  readonly clusterOptions?: Readonly<Record<string, unknown>> | undefined;
   /** An absolute path or a URL. */
   readonly artifact?: string | undefined;
   /** Values may be secrets. */

@@ -1,13 +1,13 @@
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { loadSettings, withOverrides } from "../../src/config/settings/settings.js";
+import { inspectSettings, loadSettings, withOverrides } from "../../src/config/settings/settings.js";
 import { SETTING_ROWS } from "../../src/config/settings/table.js";
 import { reloaded } from "../../src/daemon/reload.js";
 import { InputError } from "../../src/model/problems.js";
 import { DEFAULT_SCALER_SETTINGS } from "../../src/scaler/settings.js";
-import { ROOT, tempFolder, writeFiles } from "../support/files.js";
+import { expectTableInDocs } from "../support/docs.js";
+import { tempFolder, writeFiles } from "../support/files.js";
 
 function load(text: string | Buffer, rest = {}) {
   const folder = tempFolder({ "a.properties": text });
@@ -19,11 +19,26 @@ it("has the defaults that the scaler and the simulator assume", () => {
 });
 
 it("documents every key with its default, alias and meaning, and no other", () => {
-  const rows = readFileSync(join(ROOT, "docs/settings.md"), "utf8").match(/^\| `[a-z]+\.[a-z-]+` \|.*$/gm);
-  const expected = SETTING_ROWS.map(([key, { default: usual, alias, help }]) => {
-    return `| \`${key}\` | ${usual ? `\`${usual}\`` : ""} | ${help}${alias ? `. Also \`${alias}\`` : ""} |`;
-  });
-  expect(rows).toEqual(expected);
+  const rows = SETTING_ROWS.map(([key, { default: usual, alias, help }]) => [
+    `\`${key}\``,
+    usual ? `\`${usual}\`` : "",
+    `${help}${alias ? `. Also \`${alias}\`` : ""}`,
+  ]);
+  return expectTableInDocs("settings.md", ["key", "default", "meaning"], rows);
+});
+
+it("warns of a key that the chosen cluster ignores", () => {
+  const { warnings } = load("cluster.type=nomad\ncluster.mesos-url=http://127.0.0.1:1\ncluster.mhz-per-cpu=2000");
+  expect(warnings).toEqual([expect.stringMatching(/:2: cluster.mesos-url is ignored, because cluster.type is nomad$/)]);
+  expect(load("cluster.namespace=jobs").warnings).toEqual([expect.stringContaining("cluster.type is local")]);
+});
+
+it("knows which keys cannot be relied on, whatever the messages say", () => {
+  const unreliable = (sources: object) => [...inspectSettings(sources).unreliableKeys];
+  expect(unreliable({ set: ["scaling.goal=cluster.url"] })).toEqual(["scaling.goal"]);
+  expect(unreliable({ set: ["clustr.url=http://127.0.0.1:1"] })).toEqual(["cluster.url"]);
+  expect(unreliable({ env: { POOLWRIGHT_CLUSTER_ULR: "http://127.0.0.1:1" } })).toEqual(["cluster.url"]);
+  expect(unreliable({ set: ["cluster.url=http://127.0.0.1:1"] })).toEqual(["cluster.url", "cluster.type"]);
 });
 
 it("lets variables win over the file, and --set over both", () => {
@@ -63,7 +78,7 @@ it("reads words for no limit, nodes and headroom", () => {
     nodes: { names: ["n1", "n2"], labels: { disk: "ssd" } },
     headroom: { cpu: 0.5, memoryMb: 2048, gpu: 0 },
   });
-  expect(cluster.localNodes?.[1]).toEqual({
+  expect(cluster.values["cluster.local-nodes"][1]).toEqual({
     id: "n2",
     capacity: { cpu: 0.5, memoryMb: 1024, gpu: 1 },
     labels: { disk: "ssd" },
@@ -75,7 +90,7 @@ it("is not misled by stray spaces, or by comments in another style", () => {
     "; note\n// note\n\u00a0\n\u00a0# note\nscaling.interval\u00a0=\u00a07s\n" +
       "cluster.local-nodes=n1 cpu=1 memory=1G; \\ \r\n  n2 cpu=1 memory=1G",
   );
-  expect([scaler.intervalMs, cluster.localNodes?.map(({ id }) => id)]).toEqual([7000, ["n1", "n2"]]);
+  expect([scaler.intervalMs, cluster.values["cluster.local-nodes"].map(({ id }) => id)]).toEqual([7000, ["n1", "n2"]]);
 });
 
 it.each(["cluster.mhz-per-cpu", "bep.wms.schedule.task-monitor-fixed-delay"])(

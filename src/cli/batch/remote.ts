@@ -4,7 +4,7 @@ import { checkOutput } from "../../batch/output-file.js";
 import { parseFutureMoment } from "../../config/parsing/moment.js";
 import { parseName } from "../../config/parsing/values.js";
 import { loadSettings } from "../../config/settings/settings.js";
-import { KEY_BY_NAME } from "../../config/settings/table.js";
+import { SETTING_BY_NAME } from "../../config/settings/table.js";
 import { counted, formatDuration } from "../../model/format.js";
 import { InputError } from "../../model/problems.js";
 import type { BatchProgress } from "../../tasks/rules/status.js";
@@ -32,7 +32,9 @@ function withBatches<T>(flags: DaemonFlags, use: (batches: BatchClient) => Promi
 /** The settings that `--set` names are the batch's own. All others are left to its pool and the daemon. */
 function ruleChoices(flags: DaemonFlags): RuleChoices {
   const { tasks, speculation, origin } = loadSettings(settingSources(flags));
-  const named = origin.assignments.filter(({ source }) => source === "--set").map(({ name }) => KEY_BY_NAME.get(name));
+  const named = origin.assignments
+    .filter(({ source }) => source === "--set")
+    .map(({ name }) => SETTING_BY_NAME.get(name)?.key);
   const chosen = (key: (typeof named)[number], value: number) => (named.includes(key) ? value : undefined);
   return {
     deadlineMs: chosen("tasks.deadline", tasks.deadlineMs),

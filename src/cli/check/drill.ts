@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { LocalCluster } from "../../clusters/local/cluster.js";
 import type { Settings } from "../../config/settings/settings.js";
-import { openCluster } from "../../daemon/backends.js";
+import { openCluster } from "../../daemon/cluster.js";
 import { newWorkerId, workerEnv } from "../../daemon/worker-launch.js";
 import { formatDuration, formatResources } from "../../model/format.js";
 import { messageOf } from "../../model/problems.js";
@@ -15,14 +14,14 @@ import { type DrillServer, startDrillServer } from "./drill-server.js";
 const POLL_MS = 200;
 const LAUNCH_TIMEOUT_MS = 5 * 60_000;
 const CLEAN_UP_TIMEOUT_MS = 30_000;
-const MIN_PATIENCE_MS = 30_000;
+const MIN_DRAIN_TIMEOUT_MS = 30_000;
 
 export interface DrillOptions {
   readonly settings: Settings;
   readonly spec: PoolSpec;
   readonly snapshot: Snapshot;
   /** How long the worker has to drain. */
-  readonly patienceMs?: number | undefined;
+  readonly drainTimeoutMs?: number | undefined;
   /** Ends the drill early; the worker is still removed. */
   readonly signal: AbortSignal;
   readonly onProgress: (text: string) => void;
@@ -45,11 +44,8 @@ function nodeWithRoom(pool: Pool, { nodes, workers }: Snapshot): string | undefi
 }
 
 /** Under an owner of its own, so that a running daemon takes the worker for another's job and leaves it alone. */
-function clusterApart(settings: Settings): Cluster {
-  const { cluster } = settings;
-  if (cluster.type === "local") return new LocalCluster({ nodes: cluster.localNodes });
-  const owner = `${cluster.owner.slice(0, 50)}-drill`;
-  return openCluster({ ...settings, cluster: { ...cluster, owner } }, { readOnly: false });
+function clusterApart(settings: Settings): Promise<Cluster> {
+  return openCluster(settings, { owner: `${settings.cluster.owner.slice(0, 50)}-drill`, isTemporary: true });
 }
 
 class Drill {
@@ -82,17 +78,17 @@ class Drill {
     const ready = await this.#until(spec.startupMs, () => seen.hasAskedForTask);
     if (ready && hasEnded(ready)) throw new Error(`it ended before its pill: ${endingOf(ready)}`);
 
-    const usualMs = Math.min(settings.tasks.maxDurationMs, Math.max(MIN_PATIENCE_MS, 3 * spec.taskTimeMs));
-    const patienceMs = this.#options.patienceMs ?? usualMs;
+    const usualMs = Math.min(settings.tasks.maxDurationMs, Math.max(MIN_DRAIN_TIMEOUT_MS, 3 * spec.taskTimeMs));
+    const drainTimeoutMs = this.#options.drainTimeoutMs ?? usualMs;
     const pilledAtMs = performance.now();
     seen.hasPill = true;
     await this.#cluster.pill(id);
-    onProgress(`Sent its pill. It has ${formatDuration(patienceMs)} to drain.`);
-    const last = await this.#until(patienceMs, () => seen.hasDrained);
+    onProgress(`Sent its pill. It has ${formatDuration(drainTimeoutMs)} to drain.`);
+    const last = await this.#until(drainTimeoutMs, () => seen.hasDrained);
     if (seen.hasDrained || last?.phase === "exited") return performance.now() - pilledAtMs;
     const duty = "A worker must catch its pill, finish its task and exit with code 0";
     if (last && hasEnded(last)) throw new Error(`its pill ended it: ${endingOf(last)}. ${duty}`);
-    throw new Error(`it still ran ${formatDuration(patienceMs)} after its pill, and was killed. ${duty}`);
+    throw new Error(`it still ran ${formatDuration(drainTimeoutMs)} after its pill, and was killed. ${duty}`);
   }
 
   async cleanUp(): Promise<void> {
@@ -134,7 +130,7 @@ export async function runDrill(options: DrillOptions): Promise<DrillOutcome> {
   const node = nodeWithRoom(pool, snapshot);
   if (node === undefined) return failed(`no node has ${formatResources(pool.shape)} free for it`);
 
-  const cluster = clusterApart(settings);
+  const cluster = await clusterApart(settings);
   const server = await startDrillServer(settings, spec);
   const id = newWorkerId(`drill-${spec.name}`);
   const env = { ...spec.env, ...workerEnv(spec, id, node, server) };

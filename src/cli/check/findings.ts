@@ -4,9 +4,10 @@ import { isLoopback } from "../../config/parsing/loopback.js";
 import { systemCause } from "../../config/parsing/text-file.js";
 import { PoolsFolder } from "../../config/pools/pools-folder.js";
 import type { Inspection, Settings } from "../../config/settings/settings.js";
-import { checkQueues, openCluster } from "../../daemon/backends.js";
+import { checkQueues } from "../../daemon/backends.js";
+import { openCluster } from "../../daemon/cluster.js";
 import { openLeadership } from "../../daemon/leadership.js";
-import { look } from "../../daemon/look.js";
+import { observeOnce } from "../../daemon/observe-once.js";
 import { readTls } from "../../daemon/server.js";
 import { formatResources } from "../../model/format.js";
 import { InputError, messageOf, type Problem } from "../../model/problems.js";
@@ -61,7 +62,7 @@ async function checkStateFolder({ stateDir }: Settings): Promise<Finding[]> {
 }
 
 async function checkState(settings: Settings): Promise<Finding[]> {
-  const leadership = openLeadership(settings);
+  const leadership = await openLeadership(settings);
   try {
     const problems = await leadership.check();
     if (problems.length > 0) return problems;
@@ -90,7 +91,7 @@ function checkPools(entries: readonly PoolEntry[], folder: PoolsFolder): Finding
       );
     }
   }
-  return [...folder.problems().map(badInput), ...findings];
+  return [...folder.problems().map(badInput), ...folder.warnings().map(warning), ...findings];
 }
 
 function checkNodeNames({ scaler }: Settings, { nodes }: Snapshot): Finding[] {
@@ -111,12 +112,12 @@ function checkFit({ nodes, pools }: Snapshot): Finding[] {
 }
 
 async function checkCluster(settings: Settings, specs: readonly PoolSpec[]): Promise<Finding[]> {
-  const cluster = openCluster(settings, { readOnly: true });
+  const cluster = await openCluster(settings, { readOnly: true });
   return cluster.check(specs).finally(() => cluster.close());
 }
 
 /** Settings, pools, connections and permissions. Changes nothing and never rejects. */
-export async function findProblems({ settings, errors }: Inspection): Promise<Findings> {
+export async function findProblems({ settings, errors, unreliableKeys }: Inspection): Promise<Findings> {
   const folder = new PoolsFolder(settings);
   let pools: readonly PoolEntry[] = [];
   const inPools = await guarded(async () => {
@@ -126,22 +127,27 @@ export async function findProblems({ settings, errors }: Inspection): Promise<Fi
   const specs = pools.flatMap(({ spec }) => spec ?? []);
 
   // A setting that is wrong has its default, which would send a check to the wrong service.
-  const isSound = (keys: RegExp): boolean => !errors.some((error) => keys.test(error));
+  const isSound = (...prefixes: string[]): boolean =>
+    ![...unreliableKeys].some((key) => prefixes.some((prefix) => key.startsWith(prefix)));
   const checks = [
     checkServer,
     checkStateFolder,
-    ...(isSound(/cluster\./) ? [() => checkCluster(settings, specs)] : []),
-    ...(isSound(/queues\.|tasks\.store/) ? [() => checkQueues(settings, specs)] : []),
-    ...(isSound(/cluster\.|tasks\.store/) ? [checkState] : []),
+    ...(isSound("cluster.") ? [() => checkCluster(settings, specs)] : []),
+    ...(isSound("queues.", "tasks.store") ? [() => checkQueues(settings, specs)] : []),
+    ...(isSound("cluster.", "tasks.store", "leader.") ? [checkState] : []),
   ];
   const [inServices, seen] = await Promise.all([
     Promise.all(checks.map((check) => guarded(() => check(settings)))).then((found) => found.flat()),
-    isSound(/cluster\.|queues\./) ? look(settings, { read: async () => pools }).catch(() => undefined) : undefined,
+    isSound("cluster.", "queues.")
+      ? observeOnce(settings, { read: async () => pools }).catch(() => undefined)
+      : undefined,
   ]);
   const snapshot = seen?.snapshot;
   const isExplained = inServices.some(({ severity }) => severity === "error");
   const unexplained = isExplained ? [] : (seen?.status.warnings ?? []);
-  const inLook = snapshot ? [...checkNodeNames(settings, snapshot), ...checkFit(snapshot)] : unexplained.map(failure);
-  const all = [...errors.map(badInput), ...settings.warnings.map(warning), ...inPools, ...inServices, ...inLook];
+  const inSnapshot = snapshot
+    ? [...checkNodeNames(settings, snapshot), ...checkFit(snapshot)]
+    : unexplained.map(failure);
+  const all = [...errors.map(badInput), ...settings.warnings.map(warning), ...inPools, ...inServices, ...inSnapshot];
   return { findings: [...new Map(all.map((finding) => [finding.message, finding])).values()], pools, snapshot };
 }

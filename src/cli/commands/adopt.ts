@@ -3,17 +3,16 @@ import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { stringify } from "yaml";
-import { type Adoption, describeAdoption } from "../../clusters/nomad/adoption/adoption.js";
-import { NomadCluster, type NomadOptions } from "../../clusters/nomad/cluster.js";
+import type { Adoption } from "../../clusters/backend.js";
 import { parseName } from "../../config/parsing/values.js";
 import { PoolsFolder } from "../../config/pools/pools-folder.js";
 import { readWorkerFile, WORKER_FILE } from "../../config/pools/worker-file.js";
 import type { Settings } from "../../config/settings/settings.js";
-import { nomadOptions } from "../../daemon/nomad-options.js";
+import { clusterAbility, clusterContext, openCluster } from "../../daemon/cluster.js";
 import { replaceFile } from "../../files/replace.js";
 import { counted } from "../../model/format.js";
 import { InputError } from "../../model/problems.js";
-import type { PoolSpec, Template } from "../../ports/pool-spec.js";
+import type { PoolSpec } from "../../ports/pool-spec.js";
 import { QueueRouter } from "../../queues/router.js";
 import { valueFlag } from "../batch/flags.js";
 import { defineCommand } from "../command.js";
@@ -22,7 +21,7 @@ import { print, tell } from "../text/output.js";
 
 export const command = defineCommand({
   command: "adopt <job>",
-  describe: "Make a pool of a Nomad service job, whose allocations the daemon then replaces one by one",
+  describe: "Make a pool of a job that runs by itself, whose instances the daemon then replaces one by one",
   builder: (yargs) =>
     yargs
       .positional("job", { type: "string", demandOption: true, describe: "The job's ID" })
@@ -37,17 +36,17 @@ export const command = defineCommand({
       }),
   async handler({ job, namespace, group, task, ...flags }) {
     const settings = settingsFrom(flags);
-    const options = nomadOptions(settings);
+    const describeAdoption = await clusterAbility(settings, "describeAdoption");
     const name = flags.pool ?? job.replace(/^\.|[/\\]/g, "-");
     if (/^\.|[/\\]/.test(name)) throw new InputError("--pool: must be a folder's name that does not begin with a dot");
     const file = join(settings.poolsDir, name, WORKER_FILE);
     if (existsSync(file)) throw new InputError(`${file} exists already: name another pool with --pool`);
-    const adoption = await describeAdoption(options.connection, { job, namespace, group, task });
-    await refuseSecondAdoption(settings, adoption.template, options.connection.namespace);
+    const adoption = await describeAdoption(clusterContext(settings), { job, namespace, group, task });
+    await refuseSecondAdoption(settings, adoption);
     const text = workerFileText(adoption, flags.queue ?? name);
     const pool = await parsed(name, text, settings);
     await checkQueue(pool, settings);
-    await checkCluster(pool, options);
+    await checkCluster(pool, settings);
     if (flags.dryRun) return print(text.trimEnd());
     await mkdir(dirname(file), { recursive: true });
     await replaceFile(file, text);
@@ -80,7 +79,10 @@ async function parsed(name: string, text: string, settings: Settings): Promise<P
   }
 }
 
-async function refuseSecondAdoption(settings: Settings, wanted: Template, defaultNamespace: string): Promise<void> {
+async function refuseSecondAdoption(
+  settings: Settings,
+  { template: wanted, defaultNamespace }: Adoption,
+): Promise<void> {
   if (!existsSync(settings.poolsDir)) return;
   for (const { name, spec } of await new PoolsFolder(settings).read(Date.now())) {
     const { job, namespace = defaultNamespace, group = wanted.group, adoptedCount } = spec?.template ?? {};
@@ -104,8 +106,8 @@ async function checkQueue(pool: PoolSpec, { tasks }: Settings): Promise<void> {
   }
 }
 
-async function checkCluster(pool: PoolSpec, options: NomadOptions): Promise<void> {
-  const cluster = new NomadCluster(options);
+async function checkCluster(pool: PoolSpec, settings: Settings): Promise<void> {
+  const cluster = await openCluster(settings, { readOnly: true });
   const problems = await cluster.check([pool]).finally(() => cluster.close());
   for (const { severity, message } of problems) tell(`${severity}: ${message}`);
   if (problems.some(({ severity }) => severity === "error")) throw new Error("nothing was adopted");

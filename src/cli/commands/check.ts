@@ -9,7 +9,12 @@ import { defineCommand } from "../command.js";
 import { flagValue, settingSources, settingsFlags } from "../settings-flags.js";
 import { jsonFlag, print, printJson, tell } from "../text/output.js";
 
-async function drill(name: string, settings: Settings, found: Findings, patienceMs?: number): Promise<DrillOutcome> {
+async function drill(
+  name: string,
+  settings: Settings,
+  found: Findings,
+  drainTimeoutMs?: number,
+): Promise<DrillOutcome> {
   const { pools, snapshot } = found;
   const entry = pools.find((pool) => pool.name === name);
   const names = pools.map((pool) => pool.name);
@@ -17,7 +22,14 @@ async function drill(name: string, settings: Settings, found: Findings, patience
   if (!entry.spec || !snapshot) return { drained: false, message: "the drill must wait until those errors are mended" };
   const interruption = new AbortController();
   for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => interruption.abort());
-  return runDrill({ settings, spec: entry.spec, snapshot, patienceMs, signal: interruption.signal, onProgress: tell });
+  return runDrill({
+    settings,
+    spec: entry.spec,
+    snapshot,
+    drainTimeoutMs,
+    signal: interruption.signal,
+    onProgress: tell,
+  });
 }
 
 export const command = defineCommand({

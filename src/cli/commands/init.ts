@@ -1,19 +1,19 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { CLUSTER_TYPES, CLUSTERS, type ClusterType, DEFAULT_CLUSTER_TYPE } from "../../clusters/registry.js";
 import { notWritable } from "../../config/parsing/text-file.js";
+import { oneOf } from "../../config/parsing/values.js";
 import { workerJsonSchema } from "../../config/pools/worker-json-schema.js";
 import { SETTING_ROWS } from "../../config/settings/table.js";
 import { InputError } from "../../model/problems.js";
 import { defineCommand } from "../command.js";
-import { DEFAULT_SETTINGS_FILE } from "../settings-flags.js";
+import { DEFAULT_SETTINGS_FILE, flagValue } from "../settings-flags.js";
 import { print } from "../text/output.js";
 
-const EXAMPLE_POOL = `# yaml-language-server: $schema=../../worker.schema.json
+const examplePool = (type: ClusterType): string => `# yaml-language-server: $schema=../../worker.schema.json
 # The folder's name is the pool's. Changes take effect without a restart.
 
-# "poolwright worker" runs what follows it once for each task, with the task on standard input.
-command: [poolwright, worker, --, sh, -c, 'read -r seconds; sleep "$seconds"']
-cpu: 0.5
+${CLUSTERS[type].starterLaunch}cpu: 0.5
 memory: 128MB
 max: 8
 
@@ -22,10 +22,13 @@ startup: 1s
 taskTime: 2s
 `;
 
-function settingsText(): string {
-  const entries = SETTING_ROWS.map(
-    ([key, setting]) => `# ${setting.help.replaceAll("`", '"')}.\n#${key}=${setting.default ?? ""}\n`,
-  );
+function settingsText(type: ClusterType): string {
+  const entries = SETTING_ROWS.map(([key, setting]) => {
+    const isChosen = key === "cluster.type" && type !== setting.default;
+    const isNeeded = CLUSTERS[type].settings[key]?.isRequired;
+    const line = isChosen ? `${key}=${type}` : `${isNeeded ? "" : "#"}${key}=${setting.default ?? ""}`;
+    return `# ${setting.help.replaceAll("`", '"')}.\n${line}\n`;
+  });
   return ["# Poolwright's settings, each at its default. Relative paths are relative to this file.\n", ...entries].join(
     "\n",
   );
@@ -43,11 +46,17 @@ function write(file: string, text: string): void {
 export const command = defineCommand({
   command: "init [folder]",
   describe: "Write a starter configuration",
-  builder: (yargs) => yargs.positional("folder", { type: "string", default: "." }),
-  handler({ folder }) {
+  builder: (yargs) =>
+    yargs.positional("folder", { type: "string", default: "." }).option("cluster", {
+      type: "string",
+      default: DEFAULT_CLUSTER_TYPE,
+      coerce: flagValue("--cluster", oneOf(CLUSTER_TYPES)),
+      describe: `Where workers will run: ${CLUSTER_TYPES.join(", ")}`,
+    }),
+  handler({ folder, cluster }) {
     const files = new Map([
-      [join(folder, DEFAULT_SETTINGS_FILE), settingsText()],
-      [join(folder, "pools/example/worker.yml"), EXAMPLE_POOL],
+      [join(folder, DEFAULT_SETTINGS_FILE), settingsText(cluster)],
+      [join(folder, "pools/example/worker.yml"), examplePool(cluster)],
       [join(folder, "worker.schema.json"), `${JSON.stringify(workerJsonSchema(), null, 2)}\n`],
     ]);
     const existing = [...files.keys()].find((file) => existsSync(file));

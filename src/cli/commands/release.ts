@@ -2,11 +2,10 @@ import { existsSync } from "node:fs";
 import { mkdir, readdir, rename, rmdir } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Release } from "../../clusters/nomad/adoption/release.js";
 import { unknownName } from "../../config/parsing/nearest.js";
 import { readWorkerFile, WORKER_FILE } from "../../config/pools/worker-file.js";
 import type { Settings } from "../../config/settings/settings.js";
-import { nomadOptions } from "../../daemon/nomad-options.js";
+import { clusterAbility, clusterContext } from "../../daemon/cluster.js";
 import { undefinedIfMissing } from "../../files/replace.js";
 import type { DaemonClient } from "../../http/daemon-client.js";
 import { counted } from "../../model/format.js";
@@ -20,12 +19,12 @@ import { print, tell } from "../text/output.js";
 /** Under this name a daemon neither runs the pool nor takes its workers for orphans, and a second run finds it. */
 const RELEASING_FILE = `${WORKER_FILE}.releasing`;
 const ARCHIVE = ".released";
-const DAEMON_PATIENCE_MS = 60_000;
+const DAEMON_TIMEOUT_MS = 60_000;
 const MAX_POLL_MS = 1000;
 
 export const command = defineCommand({
   command: "release [pool]",
-  describe: "Hand a pool back to Nomad: restore its adopted job, drain its workers and purge their jobs",
+  describe: "Hand a pool back to the cluster: restore its adopted job, drain its workers and purge their jobs",
   builder: (yargs) =>
     yargs
       .positional("pool", { type: "string", describe: "The pool's name" })
@@ -34,22 +33,22 @@ export const command = defineCommand({
   async handler({ pool, all = false, ...flags }) {
     if (all === (pool !== undefined)) throw new InputError("Name one pool, or give --all.");
     const settings = settingsFrom(flags);
-    const options = nomadOptions(settings);
+    const openRelease = await clusterAbility(settings, "openRelease");
     const defined = await definedPools(settings);
     const names = defined.filter((name) => all || name === pool);
     const pools = new Map<string, PoolSpec | undefined>(names.map((name) => [name, specOf(name, settings)]));
     if (pool !== undefined && names.length === 0) pools.set(pool, undefined);
     const intervalMs = Math.min(settings.scaler.intervalMs, MAX_POLL_MS);
     const onProgress = (name: string, text: string): void => tell(`${name}: ${text}`);
-    const release = new Release({ ...options, pools, all, intervalMs, onProgress });
+    const release = openRelease(clusterContext(settings), { pools, all, intervalMs, onProgress });
     try {
-      // Also shows that Nomad answers, before a file is touched.
+      // Also shows that the cluster answers, before a file is touched.
       const workers = await release.workers();
       if (pool !== undefined && names.length + workers.length === 0) {
         throw new InputError(unknownName("pool", pool, defined));
       }
       for (const name of names) await withdraw(name, settings);
-      await withDaemon(flags, (daemon) => letGo(daemon, names, intervalMs));
+      await withDaemon(flags, (daemon) => waitUntilDropped(daemon, names, intervalMs));
       const jobs = await release.run();
       for (const name of names) await archive(name, settings);
       print(`Released ${all ? counted(names.length, "pool") : pool}, and purged ${counted(jobs, "job")}.`);
@@ -79,8 +78,8 @@ async function withdraw(name: string, { poolsDir }: Settings): Promise<void> {
 }
 
 /** Waits until a running daemon has ended an iteration without the pools. */
-async function letGo(daemon: DaemonClient, names: readonly string[], intervalMs: number): Promise<void> {
-  const untilMs = performance.now() + DAEMON_PATIENCE_MS;
+async function waitUntilDropped(daemon: DaemonClient, names: readonly string[], intervalMs: number): Promise<void> {
+  const untilMs = performance.now() + DAEMON_TIMEOUT_MS;
   const iterations = new Set<number | null>();
   while (performance.now() < untilMs) {
     const status = await daemon.status().catch(() => undefined);

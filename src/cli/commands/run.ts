@@ -1,3 +1,4 @@
+import { CLUSTERS } from "../../clusters/registry.js";
 import { loadSettings, type Settings } from "../../config/settings/settings.js";
 import { Daemon } from "../../daemon/daemon.js";
 import { keepHeapSmall } from "../../daemon/heap.js";
@@ -26,7 +27,7 @@ export const command = defineCommand({
     logWarnings(log, settings);
     const daemon = new Daemon({ settings, log, dryRun: flags.dryRun });
 
-    const endsWorkers = settings.cluster.type === "local" && !flags.dryRun;
+    const endsWorkers = CLUSTERS[settings.cluster.type].runsOnThisMachine && !flags.dryRun;
     stopOnSignals(["SIGINT", "SIGTERM"], {
       stop() {
         log.info({ event: "stopping" }, endsWorkers ? "stopping; a second signal kills the workers" : "stopping");

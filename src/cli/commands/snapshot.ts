@@ -1,6 +1,6 @@
 import { PoolsFolder } from "../../config/pools/pools-folder.js";
 import { snapshotForm } from "../../config/snapshots/form.js";
-import { look } from "../../daemon/look.js";
+import { observeOnce } from "../../daemon/observe-once.js";
 import { defineCommand } from "../command.js";
 import { settingsFlags, settingsFrom } from "../settings-flags.js";
 import { jsonFlag, printJson, tell } from "../text/output.js";
@@ -14,7 +14,7 @@ export const command = defineCommand({
     const pools = new PoolsFolder(settings);
     // The scaler would go on without the pools, and show every worker as an orphan.
     await pools.read(Date.now());
-    const { snapshot, status } = await look(settings, pools);
+    const { snapshot, status } = await observeOnce(settings, pools);
     if (!snapshot) throw new Error(status.warnings.join("\n"));
     for (const warning of status.warnings) tell(`warning: ${warning}`);
     printJson(snapshotForm(snapshot));

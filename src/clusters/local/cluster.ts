@@ -5,14 +5,15 @@ import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
 import { messageOf, type Problem } from "../../model/problems.js";
-import { NO_RESOURCES, type Resources } from "../../model/resources.js";
-import type { Labels, Node } from "../../model/snapshot.js";
-import type { Cluster, ClusterState, Launch } from "../../ports/cluster.js";
+import { NO_RESOURCES } from "../../model/resources.js";
+import type { Node } from "../../model/snapshot.js";
+import type { Cluster, ClusterState, ClusterWorker, EndOptions, Launch } from "../../ports/cluster.js";
 import type { PoolSpec } from "../../ports/pool-spec.js";
 import { poolProblems } from "../pool-problems.js";
 import { checkPool, unsupported } from "./check.js";
 import { linkOwnPrograms } from "./environment.js";
 import { Logs } from "./logs.js";
+import type { LocalNode } from "./nodes.js";
 import { listProcesses } from "./processes.js";
 import { Records } from "./records.js";
 import { type Home, LocalWorker } from "./worker.js";
@@ -21,13 +22,6 @@ const DEFAULT_CLOSE_GRACE_MS = 10_000;
 const KILL_WAIT_MS = 5000;
 const CLOSE_POLL_MS = 50;
 
-export interface LocalNode {
-  readonly id: string;
-  /** Nominal: it limits what is placed, not what a process uses. */
-  readonly capacity: Resources;
-  readonly labels?: Labels | undefined;
-}
-
 export interface LocalClusterOptions {
   /** Holds the workers' records and output. Without it nothing can be adopted, and output goes at `close`. */
   readonly stateDir?: string | undefined;
@@ -35,7 +29,7 @@ export interface LocalClusterOptions {
   readonly nodes?: readonly LocalNode[] | undefined;
   /** Lists another process's workers, and never writes or signals. */
   readonly readOnly?: boolean | undefined;
-  /** How long `close` lets workers finish their tasks. */
+  /** How long `endWorkers` lets workers finish their tasks. */
   readonly closeGraceMs?: number | undefined;
 }
 
@@ -110,14 +104,11 @@ export class LocalCluster implements Cluster {
     return problems;
   }
 
-  /**
-   * Pills every worker, and kills those that outlast the grace. Workers of `sparedPools` are left to finish instead,
-   * or to be adopted. `close(0)` cuts an earlier call short.
-   */
-  async close(
+  /** Workers of `sparedPools` are left to finish, or to be adopted. */
+  async endWorkers({
     graceMs = this.#options.closeGraceMs ?? DEFAULT_CLOSE_GRACE_MS,
-    sparedPools: readonly string[] = [],
-  ): Promise<void> {
+    sparedPools = [],
+  }: EndOptions = {}): Promise<ClusterWorker[]> {
     this.#isClosing = true;
     const live = await this.#inTurn(() => (this.#isOpen ? [...this.#workers].filter(([, w]) => w.isLive) : []));
     await Promise.allSettled(live.map(([id]) => this.pill(id)));
@@ -129,6 +120,11 @@ export class LocalCluster implements Cluster {
       if (worker.describe().phase === "exited") this.#forget(id);
       else if (!worker.isLive) worker.markLost();
     }
+    return live.map(([, worker]) => worker.describe()).filter(({ phase }) => phase === "running");
+  }
+
+  async close(): Promise<void> {
+    if (!this.#isClosing) await this.endWorkers();
     if (this.#options.stateDir === undefined) rmSync(this.#folder, { recursive: true, force: true });
   }
 

@@ -4,7 +4,7 @@ import { KILL_GRACE_SECONDS } from "./definition.js";
 import type { Marathon } from "./marathon.js";
 
 const POLL_MS = 250;
-const PATIENCE_MS = 2 * KILL_GRACE_SECONDS * 1000;
+const ADMISSION_TIMEOUT_MS = 2 * KILL_GRACE_SECONDS * 1000;
 
 /** Each delete holds a deployment open until its task has ended. Unpaced, a shrinking pool would reach Marathon's limit. */
 export class DeleteGate {
@@ -22,7 +22,7 @@ export class DeleteGate {
   }
 
   async delete(appId: string): Promise<void> {
-    const deadlineMs = performance.now() + PATIENCE_MS;
+    const deadlineMs = performance.now() + ADMISSION_TIMEOUT_MS;
     await this.#inTurn(() => this.#admit(appId, deadlineMs));
     await this.#marathon.delete(appId).finally(() => this.#unanswered.delete(appId));
   }

@@ -102,3 +102,12 @@ export function listOf<T>(parse: Parser<T>): Parser<T[]> {
       .filter((item) => item !== "")
       .map(parse);
 }
+
+export function matching(pattern: RegExp, expected: string): Parser<string> {
+  return (text) => {
+    if (!pattern.test(text)) throw new InputError(`must be ${expected}`);
+    return text;
+  };
+}
+
+export const parseToken = matching(/^[!-~]+$/, "printable ASCII without spaces");

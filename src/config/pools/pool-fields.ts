@@ -1,5 +1,6 @@
 import { constants } from "node:os";
 import { z } from "zod";
+import { POOL_OPTIONS, poolKeyHelp } from "../../clusters/pool-keys.js";
 import { InputError } from "../../model/problems.js";
 import type { Resources } from "../../model/resources.js";
 import { DEFAULT_SIZING, type Sizing } from "../../model/snapshot.js";
@@ -44,6 +45,11 @@ const template = field.mapping({
 
 const workerCount = field.scalar(wholeNumber(0, MAX_WORKERS));
 
+/** Only their own cluster knows their types. */
+const clusterOptions: object = Object.fromEntries(
+  Object.entries(POOL_OPTIONS).map(([key, { parse, help }]) => [key, optional(field.scalar(parse)).describe(help)]),
+);
+
 /** The keys of `worker.yml`, all optional here. Scenarios and snapshots spread them into their own mappings. */
 export const poolFields = {
   command: optional(
@@ -54,9 +60,10 @@ export const poolFields = {
   gpu: optional(field.count).describe("GPUs for one worker"),
   template: optional(
     z.union([field.name.transform((job) => ({ job })), template], "must be a job's name, or a mapping with job"),
-  ).describe("An existing Nomad job to clone, in place of command, cpu and memory"),
-  driver: optional(field.name).describe("The Nomad task driver"),
-  image: optional(field.name).describe("A container image to run the command in"),
+  ).describe(`In place of command, cpu and memory. ${poolKeyHelp("template")}`),
+  driver: optional(field.name).describe(poolKeyHelp("driver")),
+  image: optional(field.name).describe(poolKeyHelp("image")),
+  ...clusterOptions,
   artifact: optional(field.name).describe("A path or URL. While it is missing, the pool is excluded"),
   env: optional(field.textByName).describe("Variables for the workers"),
   queue: optional(field.name).describe("The queue's name. The default is the pool's"),

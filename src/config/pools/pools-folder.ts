@@ -52,6 +52,11 @@ export class PoolsFolder implements Pools {
     return [...this.#loaded.values()].flatMap((pool) => (pool.file ? [] : pool.problem.split("\n")));
   }
 
+  /** Those of the valid files that the last read found. */
+  warnings(): string[] {
+    return this.files().flatMap(({ warnings }) => warnings);
+  }
+
   async #names(): Promise<string[]> {
     const { poolsDir } = this.#settings;
     const entries = await readdir(poolsDir, { withFileTypes: true }).catch((error) => {

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { basename, dirname, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { z } from "zod";
+import { ignoredPoolKeys, poolOptionsIn } from "../../clusters/pool-keys.js";
 import { formatDuration } from "../../model/format.js";
 import { InputError } from "../../model/problems.js";
 import type { PoolSpec, QueueSource } from "../../ports/pool-spec.js";
@@ -23,7 +24,7 @@ import {
 export const WORKER_FILE = "worker.yml";
 
 /** The settings that a pool inherits from, or must stay within. */
-export type PoolContext = Pick<Settings, "queues" | "tasks">;
+export type PoolContext = Pick<Settings, "cluster" | "queues" | "tasks">;
 
 /** Looks only at which keys are given. */
 function checkPresence(fields: PoolFields, context: z.RefinementCtx): void {
@@ -33,7 +34,8 @@ function checkPresence(fields: PoolFields, context: z.RefinementCtx): void {
       if (fields[key] !== undefined) refuse(key, "conflicts with template, whose job decides it");
     }
   } else {
-    const isEmpty = fields.command === undefined || (Array.isArray(fields.command) && !fields.command[0]);
+    const isEmpty =
+      fields.command === undefined ? fields.image === undefined : Array.isArray(fields.command) && !fields.command[0];
     if (isEmpty) refuse("command", "is missing: a pool needs a command or a template");
     checkShape(fields, context);
   }
@@ -81,7 +83,11 @@ function launchRevisionOf(spec: Omit<PoolSpec, "launchRevision">, artifact: stri
   const { command, shape, template, driver, image, queue, concurrency, pillSignal } = spec;
   const job = [template?.job, template?.namespace, template?.group, template?.task];
   const launch = [command, shape, job, driver, image, artifact, queue, spec.source.type, concurrency, pillSignal];
-  return digest(JSON.stringify([...launch, inOrder(spec.env), inOrder(spec.nodeLabels)]));
+  // Keys that came later count only where they are given, so that an upgrade replaces no worker.
+  const later = Object.entries({ priority: spec.priority, ...spec.clusterOptions }).filter(
+    ([, value]) => value !== undefined,
+  );
+  return digest(JSON.stringify([...launch, inOrder(spec.env), inOrder(spec.nodeLabels), ...later]));
 }
 
 export interface WorkerFile {
@@ -89,10 +95,12 @@ export interface WorkerFile {
   readonly spec: PoolSpec;
   readonly windows: readonly Window[];
   readonly batches: readonly ScheduledBatch[];
+  /** Of keys that have no effect, or are unwise. Each begins with its place in the file. */
+  readonly warnings: readonly string[];
 }
 
 /** Reads `<pool's name>/worker.yml`. Throws an `InputError` with a line for each problem. */
-export function readWorkerFile(file: string, { queues, tasks }: PoolContext): WorkerFile {
+export function readWorkerFile(file: string, { cluster, queues, tasks }: PoolContext): WorkerFile {
   const text = readTextFile(file, MEGABYTE);
   const { value: fields, where } = parseYaml(text, file, workerFileSchema);
   const folder = resolve(dirname(file));
@@ -116,6 +124,7 @@ export function readWorkerFile(file: string, { queues, tasks }: PoolContext): Wo
     template: fields.template,
     driver: fields.driver,
     image: fields.image,
+    clusterOptions: poolOptionsIn(fields, cluster.type),
     artifact: fields.artifact && artifactOf(fields.artifact, folder),
     env: fields.env ?? {},
     folder,
@@ -124,7 +133,11 @@ export function readWorkerFile(file: string, { queues, tasks }: PoolContext): Wo
     deadlineMs: fields.deadline,
     fileRevision: digest(text),
   };
+  const warnings = ignoredPoolKeys(fields, cluster.type).map(
+    (key) => `${where([key])}: is ignored, because cluster.type is ${cluster.type}`,
+  );
   return {
+    warnings,
     spec: { ...spec, launchRevision: launchRevisionOf(spec, fields.artifact) },
     windows: windowsOf(fields),
     batches: batchesOf(fields, folder),

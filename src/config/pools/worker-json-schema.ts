@@ -41,6 +41,10 @@ export function workerJsonSchema(): object {
   return {
     title: "A Poolwright pool: worker.yml",
     ...schema,
-    anyOf: [{ required: ["command", "cpu", "memory"] }, { required: ["template"] }],
+    anyOf: [
+      { required: ["command", "cpu", "memory"] },
+      { required: ["image", "cpu", "memory"] },
+      { required: ["template"] },
+    ],
   };
 }

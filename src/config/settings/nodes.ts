@@ -1,15 +1,14 @@
 import { InputError } from "../../model/problems.js";
 import { NO_RESOURCES, type Resources } from "../../model/resources.js";
-import type { Node } from "../../model/snapshot.js";
 import { parseCpu, parseMemory } from "../../model/units.js";
 import type { ScalerSettings } from "../../scaler/settings.js";
 import { unknownName } from "../parsing/nearest.js";
 import { listOf, parseName, wholeNumber } from "../parsing/values.js";
 
-const RESOURCE_KEYS = ["cpu", "memory", "gpu"];
+export const RESOURCE_KEYS = ["cpu", "memory", "gpu"];
 
 /** `cpu=0,5 memory=4 GB, disk=ssd`: a value runs up to the next `key=`. */
-function parsePairs(text: string): Map<string, string> {
+export function parsePairs(text: string): Map<string, string> {
   const [lead = "", ...parts] = ` ${text.replace(/^\{|\}$/g, "")}`.split(/[\s,;]([\w./-]+) ?[=:]/);
   if (lead.trim() !== "") throw new InputError(`"${lead.trim()}" is not a pair such as cpu=2 or memory=4GB`);
   const pairs = new Map<string, string>();
@@ -22,7 +21,7 @@ function parsePairs(text: string): Map<string, string> {
   return pairs;
 }
 
-function resourcesIn(pairs: ReadonlyMap<string, string>): Resources {
+export function resourcesIn(pairs: ReadonlyMap<string, string>): Resources {
   return {
     cpu: parseCpu(pairs.get("cpu") ?? 0),
     memoryMb: parseMemory(pairs.get("memory") ?? 0),
@@ -49,24 +48,4 @@ export function parseNodeSelector(text: string): ScalerSettings["nodes"] {
     labels.set(parseName(key), value.join("="));
   }
   return { names: items.filter((item) => item.length === 1).flat(), labels: Object.fromEntries(labels) };
-}
-
-export type LocalNode = Pick<Node, "id" | "capacity" | "labels">;
-
-function parseLocalNode(text: string): LocalNode {
-  const [, id, rest = ""] = /^([\w.-]+):?\s(.*)$/s.exec(text) ?? [];
-  const pairs = parsePairs(rest);
-  const capacity = resourcesIn(pairs);
-  if (id === undefined || capacity.cpu === 0 || capacity.memoryMb === 0) {
-    throw new InputError(`"${text}" is not a node such as "n1 cpu=4 memory=8GB"`);
-  }
-  return { id, capacity, labels: Object.fromEntries([...pairs].filter(([key]) => !RESOURCE_KEYS.includes(key))) };
-}
-
-/** `n1 cpu=4 memory=8GB; n2 cpu=4 memory=16GB gpu=1 disk=ssd` */
-export function parseLocalNodes(text: string): LocalNode[] {
-  const entries = text.split(";").map((entry) => entry.trim());
-  const nodes = entries.filter(Boolean).map(parseLocalNode);
-  if (new Set(nodes.map(({ id }) => id)).size < nodes.length) throw new InputError("two nodes have the same name");
-  return nodes;
 }

@@ -1,9 +1,10 @@
 import { dirname, resolve } from "node:path";
+import { CLUSTERS, type ClusterType } from "../../clusters/registry.js";
 import { InputError } from "../../model/problems.js";
 import type { QueueSource } from "../../ports/pool-spec.js";
 import type { ScalerSettings } from "../../scaler/settings.js";
+import { valuesFor } from "./backend-choice.js";
 import { conflictsIn, isPostgresUrl } from "./conflicts.js";
-import type { LocalNode } from "./nodes.js";
 import {
   type Assignment,
   environmentAssignments,
@@ -19,17 +20,10 @@ import { evaluate } from "./values.js";
 export interface Settings {
   readonly scaler: ScalerSettings;
   readonly cluster: {
-    readonly type: SettingValues["cluster.type"];
-    readonly url: string | undefined;
-    readonly mesosUrls: readonly string[];
-    readonly token: string | undefined;
-    readonly namespace: string | undefined;
-    readonly caFile: string | undefined;
+    readonly type: ClusterType;
     readonly owner: string;
-    readonly mhzPerCpu: number;
-    readonly maxDeployments: number;
-    /** Unset: this machine is one node. */
-    readonly localNodes: readonly LocalNode[] | undefined;
+    /** By key: the settings that its back end declares. */
+    readonly values: Readonly<Record<string, unknown>>;
   };
   readonly queues: QueueSource;
   readonly poolsDir: string;
@@ -41,7 +35,7 @@ export interface Settings {
     readonly token: string | undefined;
     readonly tls: { readonly certFile: string; readonly keyFile: string } | undefined;
   };
-  readonly election: "file" | "nomad" | "postgres";
+  readonly election: "file" | "postgres" | ClusterType;
   readonly log: { readonly level: SettingValues["log.level"]; readonly format: SettingValues["log.format"] };
   readonly tasks: {
     readonly store:
@@ -76,18 +70,8 @@ function scalerSettings(values: SettingValues): ScalerSettings {
 }
 
 function clusterSettings(values: SettingValues, folder: string): Settings["cluster"] {
-  return {
-    type: values["cluster.type"],
-    url: values["cluster.url"],
-    mesosUrls: values["cluster.mesos-url"] ?? [],
-    token: values["cluster.token"],
-    namespace: values["cluster.namespace"],
-    caFile: values["cluster.ca-file"] && resolve(folder, values["cluster.ca-file"]),
-    owner: values["cluster.owner"],
-    mhzPerCpu: values["cluster.mhz-per-cpu"],
-    maxDeployments: values["cluster.max-deployments"],
-    localNodes: values["cluster.local-nodes"],
-  };
+  const type = values["cluster.type"];
+  return { type, owner: values["cluster.owner"], values: valuesFor(CLUSTERS[type], values, folder) };
 }
 
 function queueSettings(values: SettingValues): QueueSource {
@@ -128,18 +112,21 @@ function taskSettings(values: SettingValues, folder: string): Settings["tasks"] 
 function electionOf(values: SettingValues): Settings["election"] {
   if (values["leader.election"] !== "auto") return values["leader.election"];
   if (isPostgresUrl(values["tasks.store"])) return "postgres";
-  return values["cluster.type"] === "nomad" ? "nomad" : "file";
+  return CLUSTERS[values["cluster.type"]].holdsLeadership ? values["cluster.type"] : "file";
 }
 
 /** Settings in which each wrong value has its default, and all that was wrong. */
 export interface Inspection {
   readonly settings: Settings;
   readonly errors: readonly string[];
+  /** The keys that are wrong, in conflict, or probably meant by a misspelt name. */
+  readonly unreliableKeys: ReadonlySet<string>;
 }
 
-function inspect(origin: Settings["origin"], earlierErrors: readonly string[] = []): Inspection {
+function inspect(origin: Settings["origin"]): Inspection {
   const evaluated = evaluate(origin.assignments);
-  const { values } = evaluated;
+  const { values, given, wrong, misspelt } = evaluated;
+  const { conflicts, warnings } = conflictsIn(evaluated);
   const settings: Settings = {
     scaler: scalerSettings(values),
     cluster: clusterSettings(values, origin.folder),
@@ -155,10 +142,14 @@ function inspect(origin: Settings["origin"], earlierErrors: readonly string[] = 
       minTimeMs: values["speculation.min-time"],
       multiplier: values["speculation.multiplier"],
     },
-    warnings: evaluated.warnings,
+    warnings: [...evaluated.warnings, ...warnings],
     origin,
   };
-  return { settings, errors: [...evaluated.errors, ...earlierErrors, ...conflictsIn(evaluated)] };
+  return {
+    settings,
+    errors: [...evaluated.errors, ...conflicts.map(({ key, cause }) => `${given.get(key)?.place}: ${key} ${cause}`)],
+    unreliableKeys: new Set([...wrong, ...misspelt, ...conflicts.flatMap(({ key, other }) => [key, other ?? key])]),
+  };
 }
 
 const MAX_ERRORS_SHOWN = 50;
@@ -177,13 +168,12 @@ export interface SettingSources {
 }
 
 export function inspectSettings({ file, env = {}, set = [] }: SettingSources): Inspection {
-  const errors: string[] = [];
   const assignments = [
     ...(file === undefined ? [] : fileAssignments(file)),
-    ...environmentAssignments(env, errors),
+    ...environmentAssignments(env),
     ...plainAssignments(parseSetFlags(set), "--set"),
   ];
-  return inspect({ folder: resolve(file === undefined ? "." : dirname(file)), assignments }, errors);
+  return inspect({ folder: resolve(file === undefined ? "." : dirname(file)), assignments });
 }
 
 /** The defaults, then the file, the variables and the flags. Throws one `InputError` with a line for each problem. */

@@ -3,7 +3,7 @@ import { Properties } from "properties-file/parser";
 import { InputError } from "../../model/problems.js";
 import { nearest } from "../parsing/nearest.js";
 import { MEGABYTE, readTextFile } from "../parsing/text-file.js";
-import { KEY_BY_NAME } from "./table.js";
+import { SETTING_BY_NAME } from "./table.js";
 
 /** One `key=value`, as it was written. */
 export interface Assignment {
@@ -13,6 +13,8 @@ export interface Assignment {
   readonly source: string;
   /** For messages: the source, with the line or the variable. */
   readonly place: string;
+  /** Why it is refused, where `name` is only a guess at what was meant. */
+  readonly misspelling?: string | undefined;
 }
 
 /** Java would keep a trailing comment and surrounding quotes as part of the value, which no setting wants. */
@@ -51,8 +53,8 @@ const PREFIX = "POOLWRIGHT_";
 
 export const variableOf = (name: string): string => PREFIX + name.toUpperCase().replace(/[.-]/g, "_");
 
-const NAME_BY_VARIABLE = new Map([...KEY_BY_NAME.keys()].map((name) => [variableOf(name), name]));
-const SECTIONS = [...KEY_BY_NAME.values()].map((key) => variableOf(key.replace(/\..*/, ".")));
+const NAME_BY_VARIABLE = new Map([...SETTING_BY_NAME.keys()].map((name) => [variableOf(name), name]));
+const SECTIONS = [...SETTING_BY_NAME.values()].map(({ key }) => variableOf(key.replace(/\..*/, ".")));
 
 /** Workers get these, and may run commands. They are one letter away from the `queues.*` settings. */
 const WORKER_QUEUE_VARIABLE = /^POOLWRIGHT_QUEUE(_|$)/;
@@ -66,14 +68,15 @@ function isMisspeltSetting(variable: string): boolean {
 
 const nearestVariable = (variable: string): string => nearest(variable, [...NAME_BY_VARIABLE.keys()]);
 
-export function environmentAssignments(env: NodeJS.ProcessEnv, problems: string[]): Assignment[] {
+export function environmentAssignments(env: NodeJS.ProcessEnv): Assignment[] {
   return Object.entries(env).flatMap(([variable, text = ""]) => {
-    const name = NAME_BY_VARIABLE.get(variable);
-    if (name !== undefined) return [{ name, text, source: "the environment", place: variable }];
-    if (isMisspeltSetting(variable)) {
-      problems.push(`the variable ${variable} is not a setting; did you mean ${nearestVariable(variable)}?`);
-    }
-    return [];
+    const isKnown = NAME_BY_VARIABLE.has(variable);
+    if (!isKnown && !isMisspeltSetting(variable)) return [];
+    const name = NAME_BY_VARIABLE.get(isKnown ? variable : nearestVariable(variable)) ?? variable;
+    const misspelling = isKnown
+      ? undefined
+      : `the variable ${variable} is not a setting; did you mean ${variableOf(name)}?`;
+    return [{ name, text, source: "the environment", place: variable, misspelling }];
   });
 }
 

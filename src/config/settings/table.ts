@@ -1,4 +1,5 @@
 import { isIP } from "node:net";
+import { CLUSTER_TYPES, CLUSTERS, DEFAULT_CLUSTER_TYPE } from "../../clusters/registry.js";
 import { InputError } from "../../model/problems.js";
 import { GOALS, SUPERVISORS } from "../../model/snapshot.js";
 import { parseDuration, parseNumber, parsePercent } from "../../model/units.js";
@@ -6,20 +7,20 @@ import { QUEUE_TYPES, REDIS_KINDS } from "../../ports/pool-spec.js";
 import {
   between,
   listOf,
+  matching,
   oneOf,
   orInfinite,
-  type Parser,
   parseBoolean,
   parseHttpUrl,
-  parseLargeNumber,
   parseText,
   parseTimeout,
+  parseToken,
   positive,
   urlWith,
   wholeNumber,
 } from "../parsing/values.js";
-import type { Setting } from "./declaration.js";
-import { parseHeadroom, parseLocalNodes, parseNodeSelector } from "./nodes.js";
+import { choicesOf, type Setting, settingsOf, type ValuesOf } from "./declaration.js";
+import { parseHeadroom, parseNodeSelector } from "./nodes.js";
 
 function parseBudget(text: string): number {
   const percent = between(0, 100, parsePercent)(text);
@@ -27,24 +28,18 @@ function parseBudget(text: string): number {
   return percent / 100;
 }
 
-function matching(pattern: RegExp, expected: string): Parser<string> {
-  return (text) => {
-    if (!pattern.test(text)) throw new InputError(`must be ${expected}`);
-    return text;
-  };
-}
-
 function parseHost(text: string): string {
   const host = text.replace(/^\[(.*)\]$/, "$1").toLowerCase();
   return isIP(host) ? host : matching(/^[\w.-]+$/, "an address or a host name, without scheme or port")(host);
 }
 
-const parseToken = matching(/^[!-~]+$/, "printable ASCII without spaces");
 const parseStore = (text: string): string =>
   text.includes("://") ? urlWith("postgres", "postgresql")(text) : parseText(text);
 
-/** Every setting. `docs/settings.md` is checked against this table. */
-export const SETTINGS = {
+const ELECTIONS = ["file", "postgres", ...CLUSTER_TYPES.filter((type) => CLUSTERS[type].holdsLeadership)] as const;
+
+/** The settings that hold whichever back ends are chosen. */
+const GENERAL = {
   "scaling.interval": {
     parse: parseTimeout,
     default: "5s",
@@ -89,38 +84,14 @@ export const SETTINGS = {
     help: "A pool keeps the workers that its peak task count in this window needs",
   },
   "cluster.type": {
-    parse: oneOf(["local", "nomad", "marathon"]),
-    default: "local",
-    help: "Where workers run: `local`, `nomad` or `marathon`",
-  },
-  "cluster.url": {
-    parse: parseHttpUrl,
-    help: "Nomad's address (else `NOMAD_ADDR`), or Marathon's, with user and password for Basic authentication",
-  },
-  "cluster.mesos-url": {
-    parse: listOf(parseHttpUrl),
-    help: "The Mesos masters, separated by commas, with user and password for Basic authentication",
-  },
-  "cluster.token": { parse: parseToken, help: "Nomad's ACL token (else `NOMAD_TOKEN`), or a DC/OS token" },
-  "cluster.namespace": { parse: parseText, help: "The Nomad namespace of the workers (else `NOMAD_NAMESPACE`)" },
-  "cluster.ca-file": {
-    parse: parseText,
-    help: "The PEM certificate that signs the cluster's own (else `NOMAD_CACERT`)",
+    parse: oneOf(CLUSTER_TYPES),
+    default: DEFAULT_CLUSTER_TYPE,
+    help: `Where workers run: ${choicesOf(CLUSTER_TYPES)}`,
   },
   "cluster.owner": {
     parse: matching(/^[\w.-]{1,63}$/, "1 to 63 letters, digits, dots, dashes or underscores"),
     default: "poolwright",
     help: "The mark on our jobs. Installations that share a cluster need different ones",
-  },
-  "cluster.mhz-per-cpu": {
-    parse: positive(parseLargeNumber),
-    default: "1000",
-    help: "How many of Nomad's MHz make one cpu",
-  },
-  "cluster.max-deployments": {
-    parse: wholeNumber(1),
-    default: "50",
-    help: "The most deployments that may be under way on Marathon",
   },
   "cluster.nodes": {
     parse: parseNodeSelector,
@@ -131,10 +102,6 @@ export const SETTINGS = {
     parse: parseHeadroom,
     default: "none",
     help: "What stays free on each node for other jobs: `cpu=1, memory=2GB`",
-  },
-  "cluster.local-nodes": {
-    parse: parseLocalNodes,
-    help: "The nodes of the `local` cluster: `n1 cpu=4 memory=8GB; n2 cpu=2 memory=4GB disk=ssd`. Unset, this machine is one node",
   },
   "queues.type": {
     parse: oneOf(QUEUE_TYPES),
@@ -173,9 +140,9 @@ export const SETTINGS = {
   "server.tls-cert-file": { parse: parseText, help: "A PEM certificate chain, to serve HTTPS" },
   "server.tls-key-file": { parse: parseText, help: "Its PEM private key" },
   "leader.election": {
-    parse: oneOf(["auto", "file", "nomad", "postgres"]),
+    parse: oneOf(["auto", ...ELECTIONS]),
     default: "auto",
-    help: "What holds the lease and the state: `file`, `nomad`, `postgres`, or `auto` for the one that fits",
+    help: `What holds the lease and the state: ${choicesOf(ELECTIONS)}. \`auto\` takes the one that fits`,
   },
   "log.level": {
     parse: oneOf(["debug", "info", "warn", "error", "silent"]),
@@ -234,17 +201,20 @@ export const SETTINGS = {
   },
 } as const satisfies Record<string, Setting>;
 
-export type SettingKey = keyof typeof SETTINGS;
+/** The general settings by their types, and those of the back ends, which only these can interpret. */
+export type SettingValues = ValuesOf<typeof GENERAL> & Readonly<Record<string, unknown>>;
 
-export type SettingValues = {
-  readonly [Key in SettingKey]:
-    | ReturnType<(typeof SETTINGS)[Key]["parse"]>
-    | ((typeof SETTINGS)[Key] extends { default: string } ? never : undefined);
-};
+const sectionOf = (key: string): string => key.replace(/\..*/, "");
+const SECTIONS = Object.keys(GENERAL).map(sectionOf);
 
-export const SETTING_ROWS = Object.entries(SETTINGS) as [SettingKey, Setting][];
+/** Every setting, section by section. `docs/settings.md` is checked against this. */
+export const SETTING_ROWS = Object.entries<Setting>({ ...GENERAL, ...settingsOf(CLUSTERS) }).sort(
+  ([a], [b]) => SECTIONS.indexOf(sectionOf(a)) - SECTIONS.indexOf(sectionOf(b)),
+);
 
-/** From each key and alias to the key. */
-export const KEY_BY_NAME: ReadonlyMap<string, SettingKey> = new Map(
-  SETTING_ROWS.flatMap(([key, { alias }]) => (alias ? [key, alias] : [key]).map((name) => [name, key] as const)),
+/** By each key and alias. */
+export const SETTING_BY_NAME: ReadonlyMap<string, Setting & { readonly key: string }> = new Map(
+  SETTING_ROWS.flatMap(([key, setting]) =>
+    [key, setting.alias ?? key].map((name) => [name, { ...setting, key }] as const),
+  ),
 );

@@ -34,7 +34,7 @@ function setUp() {
   };
   const open = (options = {}) => {
     const cluster = new LocalCluster({ stateDir, ...options });
-    onTestFinished(() => cluster.close(0));
+    onTestFinished(() => cluster.endWorkers({ graceMs: 0 }).then(() => cluster.close()));
     return cluster;
   };
   const pidOf = (name) => waitFor(`${name} to be up`, () => Number(text(`${name}.pid`)));
@@ -163,7 +163,7 @@ describe("closing the local cluster", () => {
     const closed = cluster.close();
     await ended(cluster, "good");
     await expect(cluster.start(launch("late", UP))).rejects.toThrow(/closing/);
-    await Promise.all([cluster.close(0), closed]);
+    await Promise.all([cluster.endWorkers({ graceMs: 0 }), closed]);
     expect(text("result")).toBe("done\n");
     expect(await Promise.all(pids.map(isAlive))).toEqual([false, false]);
     expect(await workersOf(open())).toMatchObject([{ id: "slow", phase: "lost" }]);
@@ -175,7 +175,7 @@ describe("closing the local cluster", () => {
     await cluster.start(launch("spared", STUBBORN, {}, { name: "lists" }));
     await cluster.start(launch("other", STUBBORN));
     const pids = await Promise.all(["spared", "other"].map(pidOf));
-    await cluster.close(0, ["lists"]);
+    await cluster.endWorkers({ graceMs: 0, sparedPools: ["lists"] });
     expect(await Promise.all(pids.map(isAlive))).toEqual([true, false]);
     expect(await workersOf(open({ readOnly: true }))).toMatchObject([
       { id: "other", phase: "lost" },
@@ -220,8 +220,8 @@ describe("after the daemon has died", () => {
     const reader = open({ readOnly: true });
     await ended(reader, "b");
     await expect(reader.kill("a")).rejects.toThrow(/reading only/);
-    await reader.close(0);
-    await open().close(0);
+    await reader.endWorkers({ graceMs: 0 });
+    await open().endWorkers({ graceMs: 0 });
     expect(text("state/workers/b.json")).toBe(record);
     expect(await isAlive(a)).toBe(true);
     expect(await workersOf(open())).toMatchObject([{ phase: "running" }, { phase: "lost" }]);

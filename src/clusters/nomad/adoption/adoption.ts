@@ -1,18 +1,10 @@
 import { InputError, messageOf } from "../../../model/problems.js";
 import type { Template } from "../../../ports/pool-spec.js";
+import type { Adoption } from "../../backend.js";
 import { NomadApi } from "../api/api.js";
 import type { NomadConnection } from "../api/connection.js";
 import { findJob } from "../api/job.js";
 import { type Source, sourceOf, templateRef } from "../templates/template.js";
-
-/** What a service job's `worker.yml` says of it. */
-export interface Adoption {
-  readonly template: Template;
-  /** The bounds of its scaling policy. */
-  readonly min: number | undefined;
-  readonly max: number | undefined;
-  readonly killSignal: string | undefined;
-}
 
 /** Changes nothing. Throws an `InputError` for a job that cannot be adopted. */
 export async function describeAdoption(connection: NomadConnection, wanted: Template): Promise<Adoption> {
@@ -32,6 +24,7 @@ export async function describeAdoption(connection: NomadConnection, wanted: Temp
   }
   return {
     template: { job: job.ID, namespace: job.Namespace, group: group.Name, task: task.Name, adoptedCount: group.Count },
+    defaultNamespace: api.namespace,
     min: group.Scaling?.Min,
     max: group.Scaling?.Max,
     killSignal: task.KillSignal?.toUpperCase() || undefined,

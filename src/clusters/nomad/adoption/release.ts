@@ -4,6 +4,7 @@ import { counted } from "../../../model/format.js";
 import { messageOf } from "../../../model/problems.js";
 import type { ClusterWorker } from "../../../ports/cluster.js";
 import type { PoolSpec } from "../../../ports/pool-spec.js";
+import type { PoolRelease, ReleaseRequest } from "../../backend.js";
 import { isLive, readObstacles } from "../api/allocations.js";
 import { jobKey, NomadApi } from "../api/api.js";
 import type { Allocation } from "../api/replies.js";
@@ -14,15 +15,7 @@ import { AdoptedJob, inStoppingOrder } from "./handover.js";
 
 const WRITES_AT_ONCE = 8;
 
-export interface ReleaseOptions extends NomadOptions {
-  readonly intervalMs: number;
-  /** By name. Without a spec, only the pool's workers are known. */
-  readonly pools: ReadonlyMap<string, PoolSpec | undefined>;
-  /** Also the workers of pools that are not named. */
-  readonly all: boolean;
-  /** Called when a pool's progress changes. */
-  onProgress(pool: string, text: string): void;
-}
+type ReleaseOptions = NomadOptions & ReleaseRequest;
 
 /** An adopted job whose count is back. */
 interface Restored {
@@ -42,7 +35,7 @@ interface Replacements {
 }
 
 /** Hands pools back to Nomad. It keeps nothing, so running it again goes on where it was. No scaler may run them. */
-export class Release {
+export class Release implements PoolRelease {
   readonly #options: ReleaseOptions;
   readonly #api: NomadApi;
   readonly #signals: Signals;

@@ -4,17 +4,18 @@ import { plan } from "../planner/planner.js";
 import type { Pools } from "../ports/pools.js";
 import type { Status } from "../scaler/api.js";
 import { createScaler } from "../scaler/scaler.js";
-import { openCluster, openQueues, systemClock } from "./backends.js";
+import { openQueues, systemClock } from "./backends.js";
+import { openCluster } from "./cluster.js";
 import { newWorkerId } from "./worker-launch.js";
 
-const refuse = (): Promise<never> => Promise.reject(new Error("a look at the system stores nothing"));
+const refuse = (): Promise<never> => Promise.reject(new Error("a dry run stores nothing"));
 
 /** One iteration of a dry run that has no memory. Without the cluster's state there is no snapshot. */
-export async function look(
+export async function observeOnce(
   settings: Settings,
   pools: Pools,
 ): Promise<{ readonly snapshot: Snapshot | undefined; readonly status: Status }> {
-  const [cluster, queues] = [openCluster(settings, { readOnly: true }), openQueues(settings)];
+  const [cluster, queues] = [await openCluster(settings, { readOnly: true }), openQueues(settings)];
   const scaler = createScaler({
     ...{ pools, cluster, queues },
     settings: settings.scaler,
