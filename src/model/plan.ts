@@ -21,6 +21,8 @@ export type Limit =
   | "tasks"
   | "max"
   | "share"
+  | "team-max"
+  | "wait-target"
   | "no-node-fits"
   | "hysteresis"
   | "kill-budget"
@@ -43,12 +45,22 @@ export interface Outcome {
   readonly remedy: string;
 }
 
+/** What a plan does for a blocked job. */
+export interface RoomForJob {
+  readonly job: string;
+  /** The instances for which room is kept, and those of them whose room is free already. */
+  readonly instances: number;
+  readonly free: number;
+}
+
 export interface Plan {
   /** One for each pool, in the snapshot's order. */
   readonly outcomes: readonly Outcome[];
   /** One entry a worker. It may count on room that stops, or workers already draining, will free on its node. */
   readonly start: readonly Start[];
   readonly stop: readonly Stop[];
+  /** One for each of the snapshot's blocked jobs. */
+  readonly blocked?: readonly RoomForJob[] | undefined;
 }
 
 export type Planner = (snapshot: Snapshot) => Plan;

@@ -140,6 +140,8 @@ export interface JobToYieldTo {
   readonly allowedNodes?: readonly string[] | undefined;
   /** The most of the waiting instances that one node may take, where that is limited. */
   readonly maxPerNode?: number | undefined;
+  /** Pools whose workers have too high a priority to give way to it. */
+  readonly exceptPools?: readonly string[] | undefined;
 }
 
 /** The settings that a plan depends on. */

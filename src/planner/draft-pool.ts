@@ -1,5 +1,5 @@
 import { dominantShare, type Resources } from "../model/resources.js";
-import type { Node, Policy, Pool, Worker } from "../model/snapshot.js";
+import type { JobToYieldTo, Node, Policy, Pool, Worker } from "../model/snapshot.js";
 import { accepts } from "./policy/can-host.js";
 import { type Demand, demandOf, streamLoad, workersThatOutrunStartup, workersToClear } from "./policy/demand.js";
 import { workerValue } from "./policy/value.js";
@@ -10,7 +10,14 @@ export class DraftPool {
   readonly spec: Pool;
   /** Its place in the snapshot, which breaks ties. */
   readonly index: number;
-  readonly demand: Demand;
+  /** Its team's share and `max` adjust this once, before any worker is placed. */
+  demand: Demand;
+  /** Its workers in the snapshot, draining ones included. */
+  readonly workers: readonly Worker[];
+  /** Its team's `max` allows it no more than this, where that is fewer than it could use. */
+  teamLimit: number | undefined;
+  /** Set where it stands in for a blocked job, whose instances then hold room in the draft as workers would. */
+  blockedJob: JobToYieldTo | undefined;
   /** A worker's share of the cluster. */
   readonly size: number;
   /** It has a worker that holds room and will take tasks. */
@@ -33,6 +40,7 @@ export class DraftPool {
   constructor(pool: Pool, index: number, workers: readonly Worker[], policy: Policy, cluster: Resources) {
     this.spec = pool;
     this.index = index;
+    this.workers = workers;
     this.demand = demandOf(pool, workers);
     this.size = dominantShare(pool.shape, cluster) || 1;
     this.launched = workers.some(({ state }) => state !== "waiting" && state !== "draining");

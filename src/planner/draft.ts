@@ -2,6 +2,7 @@ import type { Stop } from "../model/plan.js";
 import { fits, minus, NO_RESOURCES, plus, type Resources, sum } from "../model/resources.js";
 import type { Node, Snapshot, Worker } from "../model/snapshot.js";
 import { DraftPool } from "./draft-pool.js";
+import { asPool } from "./policy/blocked-job.js";
 import { usableRoom } from "./policy/can-host.js";
 
 /** A node while a plan is being made. */
@@ -36,7 +37,18 @@ export interface Placement {
 }
 
 export type Why =
-  | { readonly kind: "first-worker" | "turn" | "force-kill" | "floor" | "share"; readonly for: DraftPool }
+  | {
+      readonly kind:
+        | "first-worker"
+        | "turn"
+        | "force-kill"
+        | "floor"
+        | "blocked-job"
+        | "team-share"
+        | "on-time"
+        | "share";
+      readonly for: DraftPool;
+    }
   | { readonly kind: "surplus" | "sooner" | "no-room" };
 
 /** The order in which workers are stopped, from those that lose the least by it. */
@@ -75,6 +87,8 @@ export class Draft {
   readonly snapshot: Snapshot;
   readonly nodes: DraftNode[];
   readonly pools: DraftPool[];
+  /** A stand-in for each blocked job. They are not among `pools`. */
+  readonly blockedJobs: DraftPool[];
   /** No worker fits in less room than this. */
   readonly smallestShape: Resources;
   /** Stops of workers that have no placement. */
@@ -96,6 +110,10 @@ export class Draft {
       );
     }
     this.pools = [...this.#poolByName.values()];
+    this.blockedJobs = (snapshot.blocked ?? []).map((job, index) => {
+      const standIn = new DraftPool(asPool(job), this.pools.length + index, [], snapshot.policy, cluster);
+      return Object.assign(standIn, { blockedJob: job });
+    });
     const least = (key: keyof Resources): number => Math.min(...snapshot.pools.map(({ shape }) => shape[key]));
     this.smallestShape = { cpu: least("cpu"), memoryMb: least("memoryMb"), gpu: 0 };
     this.nodes = snapshot.nodes.map((node) => this.#addNode(node));

@@ -1,6 +1,7 @@
 import type { Plan, Start, Stop } from "../model/plan.js";
 import type { Snapshot } from "../model/snapshot.js";
 import { Draft, isOnTurn, isPending } from "./draft.js";
+import { roomForJobs } from "./explain/blocked-jobs.js";
 import { outcomes } from "./explain/outcomes.js";
 import { startReason, stopReason } from "./explain/reasons.js";
 import { exchange } from "./phases/exchange.js";
@@ -9,21 +10,30 @@ import { fill } from "./phases/fill.js";
 import { forceKill } from "./phases/force-kill.js";
 import { placeFirstWorkers, placeFloors } from "./phases/guarantees.js";
 import { moveWaiting } from "./phases/move-waiting.js";
+import { divideTeams } from "./phases/teams.js";
 import { stopMethod } from "./policy/may-stop.js";
 import { MAX_ROUNDS } from "./tuning.js";
 
 /** Decides how many workers each pool should have, and where. Pure: the same snapshot gives the same plan. */
 export function plan(snapshot: Snapshot): Plan {
   const draft = new Draft(snapshot);
+  divideTeams(draft);
   placeExisting(draft);
   if (snapshot.gate === "open") stopSurplus(draft);
   forceKill(draft);
-  if (snapshot.gate !== "closed") {
+  if (snapshot.gate === "closed") {
+    placeFloors(draft);
+  } else {
     moveWaiting(draft);
     place(draft);
     settle(draft);
   }
-  return { outcomes: outcomes(draft), start: starts(draft), stop: stops(draft) };
+  return {
+    outcomes: outcomes(draft),
+    start: starts(draft),
+    stop: stops(draft),
+    ...(snapshot.blocked && { blocked: roomForJobs(draft) }),
+  };
 }
 
 /** Rule 5: goes on until a round changes nothing, first as this plan sees it and then as the next one would. */
@@ -50,7 +60,7 @@ function place(draft: Draft): void {
 function starts(draft: Draft): Start[] {
   return draft.nodes.flatMap(({ spec, placements }) =>
     placements
-      .filter(({ worker }) => !worker)
+      .filter(({ worker, pool }) => !worker && !pool.blockedJob)
       .map((placement) => {
         const onTurn = isOnTurn(placement);
         return {
@@ -70,7 +80,7 @@ function stops(draft: Draft): Stop[] {
     if (!worker || draft.otherStops.has(worker.id)) continue;
     all.push({
       worker: worker.id,
-      how: stopMethod(draft.snapshot.policy, worker, placement.pool.spec),
+      how: stopMethod(draft.snapshot.policy, worker, placement.pool.spec, placement.why),
       reason: stopReason(placement),
     });
   }

@@ -15,6 +15,26 @@ export const OVERDUE_AFTER_MS = 5 * 60_000;
 /** With `force-kill-after=never`, a starved pool takes its turn after this many `scale-after`. Lower switches more. */
 export const TURN_AFTER_SCALE_AFTERS = 2;
 
+// Wait targets. `npm run bench -- waits` measures the effect of a change.
+
+export const WAIT_TARGET = {
+  /** A backlog aims to have started in this part of `maxWait`. Lower is safer, and takes more from others. */
+  aim: 0.8,
+  /** A stream is sized so that this share of its tasks would be late, were its rate known. Lower idles more workers. */
+  lateShare: 0.005,
+  /** A late backlog is worked off in this part of the time that new workers take to come. Lower overshoots more. */
+  catchUp: 0.5,
+  /** A stream keeps this many standard deviations of its load beyond what it asks for. Lower restarts more workers. */
+  keepDeviations: 0.3,
+} as const;
+
+// Teams
+
+/** A share counts as reaching a worker that it misses by this part of one, so that 33% of 12 workers is 4. */
+export const SHARE_ROUNDING = 0.1;
+/** Within a team, a worker moves to another pool only if it is worth this much more there. Lower restarts more. */
+export const TEAM_SWITCH_MARGIN = 0.3;
+
 // Value
 
 /** A stream is assumed to last this long, so that a pool which cannot keep up still has a finite completion time. */

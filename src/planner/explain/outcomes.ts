@@ -8,9 +8,8 @@ import { taskCount } from "../policy/demand.js";
 import { waitsForDrain } from "../policy/drain.js";
 import { growthLimit } from "../policy/may-grow.js";
 import { turnAfterMs } from "../policy/may-stop.js";
+import { ClaimExplainer, type Verdict } from "./claims.js";
 import { backlogOf, KILL_WITHHELD } from "./reasons.js";
-
-type Verdict = Pick<Outcome, "limit" | "reason" | "remedy">;
 
 /** Says for each pool what keeps it from being larger, and what would change that. */
 export function outcomes(draft: Draft): Outcome[] {
@@ -21,10 +20,14 @@ export function outcomes(draft: Draft): Outcome[] {
       if (waits) waiting.set(placement.pool, (waiting.get(placement.pool) ?? 0) + 1);
     }
   }
+  const claims = new ClaimExplainer(draft);
   return draft.pools.map((pool) => {
     const { spec, count, demand } = pool;
-    const verdict = heldBy(pool) ?? waitingFor(pool, waiting.get(pool) ?? 0) ?? shortOf(draft, pool) ?? satisfied(pool);
-    const need = demand.held ? count : Math.max(spec.min, Math.ceil(taskCount(spec) / spec.concurrency));
+    const verdict =
+      heldBy(pool) ??
+      claims.explain(pool, waitingFor(pool, waiting.get(pool) ?? 0) ?? shortOf(draft, pool) ?? satisfied(pool));
+    const forTasks = Math.max(spec.min, Math.ceil(taskCount(spec) / spec.concurrency) + (spec.spare ?? 0));
+    const need = demand.held ? count : Math.max(forTasks, demand.onTime.get);
     return { pool: spec.name, target: count, need, ...verdict };
   });
 }
@@ -139,10 +142,11 @@ function satisfied({ spec, count, demand }: DraftPool): Verdict {
     };
   }
   const spare = count > demand.need ? "; spare workers go once the observed window has passed" : "";
+  const warm = spec.spare ? `, and keeps ${spec.spare} spare` : "";
   const min = count > 0 && count === spec.min ? `, and its min is ${spec.min}` : "";
   return {
     limit: "tasks",
-    reason: `it has ${tasks === 0 ? "no tasks" : counted(tasks, "task")}${min}${spare}`,
+    reason: `it has ${tasks === 0 ? "no tasks" : counted(tasks, "task")}${min}${warm}${spare}`,
     remedy: "It grows when tasks arrive.",
   };
 }

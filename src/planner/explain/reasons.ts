@@ -1,5 +1,5 @@
-import { counted, formatDuration } from "../../model/format.js";
-import type { Placement } from "../draft.js";
+import { counted, formatDuration, formatResources } from "../../model/format.js";
+import type { Placement, Why } from "../draft.js";
 import type { DraftPool } from "../draft-pool.js";
 import { taskCount } from "../policy/demand.js";
 import { workOffMs } from "../policy/value.js";
@@ -13,19 +13,32 @@ export function backlogOf({ spec, count }: DraftPool): string {
   return `${counted(taskCount(spec), "task")}${time}`;
 }
 
-function floorOf({ spec, demand }: DraftPool): string {
-  const workers = counted(demand.floor, "worker");
+/** The claim by which the pool gets its room, where `kind` does not say: the one that asks for the most. */
+function floorOf({ spec, demand }: DraftPool, kind?: Why["kind"]): string {
+  const { minimum, teamShare, onTime, floor } = demand;
+  const isBy = (claim: Why["kind"], count: number): boolean => kind === claim || (!kind && count === floor);
+  const isMinimum = isBy("floor", minimum);
+  if (!isMinimum && isBy("team-share", teamShare)) {
+    return `has ${counted(teamShare, "worker")} by the guaranteed share of team ${spec.team}`;
+  }
+  const workers = counted(isMinimum ? minimum : onTime.get, "worker");
   if (spec.excluded !== undefined) return "is in error mode, and tries one worker";
   if (spec.pinned !== undefined) return `is pinned at ${workers}`;
   if (demand.held) return `has unknown queue figures and a fallback of ${workers}`;
-  if (spec.dueInMs === undefined || demand.floor <= spec.min) return `has a min of ${workers}`;
+  if (isMinimum) return `has a min of ${workers}`;
+  if (spec.maxWaitMs !== undefined)
+    return `needs ${workers} to start its tasks within ${formatDuration(spec.maxWaitMs)}`;
+  if (spec.dueInMs === undefined) return `needs ${workers} to keep ${spec.spare} spare`;
   if (spec.dueInMs < spec.taskTimeMs) return `can no longer finish on time, and needs ${workers} to end soonest`;
   return `needs ${workers} to finish within ${formatDuration(spec.dueInMs)}`;
 }
 
 export function startReason({ pool, why }: Placement): string {
   const { name, starvedForMs } = pool.spec;
-  if (why?.kind === "floor" || pool.demand.held || pool.count <= pool.demand.floor) return `${name} ${floorOf(pool)}`;
+  if (why?.kind === "floor" || why?.kind === "team-share" || why?.kind === "on-time") {
+    return `${name} ${floorOf(pool, why.kind)}`;
+  }
+  if (pool.demand.held || pool.count <= pool.demand.floor) return `${name} ${floorOf(pool)}`;
   switch (why?.kind) {
     case "first-worker":
       return `${name} has ${counted(taskCount(pool.spec), "task")} and no worker`;
@@ -47,7 +60,11 @@ export function stopReason({ pool, why, node }: Placement): string {
       return `it is the turn of ${why.for.spec.name}, which has had no worker for ${starved}${withheld(why.for)}`;
     }
     case "floor":
-      return `makes room for ${why.for.spec.name}, which ${floorOf(why.for)}`;
+    case "team-share":
+    case "on-time":
+      return `makes room for ${why.for.spec.name}, which ${floorOf(why.for, why.kind)}`;
+    case "blocked-job":
+      return `gives way to ${why.for.spec.name}, another owner's job that needs ${formatResources(why.for.spec.shape)}`;
     case "share":
       return `makes room for ${why.for.spec.name} (${backlogOf(why.for)}); ${pool.spec.name} has ${backlogOf(pool)}`;
     case "sooner":
@@ -63,7 +80,9 @@ function withheld({ killWithheld }: DraftPool): string {
   return killWithheld ? `; ${KILL_WITHHELD}` : "";
 }
 
-function surplusReason({ spec, demand }: DraftPool): string {
+function surplusReason({ spec, demand, teamLimit }: DraftPool): string {
+  if (teamLimit !== undefined)
+    return `the max of team ${spec.team} leaves ${spec.name} ${counted(teamLimit, "worker")}`;
   if (spec.excluded !== undefined) return `${spec.name} is excluded: ${spec.excluded}`;
   if (spec.pinned !== undefined) return `${spec.name} is pinned at ${counted(demand.keepLimit, "worker")}`;
   if (demand.keepLimit === spec.max) return `${spec.name} is above its max of ${spec.max}`;

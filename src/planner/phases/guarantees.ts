@@ -1,7 +1,8 @@
+import TinyQueue from "tinyqueue";
 import type { Draft, DraftNode } from "../draft.js";
 import type { DraftPool } from "../draft-pool.js";
 import { lacksFirstWorker } from "../policy/may-grow.js";
-import { turnAfterMs } from "../policy/may-stop.js";
+import { isUrgent, turnAfterMs } from "../policy/may-stop.js";
 import { freeOpening, type Opening, openingOn, openings, take } from "../search/openings.js";
 import { Shortlist } from "../search/shortlist.js";
 import { RELOCATION_TRIES } from "../tuning.js";
@@ -18,24 +19,53 @@ export function placeFirstWorkers(draft: Draft): void {
   }
 }
 
-/** Raises pools to their `min`, pin or due time, a worker each in turn, so evenly where there is not room for all. */
+/** The claims that follow first workers, the strongest first: how many workers each asks for. */
+const CLAIMS = {
+  floor: ({ demand }: DraftPool) => demand.minimum,
+  "blocked-job": ({ demand }: DraftPool) => demand.minimum,
+  "team-share": ({ demand }: DraftPool) => demand.teamShare,
+  "on-time": ({ demand }: DraftPool) => demand.onTime.get,
+};
+type Guarantee = keyof typeof CLAIMS;
+
+/** Meets the claims in their order. While the gate is closed, only urgent ones are met. */
 export function placeFloors(draft: Draft): void {
-  const short = new Set(draft.pools.filter(({ count, demand }) => count < demand.floor));
+  for (const kind of Object.keys(CLAIMS) as Guarantee[]) {
+    const short = (kind === "blocked-job" ? draft.blockedJobs : draft.pools).filter(
+      (pool) => pool.count < CLAIMS[kind](pool) && (draft.snapshot.gate !== "closed" || isUrgent(pool, kind)),
+    );
+    if (short.length > 0) raise(draft, kind, short);
+  }
+}
+
+/** A worker at a time, so that pools share what there is where there is not room for all. */
+function raise(draft: Draft, kind: Guarantee, pools: DraftPool[]): void {
   const shortlists = new Map<DraftPool, Shortlist>();
   const contested = (pool: DraftPool): Opening | undefined => {
-    const find = (node: DraftNode): Opening | undefined => openingOn(draft, { kind: "floor", for: pool }, node);
+    const find = (node: DraftNode): Opening | undefined => openingOn(draft, { kind, for: pool }, node);
     const cost = (node: DraftNode): number => -(find(node)?.score ?? Number.NEGATIVE_INFINITY);
     const shortlist = shortlists.get(pool) ?? new Shortlist(draft.nodes, cost);
     shortlists.set(pool, shortlist);
     return shortlist.best(find);
   };
-  while (short.size > 0) {
-    for (const pool of short) {
-      const opening = (shortlists.has(pool) ? undefined : freeOpening(draft, pool)) ?? contested(pool);
-      if (opening) take(draft, opening, { kind: "floor", for: pool });
-      if (!opening || pool.count >= pool.demand.floor) short.delete(pool);
-    }
+  const entry = (pool: DraftPool, round: number) => ({ pool, round, order: orderOf(kind, pool, round) });
+  const short = new TinyQueue(
+    pools.map((pool) => entry(pool, 0)),
+    (a, b) => a.order - b.order || a.pool.index - b.pool.index,
+  );
+  for (let next = short.pop(); next; next = short.pop()) {
+    const { pool, round } = next;
+    const opening = (shortlists.has(pool) ? undefined : freeOpening(draft, pool)) ?? contested(pool);
+    if (!opening) continue;
+    take(draft, opening, { kind, for: pool });
+    if (pool.count < CLAIMS[kind](pool)) short.push(entry(pool, round + 1));
   }
+}
+
+/** The lowest goes next. Blocked jobs are served whole and in order, targets by weight, and the others in turn. */
+function orderOf(kind: Guarantee, pool: DraftPool, round: number): number {
+  if (kind === "blocked-job") return 0;
+  return kind === "on-time" ? ((pool.count + 1) * pool.size) / pool.spec.weight : round;
 }
 
 function takeTurn(draft: Draft, pool: DraftPool): void {

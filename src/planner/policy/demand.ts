@@ -1,5 +1,8 @@
 import type { Pool, Worker } from "../../model/snapshot.js";
 import { DUE_MARGIN, OUTRUN_PART_OF_STARTUP, STREAM_MARGIN } from "../tuning.js";
+import { type Size, sizeForWaitTarget } from "./wait-target.js";
+
+const NONE: Size = { get: 0, keep: 0 };
 
 /** How many workers a pool may have, whatever room there is. */
 export interface Demand {
@@ -7,9 +10,15 @@ export interface Demand {
   readonly held: boolean;
   /** It may have work to do, so its last worker goes only by a turn. */
   readonly active: boolean;
-  /** Workers that it gets before any pool gets more than its own floor. */
+  /** Workers that it is owed by its `min`, a pin, a fallback or a probe. */
+  readonly minimum: number;
+  /** Its part of its team's guaranteed share. */
+  readonly teamShare: number;
+  /** Workers that its wait target, `spare` or due time asks for, and keeps. */
+  readonly onTime: Size;
+  /** The largest of these three: it gets them before any pool gets a worker by the goal. */
   readonly floor: number;
-  /** Workers that its tasks could use now. Any beyond these are spare. */
+  /** Workers that its tasks could use now, warm ones included. Any beyond these are spare. */
   readonly need: number;
   /** It grows to at most this many. */
   readonly growLimit: number;
@@ -33,6 +42,7 @@ export type DemandFigures = Pick<
   | "inFlight"
   | "concurrency"
   | "min"
+  | "spare"
   | "max"
   | "fallback"
   | "paused"
@@ -56,22 +66,60 @@ export function demandOf(pool: Pool, workers: readonly Worker[]): Demand {
   // A worker that waits for room may be a probe, so it must not call for another.
   const need = workersWanted(pool, workers.filter(({ state }) => state !== "draining" && state !== "waiting").length);
   const held = pool.paused === true || pool.excluded !== undefined || (pool.pinned === undefined && isUnknown(pool));
-  if (held) return { held, active, floor: need, need, growLimit: need, keepLimit: Number.POSITIVE_INFINITY };
-  if (pool.pinned !== undefined) return { held, active, floor: need, need, growLimit: need, keepLimit: need };
+  if (held || pool.pinned !== undefined) {
+    const keepLimit = held ? Number.POSITIVE_INFINITY : need;
+    return { held, active, minimum: need, teamShare: 0, onTime: NONE, floor: need, need, growLimit: need, keepLimit };
+  }
 
   const keepLimit = workersFor(pool, Math.max(pool.peak, taskCount(pool)));
   const growLimit = workersFor(pool, taskCount(pool) - tasksOfDraining(pool, workers));
-  const floor = Math.min(growLimit, Math.max(pool.min, workersToBeOnTime(pool)));
-  return { held, active, floor, need, growLimit, keepLimit };
+  const warm = sizeToStartInTime(pool, workers);
+  const due = Math.min(growLimit, workersToBeOnTime(pool));
+  const onTime = {
+    get: Math.max(due, withinLimits(pool, warm.get)),
+    keep: Math.max(due, withinLimits(pool, warm.keep)),
+  };
+  const minimum = Math.min(growLimit, pool.min);
+  return {
+    held,
+    active,
+    minimum,
+    teamShare: 0,
+    onTime,
+    floor: Math.max(minimum, onTime.get),
+    need: Math.max(need, onTime.keep),
+    growLimit: Math.max(growLimit, onTime.get),
+    keepLimit: Math.max(keepLimit, onTime.keep),
+  };
+}
+
+/** What the pool's wait target and `spare` ask for, before any limit. */
+export function sizeToStartInTime(pool: Pool, workers: readonly Worker[]): Size {
+  const { maxWaitMs, spare = 0 } = pool;
+  if (maxWaitMs !== undefined) {
+    const up = workers.filter(({ state }) => state === "idle" || state === "busy" || state === "running").length;
+    const { get, keep } = sizeForWaitTarget(pool, maxWaitMs, up);
+    return { get: get + spare, keep: keep + spare };
+  }
+  if (spare === 0) return NONE;
+  // Under a backlog every worker is busy, so spare ones on top of those would claim the whole cluster in time.
+  const busy = pool.ready === 0 ? (pool.inFlight ?? 0) / pool.concurrency : 0;
+  const get = Math.ceil(Math.max(busy, streamLoad(pool))) + spare;
+  return { get, keep: get + Math.round(Math.sqrt(streamLoad(pool))) };
 }
 
 function isUnknown({ ready, inFlight }: DemandFigures): boolean {
   return ready === null || inFlight === null;
 }
 
-function workersFor({ concurrency, saturatedAt, min, max }: DemandFigures, tasks: number): number {
-  const useful = Math.min(Math.ceil(tasks / concurrency), saturatedAt ?? Number.POSITIVE_INFINITY);
-  return Math.min(max, Math.max(min, useful));
+function workersFor(pool: DemandFigures, tasks: number): number {
+  const { concurrency, spare = 0, min, max } = pool;
+  return Math.min(max, Math.max(min, withinLimits(pool, Math.ceil(tasks / concurrency) + spare)));
+}
+
+/** No more workers than it may have, or than get more done. */
+function withinLimits({ saturatedAt, max }: DemandFigures, workers: number): number {
+  return Math.min(workers, max, saturatedAt ?? Number.POSITIVE_INFINITY);
 }
 
 /** Tasks that draining workers will finish need no new worker. */

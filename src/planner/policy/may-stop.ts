@@ -1,6 +1,7 @@
 import type { Stop } from "../../model/plan.js";
+import { TOLERANCE } from "../../model/resources.js";
 import type { Policy, Pool, Worker } from "../../model/snapshot.js";
-import { type Draft, isOnTurn, isPending, mayBeBusy, type Placement, stopRank } from "../draft.js";
+import { type Draft, isOnTurn, isPending, mayBeBusy, type Placement, stopRank, type Why } from "../draft.js";
 import type { DraftPool } from "../draft-pool.js";
 import {
   KILL_COST_MS,
@@ -23,7 +24,10 @@ export interface Claim {
     | "turn" // a first worker for a pool that has starved: it may take another pool's last
     | "relocation" // the same, on condition that the other pool gets a worker elsewhere
     | "first-worker"
-    | "floor" // `min`, a pin or a due time
+    | "floor" // `min` or a pin
+    | "blocked-job"
+    | "team-share"
+    | "on-time" // a wait target, `spare` or a due time
     | "share" // the goal
     | "sooner"; // a worker that has room already, but has to wait for it
   /** Treat workers that hold no room yet as the next plan will, once they run. */
@@ -56,7 +60,7 @@ export function stopCost(draft: Draft, claim: Claim, placement: Placement, k: nu
   if (claim.kind === "sooner") return { tier: TIER.spare, amount: pool.size };
   if (claim.kind === "share") return lostValue(claim, placement, k);
   const waitMs = usualWaitMs(draft, claim.for) + drainMs(worker, pool);
-  return { tier: isLastWorker(pool, k) ? TIER.last : TIER.needed, amount: disturbance(placement, k) * waitMs };
+  return { tier: isLastWorker(pool, k) ? TIER.last : TIER.needed, amount: disturbance(claim, placement, k) * waitMs };
 }
 
 /** Whether the worker may be stopped at all, even as surplus. */
@@ -87,12 +91,44 @@ export function outranks(claim: Claim, placement: Placement, k: number): boolean
   if (claim.kind === "relocation") return true;
   // Only a pool that is known to have tasks may disturb a held one.
   if (claim.kind === "first-worker" && !claim.for.demand.held) return !isLastWorker(pool, k);
-  return isShared(pool, k);
+  if (claim.kind === "share") return isShared(pool, k);
+  if (claim.for.blockedJob?.exceptPools?.includes(pool.spec.name)) return false;
+  const claimed = RIGHTS[claim.kind === "first-worker" ? "floor" : claim.kind];
+  const holds = rightTo(pool, k);
+  if (claimed !== holds || holds !== RIGHTS["on-time"]) return claimed < holds;
+  // Where not all can be on time, they share by weight. Neither may end up with less than the other, or they would flap.
+  const part = (other: DraftPool, workers: number): number => (workers * other.size) / other.spec.weight;
+  return part(claim.for, claim.for.count + 1) <= part(pool, k - 1) + TOLERANCE;
+}
+
+/** The rights by which room is held or asked for, the strongest first. */
+export const RIGHTS = {
+  "first-worker": 1,
+  floor: 2,
+  "blocked-job": 3,
+  "team-share": 4,
+  "on-time": 5,
+  share: 6,
+} as const;
+
+/** The strongest right by which the pool has its `k`-th worker. */
+export function rightTo(pool: DraftPool, k: number): number {
+  const { held, minimum, teamShare, onTime } = pool.demand;
+  if (pool.blockedJob) return RIGHTS["blocked-job"];
+  if (isLastWorker(pool, k)) return RIGHTS["first-worker"];
+  if (held || k <= minimum) return RIGHTS.floor;
+  if (k <= teamShare) return RIGHTS["team-share"];
+  return k <= onTime.get ? RIGHTS["on-time"] : RIGHTS.share;
+}
+
+/** Rules 8 and 10: someone is waiting, so the claim does not wait for the gate. */
+export function isUrgent({ spec, blockedJob }: DraftPool, kind: Claim["kind"]): boolean {
+  return blockedJob !== undefined || (kind === "on-time" && spec.maxWaitMs !== undefined);
 }
 
 /** Whether the pool has its `k`-th worker by the goal alone, and by no guarantee. */
 export function isShared(pool: DraftPool, k: number): boolean {
-  return !pool.demand.held && k > pool.demand.floor && !isLastWorker(pool, k);
+  return !pool.demand.held && k > pool.demand.floor && k > pool.demand.onTime.keep && !isLastWorker(pool, k);
 }
 
 export function isLastWorker(pool: DraftPool, k: number): boolean {
@@ -104,6 +140,7 @@ function isWorthStoppingNow({ snapshot: { gate } }: Draft, claim: Claim, placeme
   const { pool, worker } = placement;
   const isIdle = worker?.state === "idle";
   if (claim.kind === "sooner") return isIdle;
+  if (isUrgent(claim.for, claim.kind)) return true;
   if (claim.kind !== "share") return gate === "open" || isPending(placement) || (isIdle && pool.isSpare(k));
   if (pool.isOverdue(worker)) return false;
   if (isPending(placement) && !claim.asIfLaunched) return true;
@@ -125,11 +162,12 @@ function lostValue(claim: Claim, placement: Placement, k: number): StopCost {
 }
 
 /** The worker's share of the cluster, weighted by how much its pool would miss it. */
-export function disturbance(placement: Placement, k: number): number {
+export function disturbance(claim: Claim, placement: Placement, k: number): number {
   const { pool } = placement;
   if (isLastWorker(pool, k)) return pool.size;
   const missed = !isShared(pool, k) ? MISSED.guaranteed : pool.isSpare(k) ? MISSED.spare : MISSED.needed;
-  return missed * (1 + stopRank(placement) + 1 / k) * pool.size;
+  // A blocked job takes as few workers as it can, so there each counts the same.
+  return missed * (1 + stopRank(placement) + 1 / k) * (claim.for.blockedJob ? claim.for : pool).size;
 }
 
 /** What a pool waits for a new worker even where nobody has to drain. It is above zero, since costs are scaled by it. */
@@ -147,7 +185,13 @@ function mayInterrupt(worker: Worker, pool: Pool | undefined): boolean {
   return pool?.interruptible === true && !worker.onTurn;
 }
 
-export function stopMethod({ supervisor }: Policy, worker: Worker, pool: Pool | undefined): Stop["how"] {
+/** No task is cut short for a wait target, `spare`, a team's share or a blocked job, whatever the supervisor. */
+export function stopMethod({ supervisor }: Policy, worker: Worker, pool: Pool | undefined, why?: Why): Stop["how"] {
+  if (why && "for" in why) {
+    const { blockedJob, spec } = why.for;
+    const isForWarmWorker = why.kind === "on-time" && spec.dueInMs === undefined;
+    if (blockedJob || spec.maxWaitMs !== undefined || isForWarmWorker || why.kind === "team-share") return "pill";
+  }
   return supervisor === "direct" && mayInterrupt(worker, pool) ? "kill" : "pill";
 }
 

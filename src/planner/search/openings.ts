@@ -44,8 +44,8 @@ export function openingOn(draft: Draft, claim: Claim, node: DraftNode): Opening 
   let others = 0;
   for (const [index, victim] of victims.entries()) {
     const k = ordinal(victim, victims.slice(0, index));
-    if (isLastWorker(victim.pool, k)) lastWorkers += disturbance(victim, k);
-    else others += disturbance(victim, k);
+    if (isLastWorker(victim.pool, k)) lastWorkers += disturbance(claim, victim, k);
+    else others += disturbance(claim, victim, k);
   }
   const waitMs = usualWaitMs(draft, pool) + delayMs(draft, node, pool.spec.shape, victims);
   return { node, victims, lastWorkersCost: lastWorkers * waitMs, score: -(others + pool.size) * waitMs };

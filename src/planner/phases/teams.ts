@@ -1,0 +1,127 @@
+import TinyQueue from "tinyqueue";
+import { countFitting, fits, minus, type Resources, times } from "../../model/resources.js";
+import type { Draft } from "../draft.js";
+import type { DraftPool } from "../draft-pool.js";
+import { accepts, usableRoom } from "../policy/can-host.js";
+import { RIGHTS, rightTo, turnAfterMs } from "../policy/may-stop.js";
+import { usableCluster } from "../policy/usable-cluster.js";
+import { SHARE_ROUNDING, TEAM_SWITCH_MARGIN } from "../tuning.js";
+
+/**
+ * Rule 9: divides each team's `max` and share among its pools, as limits and floors of their own. The later phases then
+ * keep both without knowing of teams.
+ */
+export function divideTeams(draft: Draft): void {
+  const { nodes, workers, policy } = draft.snapshot;
+  if (!policy.teams?.length) return;
+  const cluster = usableCluster(nodes, workers);
+  for (const { name, share, max } of policy.teams) {
+    const members = draft.pools.filter(({ spec }) => spec.team === name).map((pool) => memberOf(draft, pool));
+    if (max < 1) {
+      const parts = divide(draft, members, times(cluster, max), 0, mostWithinMax);
+      for (const [{ pool, hostable }, part] of parts)
+        if (part < Math.min(hostable, pool.demand.keepLimit)) limit(pool, part);
+    }
+    if (share > 0) {
+      const parts = divide(draft, members, times(cluster, share), SHARE_ROUNDING, mostWithinShare);
+      for (const [{ pool }, part] of parts) guarantee(pool, part);
+    }
+  }
+}
+
+interface Member {
+  readonly pool: DraftPool;
+  /** Its workers that are not leaving. */
+  readonly staying: number;
+  /** The most workers that the cluster could hold of it. A part beyond that would be lost to the whole team. */
+  readonly hostable: number;
+}
+
+function memberOf({ snapshot }: Draft, pool: DraftPool): Member {
+  const { spec } = pool;
+  const staying = pool.workers.filter(({ state }) => state !== "draining").length;
+  let hostable = 0;
+  for (const node of snapshot.nodes) {
+    if (!accepts(node, spec)) continue;
+    hostable += Math.min(countFitting(spec.shape, usableRoom(node)), spec.maxPerNode ?? Number.POSITIVE_INFINITY);
+  }
+  return { pool, staying, hostable: Math.max(hostable, staying) };
+}
+
+const mostWithinMax = ({ pool: { demand }, staying }: Member): number =>
+  Math.max(demand.growLimit, Math.min(staying, demand.keepLimit));
+
+/** A share is for work: what its tasks cannot use is lent. */
+const mostWithinShare = ({ pool: { demand } }: Member): number => demand.growLimit;
+
+function limit(pool: DraftPool, most: number): void {
+  const { demand } = pool;
+  const within = (workers: number): number => Math.min(workers, most);
+  if (most < demand.growLimit || pool.workers.length > most) pool.teamLimit = most;
+  pool.demand = {
+    ...demand,
+    minimum: within(demand.minimum),
+    onTime: { get: within(demand.onTime.get), keep: within(demand.onTime.keep) },
+    floor: within(demand.floor),
+    growLimit: within(demand.growLimit),
+    keepLimit: demand.held ? demand.keepLimit : most,
+  };
+}
+
+function guarantee(pool: DraftPool, part: number): void {
+  const { demand } = pool;
+  if (!demand.held) pool.demand = { ...demand, teamShare: part, floor: Math.max(demand.floor, part) };
+}
+
+/** Hands out `room` a worker at a time, in the order of claims and then by value. */
+function divide(
+  draft: Draft,
+  members: readonly Member[],
+  room: Resources,
+  rounding: number,
+  mostOf: (member: Member) => number,
+): Map<Member, number> {
+  const parts = new Map(members.map((member) => [member, 0]));
+  const queue = new TinyQueue<Bid>([], (a, b) => a.right - b.right || b.worth - a.worth || a.index - b.index);
+  const bid = (member: Member, k: number): void => {
+    const most = Math.max(Math.min(mostOf(member), member.hostable), member.pool.demand.held ? member.staying : 0);
+    if (k <= most) queue.push(bidFor(draft, member, k));
+  };
+  for (const member of members) bid(member, 1);
+  let left = room;
+  for (let next = queue.pop(); next; next = queue.pop()) {
+    const { member, k } = next;
+    const { shape } = member.pool.spec;
+    if (!fits(times(shape, 1 - rounding), left)) continue;
+    left = minus(left, shape);
+    parts.set(member, k);
+    bid(member, k + 1);
+  }
+  return parts;
+}
+
+/** A pool's request for its `k`-th worker. The lowest right wins, and then the highest worth. */
+interface Bid {
+  readonly member: Member;
+  readonly index: number;
+  readonly k: number;
+  readonly right: number;
+  readonly worth: number;
+}
+
+/** Before every right: a worker that cannot be stopped now takes up its team's room whatever else is claimed. */
+const IMMOVABLE = 0;
+
+function bidFor({ snapshot: { gate, policy } }: Draft, member: Member, k: number): Bid {
+  const { pool, staying } = member;
+  const exists = k <= staying;
+  const right = exists && (gate !== "open" || pool.demand.held) ? IMMOVABLE : rightTo(pool, k);
+  const bid = (worth: number): Bid => ({ member, index: pool.index, k, right, worth });
+  if (right === RIGHTS["first-worker"]) {
+    // Where not all first workers fit, a pool keeps its own until another is due a turn.
+    const { starvedForMs } = pool.spec;
+    return bid(exists ? turnAfterMs(policy) : starvedForMs);
+  }
+  const margin = exists ? 1 + TEAM_SWITCH_MARGIN : 1;
+  return bid(margin * (right === RIGHTS.share ? pool.value(k) / pool.size : pool.spec.weight / (k * pool.size)));
+}
