@@ -12,6 +12,8 @@ export const LIMIT_NAMES: Record<PoolStatus["limit"], string> = {
   tasks: "its tasks",
   max: "its max",
   share: "its share",
+  "team-max": "its team's max",
+  "wait-target": "its wait target",
   "no-node-fits": "no node that fits",
   hysteresis: "hysteresis",
   "kill-budget": "the kill budget",
