@@ -43,7 +43,7 @@ function memberOf({ snapshot }: Draft, pool: DraftPool): Member {
   let hostable = 0;
   for (const node of snapshot.nodes) {
     if (!accepts(node, spec)) continue;
-    hostable += Math.min(countFitting(spec.shape, usableRoom(node)), spec.maxPerNode ?? Number.POSITIVE_INFINITY);
+    hostable += countFitting(spec.shape, usableRoom(node));
   }
   return { pool, staying, hostable: Math.max(hostable, staying) };
 }
