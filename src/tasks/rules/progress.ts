@@ -1,11 +1,11 @@
 import { counted, formatDuration } from "../../model/format.js";
-import { isRunning } from "./attempts.js";
+import { isRunning, meanTaskMs } from "./attempts.js";
 import type { Batch } from "./batch.js";
 import type { BatchRecord } from "./model.js";
 import type { BatchProgress, BatchWarning, Straggler } from "./status.js";
 
-const MOST_STRAGGLERS = 10;
-const LEAST_PACE_SAMPLES = 8;
+const MAX_STRAGGLERS = 10;
+const MIN_PACE_SAMPLES = 8;
 
 export function progressOf(batch: Batch, nowMs: number): BatchProgress {
   const { record, tasks, state } = batch;
@@ -18,6 +18,7 @@ export function progressOf(batch: Batch, nowMs: number): BatchProgress {
   const unfinished = unfinishedOf(batch);
   const blocked = state === "cancelled" ? 0 : unfinished - batch.ready - tasks.assigned.size;
   const timeLeftMs = timeLeftOf(batch, nowMs);
+  const meanMs = meanTaskMs(record);
   return {
     id,
     name: record.name ?? null,
@@ -32,7 +33,7 @@ export function progressOf(batch: Batch, nowMs: number): BatchProgress {
     failed: tasks.failed.size,
     discarded,
     speculated,
-    meanTimeMs: done > 0 ? Math.round(record.doneMs / done) : null,
+    meanTimeMs: meanMs === undefined ? null : Math.round(meanMs),
     timeLeftMs,
     createdAtMs,
     endedAtMs: record.endedAtMs ?? null,
@@ -52,9 +53,10 @@ function timeLeftOf(batch: Batch, nowMs: number): number | null {
   const { earlierStage, record } = batch;
   const ownMs = ownTimeLeftOf(batch, nowMs);
   const inputMs = batch.state === "running" && earlierStage ? timeLeftOf(earlierStage, nowMs) : null;
+  const meanMs = meanTaskMs(record);
   // Until one of its own packages is done, nothing says how much longer than its input it takes.
-  if (!inputMs || record.done === 0) return ownMs;
-  return Math.max(ownMs ?? 0, inputMs + Math.round(record.doneMs / record.done));
+  if (!inputMs || meanMs === undefined) return ownMs;
+  return Math.max(ownMs ?? 0, inputMs + Math.round(meanMs));
 }
 
 /** At the present number of workers. */
@@ -62,22 +64,23 @@ function ownTimeLeftOf(batch: Batch, nowMs: number): number | null {
   const agesMs = [...batch.held]
     .filter(({ attempt }) => isRunning(attempt))
     .map(({ attempt }) => nowMs - attempt.startedAtMs);
-  if (agesMs.length === 0 || batch.record.done === 0) return null;
-  const meanMs = batch.record.doneMs / batch.record.done;
+  const meanMs = meanTaskMs(batch.record);
+  if (agesMs.length === 0 || meanMs === undefined) return null;
   const spentMs = agesMs.reduce((sum, ageMs) => sum + Math.min(ageMs, meanMs), 0);
   // When all that is left has outrun the mean, nothing is known of its end.
   return Math.round((unfinishedOf(batch) * meanMs - spentMs) / agesMs.length) || null;
 }
 
 function stragglersOf({ record, held }: Batch, nowMs: number): Straggler[] {
-  if (record.done === 0) return [];
+  const meanMs = meanTaskMs(record);
+  if (meanMs === undefined) return [];
   const { minTimeMs, multiplier } = record.rules.speculation;
-  const usualMs = Math.max(record.doneMs / record.done, minTimeMs) * multiplier;
+  const usualMs = Math.max(meanMs, minTimeMs) * multiplier;
   return [...held]
     .filter(
       ({ attempt }) => attempt.standing === "late" || (isRunning(attempt) && nowMs - attempt.startedAtMs > usualMs),
     )
-    .slice(0, MOST_STRAGGLERS)
+    .slice(0, MAX_STRAGGLERS)
     .map(({ task, attempt: { number, worker, node, startedAtMs } }) => ({
       package: task.number,
       attempt: number,
@@ -87,9 +90,10 @@ function stragglersOf({ record, held }: Batch, nowMs: number): Straggler[] {
     }));
 }
 
-function shortDeadline({ rules, missedDeadlines, done, doneMs, total }: BatchRecord): BatchWarning[] {
+function shortDeadline(record: BatchRecord): BatchWarning[] {
+  const { rules, missedDeadlines, done, total } = record;
   const usuallyMissed = missedDeadlines >= Math.min(2, total) && missedDeadlines > done;
-  if (!usuallyMissed && !(done > 0 && doneMs / done > rules.deadlineMs)) return [];
+  if (!usuallyMissed && (meanTaskMs(record) ?? 0) <= rules.deadlineMs) return [];
   const message =
     `the deadline of ${formatDuration(rules.deadlineMs)} is below the usual task time: ` +
     `${counted(missedDeadlines, "package")} missed it. Raise tasks.deadline, or make the packages smaller`;
@@ -98,7 +102,7 @@ function shortDeadline({ rules, missedDeadlines, done, doneMs, total }: BatchRec
 
 function noMoreThroughput({ paces }: BatchRecord): BatchWarning[] {
   const levels = Object.values(paces)
-    .filter(({ done, totalMs }) => done >= LEAST_PACE_SAMPLES && totalMs > 0)
+    .filter(({ done, totalMs }) => done >= MIN_PACE_SAMPLES && totalMs > 0)
     .map(({ done, totalMs, totalRunning }) => ({ running: totalRunning / done, tasksPerMs: totalRunning / totalMs }));
   const most = levels.at(-1);
   const fewer = most && levels.find((it) => it.running * 1.5 <= most.running && it.tasksPerMs * 1.1 >= most.tasksPerMs);
