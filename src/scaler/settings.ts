@@ -1,6 +1,9 @@
 import type { Resources } from "../model/resources.js";
 import type { Labels, Policy } from "../model/snapshot.js";
 
+/** Which blocked jobs get room. `services` leaves out batch jobs of just our workers' priority. */
+export const YIELD_RULES = ["services", "all", "none"] as const;
+
 /** The settings that the scaler depends on. */
 export interface ScalerSettings extends Policy {
   readonly intervalMs: number;
@@ -13,6 +16,13 @@ export interface ScalerSettings extends Policy {
   /** A node is used if it has all of `labels` and, where `names` has any, its id or name is among them. */
   readonly nodes: { readonly names: readonly string[]; readonly labels: Labels };
   readonly headroom: Resources;
+  readonly yieldTo: (typeof YIELD_RULES)[number];
+}
+
+/** The part of the settings that a snapshot holds. */
+export function policyOf(settings: ScalerSettings): Policy {
+  const { goal, supervisor, scaleAfterMs, forceKillAfterMs, teams, consolidate } = settings;
+  return { goal, supervisor, scaleAfterMs, forceKillAfterMs, teams, consolidate };
 }
 
 export const DEFAULT_SCALER_SETTINGS: ScalerSettings = {
@@ -27,4 +37,7 @@ export const DEFAULT_SCALER_SETTINGS: ScalerSettings = {
   maxDurationMs: 12 * 3_600_000,
   nodes: { names: [], labels: {} },
   headroom: { cpu: 0, memoryMb: 0, gpu: 0 },
+  yieldTo: "services",
+  consolidate: false,
+  teams: [],
 };

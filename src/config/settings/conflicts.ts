@@ -2,6 +2,7 @@ import { CLUSTERS } from "../../clusters/registry.js";
 import { isLoopback } from "../parsing/loopback.js";
 import { sourceUrlProblem } from "../pools/queue-source.js";
 import { type Choice, type Conflict, checkChoice } from "./backend-choice.js";
+import { teamConflicts, teamsIn } from "./teams.js";
 import type { Evaluated } from "./values.js";
 
 export const isPostgresUrl = (store: string | undefined): boolean => /^postgres(ql)?:\/\//i.test(store ?? "");
@@ -12,7 +13,7 @@ const CHOICES: readonly Choice[] = [{ typeKey: "cluster.type", registry: CLUSTER
 export function conflictsIn(evaluated: Evaluated): { conflicts: Conflict[]; warnings: string[] } {
   const { values, given, wrong } = evaluated;
   const choices = CHOICES.map((choice) => checkChoice(choice, evaluated));
-  const conflicts = choices.flatMap((choice) => choice.conflicts);
+  const conflicts = [...choices.flatMap((choice) => choice.conflicts), ...teamConflicts(teamsIn(values))];
   const refuse = (key: string, cause: string, other?: string): void => void conflicts.push({ key, cause, other });
   const needs = (key: string, other: string): void => {
     if (given.has(key) && !given.has(other)) refuse(key, `needs ${other}`, other);

@@ -14,6 +14,7 @@ import {
   plainAssignments,
 } from "./sources.js";
 import type { SettingValues } from "./table.js";
+import { teamsIn } from "./teams.js";
 import { evaluate } from "./values.js";
 
 /** Paths are absolute. URLs and tokens are secrets, so never log or serve this. */
@@ -66,6 +67,9 @@ function scalerSettings(values: SettingValues): ScalerSettings {
     maxDurationMs: values["tasks.max-duration"],
     nodes: values["cluster.nodes"],
     headroom: values["cluster.headroom"],
+    yieldTo: values["cluster.yield-to"],
+    consolidate: values["scaling.consolidate"],
+    teams: teamsIn(values),
   };
 }
 

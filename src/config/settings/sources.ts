@@ -4,6 +4,7 @@ import { InputError } from "../../model/problems.js";
 import { nearest } from "../parsing/nearest.js";
 import { MEGABYTE, readTextFile } from "../parsing/text-file.js";
 import { SETTING_BY_NAME } from "./table.js";
+import { teamKeyOfVariable } from "./teams.js";
 
 /** One `key=value`, as it was written. */
 export interface Assignment {
@@ -70,10 +71,10 @@ const nearestVariable = (variable: string): string => nearest(variable, [...NAME
 
 export function environmentAssignments(env: NodeJS.ProcessEnv): Assignment[] {
   return Object.entries(env).flatMap(([variable, text = ""]) => {
-    const isKnown = NAME_BY_VARIABLE.has(variable);
-    if (!isKnown && !isMisspeltSetting(variable)) return [];
-    const name = NAME_BY_VARIABLE.get(isKnown ? variable : nearestVariable(variable)) ?? variable;
-    const misspelling = isKnown
+    const known = teamKeyOfVariable(variable) ?? NAME_BY_VARIABLE.get(variable);
+    if (!known && !isMisspeltSetting(variable)) return [];
+    const name = known ?? NAME_BY_VARIABLE.get(nearestVariable(variable)) ?? variable;
+    const misspelling = known
       ? undefined
       : `the variable ${variable} is not a setting; did you mean ${variableOf(name)}?`;
     return [{ name, text, source: "the environment", place: variable, misspelling }];

@@ -4,6 +4,7 @@ import { InputError } from "../../model/problems.js";
 import { GOALS, SUPERVISORS } from "../../model/snapshot.js";
 import { parseDuration, parseNumber, parsePercent } from "../../model/units.js";
 import { QUEUE_TYPES, REDIS_KINDS } from "../../ports/pool-spec.js";
+import { YIELD_RULES } from "../../scaler/settings.js";
 import {
   between,
   listOf,
@@ -22,7 +23,8 @@ import {
 import { choicesOf, type Setting, settingsOf, type ValuesOf } from "./declaration.js";
 import { parseHeadroom, parseNodeSelector } from "./nodes.js";
 
-function parseBudget(text: string): number {
+/** A bare 0.5 could be half or half a percent. */
+function parseShare(text: string): number {
   const percent = between(0, 100, parsePercent)(text);
   if (percent > 0 && !text.endsWith("%")) throw new InputError(`"${text}" needs a unit, such as ${text}%`);
   return percent / 100;
@@ -69,7 +71,7 @@ const GENERAL = {
     help: "How long a pool with tasks goes without a worker before others are killed for it, or `never`",
   },
   "scaling.force-kill-budget": {
-    parse: orInfinite("unlimited", parseBudget),
+    parse: orInfinite("unlimited", parseShare),
     default: "0.5%",
     help: "The share of all work that force kills may waste, or `unlimited`",
   },
@@ -83,6 +85,16 @@ const GENERAL = {
     default: "5m",
     help: "A pool keeps the workers that its peak task count in this window needs",
   },
+  "scaling.consolidate": {
+    parse: parseBoolean,
+    default: "false",
+    help: "Whether idle workers are moved so that whole nodes fall empty",
+  },
+  "teams.NAME.share": {
+    parse: parseShare,
+    help: "The part of the cluster that a team is guaranteed while it has work",
+  },
+  "teams.NAME.max": { parse: parseShare, help: "The largest part of the cluster that a team may use" },
   "cluster.type": {
     parse: oneOf(CLUSTER_TYPES),
     default: DEFAULT_CLUSTER_TYPE,
@@ -97,6 +109,11 @@ const GENERAL = {
     parse: parseNodeSelector,
     default: "all",
     help: "The nodes to use, by name and by label: `n1, n2` or `disk=ssd`",
+  },
+  "cluster.yield-to": {
+    parse: oneOf(YIELD_RULES),
+    default: "services",
+    help: "Which of other owners' blocked jobs our workers give way to: `services`, `all` or `none`",
   },
   "cluster.headroom": {
     parse: parseHeadroom,

@@ -6,6 +6,7 @@ import { parseText, ungrouped } from "../parsing/values.js";
 import type { Setting } from "./declaration.js";
 import type { Assignment } from "./sources.js";
 import { SETTING_BY_NAME, SETTING_ROWS, type SettingValues } from "./table.js";
+import { teamKey } from "./teams.js";
 
 export interface Evaluated {
   /** A value that is missing or wrong has its default here, so that other problems can still be found. */
@@ -49,7 +50,8 @@ export function evaluate(assignments: readonly Assignment[]): Evaluated {
   const warnings: string[] = [];
   for (const assignment of assignments) {
     const { name, place, source, misspelling } = assignment;
-    const setting = SETTING_BY_NAME.get(name);
+    const team = teamKey(name);
+    const setting = SETTING_BY_NAME.get(team?.row ?? name);
     if (setting === undefined && isForeignKey(name)) {
       warnings.push(`${place}: ${name} is not used by Poolwright`);
       continue;
@@ -59,7 +61,7 @@ export function evaluate(assignments: readonly Assignment[]): Evaluated {
       misspelt.add(nearest(name, NAMES));
       continue;
     }
-    const { key } = setting;
+    const { key } = team ?? setting;
     try {
       const value = parsed(key, setting, assignment);
       const earlier = given.get(key);
