@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import type { Highs } from "highs";
-import { canHost, usableRoom } from "../../src/planner/policy/can-host.js";
+import { canHost, mostPerNode, usableRoom } from "../../src/planner/policy/can-host.js";
 import { allNodes, type Scenario, type ScenarioNode } from "../scenario/scenario.js";
 import { listFillings } from "./fillings.js";
 import { linearProgram, type NodeKind, type Period } from "./program.js";
@@ -113,6 +113,7 @@ function nodeKinds(scenario: Scenario, periodCount: number): Map<ScenarioNode, N
       usableRoom(node),
       pools.map(({ shape }) => shape),
       limit,
+      pools.map((pool) => mostPerNode(node, pool)),
     );
     kinds.set(key, { room: usableRoom(node), slowdown: node.slowdown, pools, fillings });
   }

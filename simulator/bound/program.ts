@@ -88,6 +88,7 @@ function shareNodes(
         count,
       );
   }
-  for (const [index, { shape }] of pools.entries()) atMost([[1, name(index)]], count * countFitting(shape, room));
+  for (const [index, { shape, maxPerNode = Number.POSITIVE_INFINITY }] of pools.entries())
+    atMost([[1, name(index)]], count * Math.min(maxPerNode, countFitting(shape, room)));
   return pools.map((pool, index) => [pool, 1, name(index)]);
 }

@@ -1,6 +1,6 @@
 import { dominantShare, fits, minus, plus, type Resources, sum, TOLERANCE } from "../../src/model/resources.js";
 import { accepts, usableRoom } from "../../src/planner/policy/can-host.js";
-import { fullestNode } from "../hosting.js";
+import { hasPlaceOn } from "../hosting.js";
 import type { Strategy } from "../strategies/strategy.js";
 import type { WorldNode, WorldWorker } from "../world/state.js";
 import { idleFirst, KEDA_TUNED, kedaController } from "./keda.js";
@@ -44,9 +44,14 @@ class FairOrchestrator extends Orchestrator {
     return { cpu: Math.min(cpu, free.cpu), memoryMb: Math.min(memoryMb, free.memoryMb), gpu: Math.min(gpu, free.gpu) };
   }
 
+  protected override hasPlaceOn(node: WorldNode, deployment: Deployment): boolean {
+    if (deployment.pool.spec.maxPerNode === undefined) return true;
+    return hasPlaceOn(node, deployment.pool, this.claimsOf(deployment).filter((other) => other === node).length);
+  }
+
   protected override admit(deployment: Deployment): boolean {
     const claims = this.claimsOf(deployment);
-    const free = fullestNode(this.world.nodes.values(), deployment.pool.spec, (node) => this.roomOn(node));
+    const free = this.freeNodeFor(deployment);
     if (free) {
       this.place(deployment, free);
       this.reserve(free, deployment);
@@ -76,7 +81,8 @@ class FairOrchestrator extends Orchestrator {
     const busy = (victims: WorldWorker[]): number => victims.filter(({ attempts }) => attempts.length > 0).length;
     let best: { node: WorldNode; victims: WorldWorker[] } | undefined;
     for (const node of this.world.nodes.values()) {
-      const victims = accepts(node.spec, claimant.pool.spec) ? this.victimsOn(node, claimant) : undefined;
+      const mayUse = accepts(node.spec, claimant.pool.spec) && this.hasPlaceOn(node, claimant);
+      const victims = mayUse ? this.victimsOn(node, claimant) : undefined;
       if (!victims) continue;
       if (!best || (busy(victims) - busy(best.victims) || victims.length - best.victims.length) < 0)
         best = { node, victims };

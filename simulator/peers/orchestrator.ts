@@ -1,5 +1,5 @@
 import type { Resources } from "../../src/model/resources.js";
-import { clusterFit, fullestNode } from "../hosting.js";
+import { clusterFit, fullestNode, hasPlaceOn } from "../hosting.js";
 import type { WorldNode, WorldPool, WorldWorker } from "../world/state.js";
 import type { World } from "../world/world.js";
 
@@ -79,9 +79,22 @@ export class Orchestrator {
 
   /** Finds room for one pending worker, and says whether it did. */
   protected admit(deployment: Deployment): boolean {
-    const node = fullestNode(this.world.nodes.values(), deployment.pool.spec, (node) => this.roomOn(node));
+    const node = this.freeNodeFor(deployment);
     if (node) this.place(deployment, node);
     return node !== undefined;
+  }
+
+  protected freeNodeFor(deployment: Deployment): WorldNode | undefined {
+    return fullestNode(
+      this.world.nodes.values(),
+      deployment.pool.spec,
+      (node) => this.roomOn(node),
+      (node) => this.hasPlaceOn(node, deployment),
+    );
+  }
+
+  protected hasPlaceOn(node: WorldNode, { pool }: Deployment): boolean {
+    return hasPlaceOn(node, pool);
   }
 
   protected roomOn(node: WorldNode): Resources {

@@ -1,7 +1,7 @@
 import { dominantShare, fits, minus, type Resources, sum } from "../../src/model/resources.js";
 import type { Node } from "../../src/model/snapshot.js";
-import { usableRoom } from "../../src/planner/policy/can-host.js";
-import { fullestNode } from "../hosting.js";
+import { mostPerNode, usableRoom } from "../../src/planner/policy/can-host.js";
+import { fullestNode, hasPlaceOn } from "../hosting.js";
 import { SimulatedQueues } from "../ports/queues.js";
 import type { Controller, Strategy, StrategySetup } from "../strategies/strategy.js";
 import type { WorldPool } from "../world/state.js";
@@ -18,7 +18,9 @@ function split(nodes: readonly Node[], pools: readonly WorldPool[], total: Resou
     count === 0 ? -2 : count < spec.min ? -1 : (count * dominantShare(spec.shape, total)) / spec.weight;
   while (growing.size > 0) {
     const [pool, count] = [...growing].reduce((a, b) => (share(b) < share(a) ? b : a));
-    const bin = count < pool.spec.max ? fullestNode(bins, pool.spec, ({ room }) => room) : undefined;
+    const hasPlace = ({ spec, workers }: (typeof bins)[number]): boolean =>
+      workers.filter((other) => other === pool).length < mostPerNode(spec, pool.spec);
+    const bin = count < pool.spec.max ? fullestNode(bins, pool.spec, ({ room }) => room, hasPlace) : undefined;
     if (bin) {
       bin.room = minus(bin.room, pool.spec.shape);
       bin.workers.push(pool);
@@ -88,7 +90,8 @@ class FixedSplit implements Controller {
         else this.world.pill(worker);
       }
       for (const pool of missing) {
-        if (node.spec.eligible && fits(pool.spec.shape, node.free)) this.world.place(`w${++this.placed}`, pool, node);
+        if (node.spec.eligible && fits(pool.spec.shape, node.free) && hasPlaceOn(node, pool))
+          this.world.place(`w${++this.placed}`, pool, node);
       }
     }
   }

@@ -1,8 +1,8 @@
 import type { Plan, Start, Stop } from "../../src/model/plan.js";
-import { dominantShare, fits, minus, plus, type Resources, sum, times } from "../../src/model/resources.js";
+import { dominantShare, fits, minus, type Resources, sum, times } from "../../src/model/resources.js";
 import type { Node, Pool, Snapshot, Worker, WorkerState } from "../../src/model/snapshot.js";
 import { plan } from "../../src/planner/planner.js";
-import { usableRoom } from "../../src/planner/policy/can-host.js";
+import { mostPerNode, usableRoom } from "../../src/planner/policy/can-host.js";
 import { clusterFit, fullestNode } from "../hosting.js";
 import { scalerStrategy } from "../strategies/poolwright.js";
 
@@ -13,6 +13,8 @@ interface Bin {
   readonly spec: Node;
   /** Free, or draining. */
   room: Resources;
+  /** By pool, the workers that it keeps or gets. */
+  readonly counts: Map<string, number>;
 }
 
 /** Shares the cluster's totals in proportion to each pool's work, whatever the nodes' shapes. */
@@ -78,21 +80,21 @@ class Packing {
     private readonly workers: readonly Worker[],
     private readonly total: Resources,
   ) {
-    this.bins = new Map(nodes.map((spec) => [spec.id, { spec, room: usableRoom(spec) }]));
-    for (const { node, shape } of workers) this.give(node, times(shape, -1));
+    this.bins = new Map(nodes.map((spec) => [spec.id, { spec, room: usableRoom(spec), counts: new Map() }]));
+    for (const { node, pool, shape } of workers) this.add(node, pool, shape, 1);
   }
 
   /** Drops the pool's waiting workers, and stops those above its share. */
   trim(pool: Pool, share: number, forcedStarts: readonly Start[]): void {
     const own = this.workers.filter((worker) => worker.pool === pool.name);
     const forced = forcedStarts.filter((start) => start.pool === pool.name);
-    for (const { node } of forced) this.give(node, times(pool.shape, -1));
+    for (const { node } of forced) this.add(node, pool.name, pool.shape, 1);
     let count = own.length + forced.length;
     const stoppable = own.filter(({ onTurn }) => !onTurn || share === 0);
     for (const worker of stoppable.sort((a, b) => STOP_ORDER.indexOf(a.state) - STOP_ORDER.indexOf(b.state))) {
       if (worker.state !== "waiting" && count <= share) break;
       this.stops.push(worker);
-      this.give(worker.node, worker.shape);
+      this.add(worker.node, pool.name, worker.shape, -1);
       count--;
     }
     for (; count < share; count++) this.missing.push({ pool, isFirst: count === 0 });
@@ -104,10 +106,11 @@ class Packing {
     for (const { pool } of this.missing.sort(
       (a, b) => Number(b.isFirst) - Number(a.isFirst) || size(b.pool) - size(a.pool),
     )) {
-      const bin = fullestNode(this.bins.values(), pool, ({ room }) => room);
+      const hasPlace = ({ spec, counts }: Bin): boolean => (counts.get(pool.name) ?? 0) < mostPerNode(spec, pool);
+      const bin = fullestNode(this.bins.values(), pool, ({ room }) => room, hasPlace);
       if (!bin) continue;
-      bin.room = minus(bin.room, pool.shape);
       const node = bin.spec.id;
+      this.add(node, pool.name, pool.shape, 1);
       const again = this.stops.findIndex(
         (worker) => worker.state === "waiting" && worker.pool === pool.name && worker.node === node,
       );
@@ -116,9 +119,11 @@ class Packing {
     }
   }
 
-  private give(node: string, room: Resources): void {
+  private add(node: string, pool: string, shape: Resources, workers: number): void {
     const bin = this.bins.get(node);
-    if (bin) bin.room = plus(bin.room, room);
+    if (!bin) return;
+    bin.room = minus(bin.room, times(shape, workers));
+    bin.counts.set(pool, (bin.counts.get(pool) ?? 0) + workers);
   }
 }
 

@@ -2,6 +2,7 @@ import type { Problem } from "../../src/model/problems.js";
 import { fits } from "../../src/model/resources.js";
 import type { Node } from "../../src/model/snapshot.js";
 import type { Cluster, ClusterState, ClusterWorker, Launch, Phase } from "../../src/ports/cluster.js";
+import { hasPlaceOn } from "../hosting.js";
 import { DEFAULT_PRIORITY } from "../scenario/scenario.js";
 import type { WorldWorker } from "../world/state.js";
 import type { World } from "../world/world.js";
@@ -81,7 +82,7 @@ export class SimulatedCluster implements Cluster {
   private tryToPlace({ id, pool, node: nodeId, shape }: Launch): void {
     const node = this.world.nodes.get(nodeId);
     const worldPool = this.world.pools.get(pool.name);
-    if (!worldPool || !node?.spec.eligible || !fits(shape, node.free)) {
+    if (!worldPool || !node?.spec.eligible || !fits(shape, node.free) || !hasPlaceOn(node, worldPool)) {
       this.enter(id, "waiting", `node ${nodeId} has no room for it`);
       return;
     }

@@ -76,7 +76,9 @@ function clusterForm({ nodes: periods, fromMs: originMs }: Recording) {
 }
 
 function poolForm(pool: RecordedPool) {
-  const changed = (["concurrency", "min", "max", "weight"] as const).filter((key) => pool[key] !== DEFAULT_SIZING[key]);
+  const changed = (["concurrency", "min", "max", "maxPerNode", "weight"] as const).filter(
+    (key) => pool[key] !== DEFAULT_SIZING[key],
+  );
   return {
     ...resourcesForm(pool.shape),
     nodes: someLabels(wantedLabels(pool)),

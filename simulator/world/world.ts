@@ -1,6 +1,7 @@
 import { fits, minus, plus, type Resources } from "../../src/model/resources.js";
 import type { Ending } from "../../src/ports/queues.js";
 import { SimulatedMaster } from "../batch/master.js";
+import { hasPlaceOn } from "../hosting.js";
 import type { Scenario, ScenarioNode } from "../scenario/scenario.js";
 import type { Workload } from "../scenario/workload.js";
 import { Agenda, type Timer } from "./agenda.js";
@@ -113,7 +114,12 @@ export class World {
 
   /** Throws unless the worker fits. */
   place(id: string, pool: WorldPool, node: WorldNode, shape: Resources = pool.spec.shape): WorldWorker {
-    if (!fits(shape, node.free) || this.workers.has(id) || this.nodes.get(node.id) !== node) {
+    if (
+      !fits(shape, node.free) ||
+      !hasPlaceOn(node, pool) ||
+      this.workers.has(id) ||
+      this.nodes.get(node.id) !== node
+    ) {
       throw new Error(`worker ${id} cannot be placed on ${node.id}`);
     }
     const placedAtMs = this.nowMs;

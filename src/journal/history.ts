@@ -30,7 +30,16 @@ export type Sample = readonly PoolSample[];
 
 export type PoolSetup = Pick<
   Pool,
-  "name" | "shape" | "nodeLabels" | "allowedNodes" | "concurrency" | "min" | "max" | "weight" | "interruptible"
+  | "name"
+  | "shape"
+  | "nodeLabels"
+  | "allowedNodes"
+  | "concurrency"
+  | "min"
+  | "max"
+  | "maxPerNode"
+  | "weight"
+  | "interruptible"
 >;
 
 /** What seldom changes. It is in force until the next one. */
@@ -89,8 +98,8 @@ function withoutForeignUse(setup: Setup): unknown {
 }
 
 function poolSetup(pool: Pool): PoolSetup {
-  const { name, shape, nodeLabels, allowedNodes, concurrency, min, max, weight, interruptible } = pool;
-  return { name, shape, nodeLabels, allowedNodes, concurrency, min, max, weight, interruptible };
+  const { name, shape, nodeLabels, allowedNodes, concurrency, min, max, maxPerNode, weight, interruptible } = pool;
+  return { name, shape, nodeLabels, allowedNodes, concurrency, min, max, maxPerNode, weight, interruptible };
 }
 
 function poolSample(pool: PoolStatus, reading: QueueReading | undefined): PoolSample {

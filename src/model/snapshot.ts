@@ -14,6 +14,10 @@ export interface Node {
   readonly eligible: boolean;
   /** Its workers get pills. */
   readonly draining: boolean;
+  /** How long until the drain's deadline, when the cluster stops whatever is still there. */
+  readonly drainEndsInMs?: number | undefined;
+  /** The most workers of all pools that it takes, draining ones included. */
+  readonly maxWorkers?: number | undefined;
 }
 
 /** The part of `worker.yml` that sizes a pool. */
@@ -25,6 +29,8 @@ export interface Sizing {
   readonly min: number;
   /** `Infinity` when there is no limit. */
   readonly max: number;
+  /** The most workers on one node, draining ones included. */
+  readonly maxPerNode?: number | undefined;
   /** At least this many workers while the queue's figures are unknown. */
   readonly fallback: number;
   readonly weight: number;
@@ -109,6 +115,8 @@ export interface Worker {
   readonly onTurn?: boolean | undefined;
   /** The cluster cannot stop this worker now. */
   readonly fixed?: boolean | undefined;
+  /** It is draining, and a kill would not free its room any sooner. */
+  readonly unkillable?: boolean | undefined;
   /** Why it must go whatever its pool needs: it is an orphan, or is being rolled. */
   readonly retire?: string | undefined;
 }

@@ -18,6 +18,7 @@ const FORMS = new Map<unknown, object[]>([
   [poolFields.concurrency, WHOLE],
   [poolFields.min, WHOLE],
   [poolFields.max, [...WHOLE, { const: "unlimited" }]],
+  [poolFields.maxPerNode, WHOLE],
   [poolFields.fallback, WHOLE],
   [poolFields.startup, DURATION],
   [poolFields.taskTime, DURATION],

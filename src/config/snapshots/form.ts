@@ -6,8 +6,13 @@ import { exactDuration } from "../../model/units.js";
 const resourcesForm = ({ cpu, memoryMb, gpu }: Resources) => ({ cpu, memory: memoryMb, gpu });
 const durationForm = (ms: number | undefined) => (ms === undefined ? undefined : exactDuration(ms));
 
-function nodeForm({ id, name, capacity, foreign, labels, eligible, draining }: Node) {
-  return { id, name, ...resourcesForm(capacity), foreign: resourcesForm(foreign), labels, eligible, draining };
+function nodeForm({ id, name, capacity, foreign, labels, eligible, draining, drainEndsInMs, maxWorkers }: Node) {
+  return {
+    ...{ id, name, ...resourcesForm(capacity) },
+    foreign: resourcesForm(foreign),
+    ...{ labels, eligible, draining, maxWorkers },
+    drainEndsIn: durationForm(drainEndsInMs),
+  };
 }
 
 function poolForm(pool: Pool) {
@@ -18,6 +23,7 @@ function poolForm(pool: Pool) {
     ...resourcesForm(pool.shape),
     nodes: pool.nodeLabels,
     ...{ allowedNodes, concurrency, min, max: Number.isFinite(pool.max) ? pool.max : undefined, fallback, weight },
+    maxPerNode: pool.maxPerNode,
     startup: exactDuration(pool.startupMs),
     taskTime: exactDuration(pool.taskTimeMs),
     ...{ interruptible, ready, inFlight, unknown, publishRate, peak },
@@ -32,13 +38,13 @@ function poolForm(pool: Pool) {
 }
 
 function workerForm(worker: Worker) {
-  const { id, pool, node, state, onTurn, fixed, retire } = worker;
+  const { id, pool, node, state, onTurn, fixed, unkillable, retire } = worker;
   return {
     ...{ id, pool, node, state },
     ...resourcesForm(worker.shape),
     busyFor: durationForm(worker.busyForMs),
     drainingFor: durationForm(worker.drainingForMs),
-    ...{ onTurn, fixed, retire },
+    ...{ onTurn, fixed, unkillable, retire },
   };
 }
 

@@ -42,6 +42,8 @@ const nodeSchema = mapping({
   labels: optional(field.textByName),
   eligible: optional(field.flag),
   draining: optional(field.flag),
+  drainEndsIn: optional(field.duration),
+  maxWorkers: optional(field.count),
 });
 
 const poolSchema = mapping({
@@ -80,6 +82,7 @@ const workerSchema = mapping({
   drainingFor: optional(field.duration),
   onTurn: optional(field.flag),
   fixed: optional(field.flag),
+  unkillable: optional(field.flag),
   retire: optional(field.text),
 });
 
@@ -134,8 +137,13 @@ function checkReferences({ nodes, pools, workers = [], blocked = [] }: Form, con
 const snapshotSchema = formSchema.superRefine(checkReferences, { when: ({ issues }) => issues.length === 0 });
 
 function nodeOf(form: Form["nodes"][number]): Node {
-  const { id, name, labels = {}, draining = false, eligible = !draining } = form;
-  return { id, name, capacity: resourcesOf(form), foreign: resourcesOf(form.foreign), labels, eligible, draining };
+  const { id, name, labels = {}, draining = false, eligible = !draining, drainEndsIn, maxWorkers } = form;
+  return {
+    ...{ id, name, labels, eligible, draining, maxWorkers },
+    capacity: resourcesOf(form),
+    foreign: resourcesOf(form.foreign),
+    drainEndsInMs: drainEndsIn,
+  };
 }
 
 function poolOf(form: Form["pools"][number]): Pool {
@@ -157,7 +165,7 @@ function poolOf(form: Form["pools"][number]): Pool {
 }
 
 function workerOf(form: NonNullable<Form["workers"]>[number], pools: ReadonlyMap<string, Pool>): Worker {
-  const { id, pool, node = "", state, onTurn, fixed, retire } = form;
+  const { id, pool, node = "", state, onTurn, fixed, unkillable, retire } = form;
   const usual = pools.get(pool)?.shape ?? resourcesOf();
   const shape = { cpu: form.cpu ?? usual.cpu, memoryMb: form.memory ?? usual.memoryMb, gpu: form.gpu ?? usual.gpu };
   return {
@@ -170,6 +178,7 @@ function workerOf(form: NonNullable<Form["workers"]>[number], pools: ReadonlyMap
     drainingForMs: form.drainingFor,
     onTurn,
     fixed,
+    unkillable,
     retire,
   };
 }

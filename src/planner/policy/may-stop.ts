@@ -197,7 +197,8 @@ export function stopMethod({ supervisor }: Policy, worker: Worker, pool: Pool | 
 
 /** Whether a force kill may have the worker's room. */
 export function mayForceKill(worker: Worker, pool: Pool | undefined): boolean {
-  return worker.state !== "waiting" && isUnderOurControl(worker, pool) && mayInterrupt(worker, pool);
+  const freesRoom = worker.state !== "waiting" && !worker.unkillable;
+  return freesRoom && isUnderOurControl(worker, pool) && mayInterrupt(worker, pool);
 }
 
 /** What a force kill costs. `k` is missing for a worker that is leaving anyway. */

@@ -25,6 +25,8 @@ export class TrackedPool {
   spec: PoolSpec | undefined;
   shape: Resources | undefined;
   allowedNodes: readonly string[] | undefined;
+  /** The lower of what its `worker.yml` and its cluster allow. */
+  maxPerNode = Number.POSITIVE_INFINITY;
   /** What its workers are launched with; those of another revision are rolled. */
   revision = "";
   /** From its last `worker.yml` and its source, so that they still hold for its orphans. */

@@ -50,6 +50,10 @@ function define({ state, parts, warnings }: Context, { name, spec, excluded }: P
   pool.spec = spec;
   pool.shape = sound?.shape ?? spec?.shape;
   pool.allowedNodes = sound?.allowedNodes;
+  pool.maxPerNode = Math.min(
+    spec?.maxPerNode ?? Number.POSITIVE_INFINITY,
+    sound?.maxPerNode ?? Number.POSITIVE_INFINITY,
+  );
   pool.problem = excluded ?? facts?.problem ?? (pool.shape ? undefined : "its cluster cannot run a template");
   pool.declaredInterruptible = spec?.interruptible;
   pool.redelivers = spec !== undefined && parts.queues.redelivers(spec);

@@ -61,6 +61,7 @@ function poolOf(context: Context, pool: TrackedPool): Pool {
     shape: pool.shape ?? state.workers.of(pool.name)[0]?.shape ?? NO_RESOURCES,
     nodeLabels,
     allowedNodes: allowedNodes(pool, state.nodes.list),
+    maxPerNode: Number.isFinite(pool.maxPerNode) ? pool.maxPerNode : undefined,
     weight,
     startupMs: pool.startupMs,
     taskTimeMs: pool.taskTimeMs,
