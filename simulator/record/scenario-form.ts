@@ -17,6 +17,7 @@ export function scenarioForm(recording: Recording): object {
   const { fromMs, untilMs, pools, load, lagging, settings } = recording;
   const { nodes, events } = clusterForm(recording);
   return {
+    version: 1,
     description: `${formatDuration(untilMs - fromMs)} of load, recorded from ${new Date(fromMs).toISOString()}`,
     settings: scalingProperties(settings),
     view: lagging ? "rabbitmq" : undefined,

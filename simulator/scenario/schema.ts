@@ -69,6 +69,7 @@ const pool = mapping({ ...poolFields, startup: optional(time), batch: optional(b
   .superRefine(checkShape);
 
 export const scenarioSchema = mapping({
+  version: optional(field.formatVersion(1)),
   description: optional(field.text),
   nodes: field.list(nodeGroup, MAX_NODES),
   pools: optional(field.named(pool, MAX_POOLS)),

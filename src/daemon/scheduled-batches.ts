@@ -5,7 +5,8 @@ import { DAY_MS } from "../config/parsing/time-zone.js";
 import type { PoolsFolder } from "../config/pools/pools-folder.js";
 import type { ScheduledBatch } from "../config/pools/schedule-fields.js";
 import { replacePrivateFile, undefinedIfMissing } from "../files/replace.js";
-import { InputError, messageOf } from "../model/problems.js";
+import { refuseNewerFormat } from "../model/format-version.js";
+import { messageOf } from "../model/problems.js";
 import type { PoolSpec } from "../ports/pool-spec.js";
 
 const VERSION = 1;
@@ -56,7 +57,7 @@ export class ScheduledBatches {
     } catch {
       return this.#parts.warn(`${this.#file} is damaged, so scheduled batches that were missed are not made up`);
     }
-    if (stored.version > VERSION) throw new InputError(`${this.#file} was written by a newer Poolwright`);
+    refuseNewerFormat(this.#file, stored.version, VERSION);
     this.#settledUntil = new Map(stored.settledUntil);
   }
 

@@ -1,8 +1,11 @@
-import { messageOf } from "../model/problems.js";
+import { refuseNewerFormat } from "../model/format-version.js";
+import { InputError, messageOf } from "../model/problems.js";
 import type { Statement } from "../sql/database.js";
 import { PostgresDatabase } from "../sql/postgres.js";
 
 const QUERY_TIMEOUT_MS = 5000;
+/** A table of a later format says so in a column `version`. Format 1 has none. */
+const FORMAT = 1;
 
 /** A table of one row, created when it is first written. Its connections close when idle, and keep no process alive. */
 export class PostgresTable {
@@ -29,10 +32,21 @@ export class PostgresTable {
 
   async #query(statement: Statement, exists: () => Promise<boolean>): Promise<unknown[][]> {
     try {
-      return (await exists()) ? await this.#database.query(statement) : [];
+      if (!(await exists())) return [];
+      await this.#refuseNewer();
+      return await this.#database.query(statement);
     } catch (error) {
+      if (error instanceof InputError) throw error;
       throw new Error(`cannot use PostgreSQL at ${this.label}: ${messageOf(error)}`);
     }
+  }
+
+  /** Asked each time, because a newer standby may take over and migrate the table while this daemon runs. */
+  async #refuseNewer(): Promise<void> {
+    const [row] = await this.#database.query({
+      sql: `SELECT to_jsonb(stored) ->> 'version' FROM ${this.#name} stored`,
+    });
+    refuseNewerFormat(`the table ${this.#name} in ${this.label}`, row?.[0], FORMAT);
   }
 
   async #create(): Promise<true> {

@@ -180,6 +180,6 @@ describe("a scheduled batch", () => {
     await restart();
     expect(seen.warnings).toEqual([expect.stringContaining("damaged")]);
     writeFiles(stateDir, { "schedules.json": '{"version":2}' });
-    await expect(restart()).rejects.toThrow("newer Poolwright");
+    await expect(restart()).rejects.toThrow("newer version");
   });
 });

@@ -5,7 +5,8 @@ import { configure, startDaemon } from "../support/daemon.js";
 import { tempFolder, writeFiles } from "../support/files.js";
 import { startFakeMarathon } from "../support/marathon/fake.js";
 import { NOMAD, startNomad } from "../support/nomad.js";
-import { POSTGRES, sql, startPostgres } from "../support/postgres.js";
+import { POSTGRES, sql } from "../support/postgres.js";
+import { sharedPostgresSchema } from "../support/shared-postgres.js";
 import { waitFor } from "../support/wait.js";
 import { storedFiles, storedJson, storedPath } from "./fixtures.js";
 import * as given from "./installation.js";
@@ -142,12 +143,14 @@ it.skipIf(!NOMAD)("jobs on Nomad are still ours, and the state in its variable o
     expect(await daemon.pool(name)).toMatchObject({ pin: pinOf(1), workers: { draining: 0 } });
     expect(await daemon.pool(name)).not.toHaveProperty("roll");
   }
+  // A job of a later format is refused. That is checked here, so that Nomad starts only once.
+  const newer = { ...jobs[0], ID: "released.newer", Meta: { ...jobs[0].Meta, poolwright_format: "2" } };
+  await nomad.api("POST", "/v1/jobs", { Job: newer });
+  await waitFor("the refusal", async () => (await daemon.status()).warnings.join().includes("newer version"));
 });
 
 it.skipIf(!POSTGRES)("tables in PostgreSQL keep the lease, the state and the tasks", async () => {
-  const postgres = await startPostgres();
-  onTestFinished(postgres.stop);
-  const url = await postgres.freshUrl();
+  const url = await sharedPostgresSchema();
   await sql(url, readFileSync(storedPath("postgres.sql"), "utf8"));
   await sql(url, "UPDATE poolwright_lease SET expires = now() + interval '1 hour'");
   const daemon = await startDaemon(await configure(given.onPostgres(url)));

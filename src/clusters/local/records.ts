@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync
 import { join } from "node:path";
 import { z } from "zod";
 import { replaceUnflushed } from "../../files/replace.js";
-import { InputError } from "../../model/problems.js";
+import { refuseNewerFormat } from "../../model/format-version.js";
 
 const VERSION = 1;
 
@@ -68,6 +68,6 @@ function readRecord(file: string): WorkerRecord | undefined {
     throw error;
   }
   const version = z.object({ version: z.number() }).safeParse(value).data?.version ?? 0;
-  if (version > VERSION) throw new InputError(`${file} was written by a newer version of Poolwright`);
+  refuseNewerFormat(file, version, VERSION);
   return version === VERSION ? recordSchema.safeParse(value).data : undefined;
 }

@@ -1,3 +1,4 @@
+import { refuseNewerFormat } from "../../model/format-version.js";
 import { messageOf, type Problem } from "../../model/problems.js";
 import { NO_RESOURCES } from "../../model/resources.js";
 import type { Node } from "../../model/snapshot.js";
@@ -6,7 +7,7 @@ import type { PoolSpec } from "../../ports/pool-spec.js";
 import { poolProblems } from "../pool-problems.js";
 import { checkAgents, checkPool, warning } from "./check.js";
 import type { Access } from "./connection.js";
-import { appDefinition, LABELS, ownerMark, unsupported } from "./definition.js";
+import { appDefinition, FORMAT, LABELS, ownerMark, unsupported } from "./definition.js";
 import { DeleteGate } from "./delete-gate.js";
 import { ForeignLoad } from "./foreign-load.js";
 import { type App, type Deployment, Marathon, type QueuedLaunch } from "./marathon.js";
@@ -125,7 +126,9 @@ export class MarathonCluster implements Cluster {
   /** An app is ours by its label and its place: a copy of one elsewhere is not. */
   async #ourApps(id = this.#appId("")): Promise<App[]> {
     const apps = await this.#marathon.apps({ label: `${LABELS.owner}==${this.#mark}`, id });
-    return apps.filter((app) => app.labels?.[LABELS.owner] === this.#mark && app.id.startsWith(id));
+    const ours = apps.filter((app) => app.labels?.[LABELS.owner] === this.#mark && app.id.startsWith(id));
+    for (const app of ours) refuseNewerFormat(`the Marathon app ${app.id}`, app.labels?.[LABELS.format], FORMAT);
+    return ours;
   }
 
   async #exists(workerId: string): Promise<boolean> {

@@ -7,7 +7,10 @@ export const LABELS = {
   pool: "POOLWRIGHT_POOL",
   node: "POOLWRIGHT_NODE",
   revision: "POOLWRIGHT_REVISION",
+  format: "POOLWRIGHT_FORMAT",
 } as const;
+/** Of the labels on our apps. */
+export const FORMAT = 1;
 
 /** Deleting an app is our kill, and nothing shortens the grace afterwards, so it is brief. */
 export const KILL_GRACE_SECONDS = 5;
@@ -46,7 +49,13 @@ export function appDefinition({ pool, node, shape, revision, env }: Launch, appI
     ...(pool.image && { container: { type: containerizer.toUpperCase(), docker: { image: pool.image } } }),
     ...(/^https?:\/\//i.test(pool.artifact ?? "") && { fetch: [{ uri: pool.artifact }] }),
     env: { ...env, POOLWRIGHT_PILL: "fetch" },
-    labels: { [LABELS.owner]: mark, [LABELS.pool]: pool.name, [LABELS.node]: node, [LABELS.revision]: revision },
+    labels: {
+      [LABELS.owner]: mark,
+      [LABELS.pool]: pool.name,
+      [LABELS.node]: node,
+      [LABELS.revision]: revision,
+      [LABELS.format]: `${FORMAT}`,
+    },
     constraints: [["hostname", "CLUSTER", node]],
     acceptedResourceRoles: ["*"],
     portDefinitions: [],

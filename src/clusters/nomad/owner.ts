@@ -1,7 +1,11 @@
 import { createHash } from "node:crypto";
+import { refuseNewerFormat } from "../../model/format-version.js";
 import type { Resources } from "../../model/resources.js";
 import type { Launch } from "../../ports/cluster.js";
 import type { JobStub } from "./api/replies.js";
+
+/** Of the meta on our jobs. */
+const FORMAT = 1;
 
 /** What a worker's job says of itself, so that a daemon which remembers nothing can list it and pill it. */
 export interface Mark {
@@ -35,6 +39,7 @@ export class Owner {
   metaOf({ pool, node, revision, shape }: Launch, task: string): Record<string, string> {
     return {
       poolwright_owner: this.#identity,
+      poolwright_format: `${FORMAT}`,
       poolwright_pool: pool.name,
       poolwright_node: node,
       poolwright_revision: revision,
@@ -47,6 +52,7 @@ export class Owner {
   /** `undefined` for a job that is not ours. A user's copy of a worker's job has the meta, but not the ID. */
   markOf({ ID, Meta }: JobStub): Mark | undefined {
     if (Meta?.poolwright_owner !== this.#identity || !ID.startsWith(this.prefix)) return undefined;
+    refuseNewerFormat(`the Nomad job ${ID}`, Meta.poolwright_format, FORMAT);
     const [cpu, memoryMb, gpu] = (Meta.poolwright_shape ?? "").split(" ").map(Number);
     return {
       id: ID.slice(this.prefix.length),

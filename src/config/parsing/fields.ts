@@ -85,3 +85,7 @@ export const cpu = scalar(parseCpu);
 export const memory = scalar(parseMemory);
 /** Labels, variables or settings. */
 export const textByName = named(text, 1000).transform((entries) => Object.fromEntries(entries));
+
+/** The `version` of a file that we also write. */
+export const formatVersion = (known: number) =>
+  count.refine((version) => version <= known, "is newer than this Poolwright can read");

@@ -95,7 +95,7 @@ const blockedSchema = mapping({
 });
 
 const formSchema = mapping({
-  version: optional(field.count.refine((version) => version <= 1, "is newer than this Poolwright can read")),
+  version: optional(field.formatVersion(1)),
   nodes: field.list(nodeSchema, MAX_NODES),
   pools: field.list(poolSchema, MAX_POOLS),
   workers: optional(field.list(workerSchema, MAX_WORKERS)),

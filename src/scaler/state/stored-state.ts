@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { InputError } from "../../model/problems.js";
+import { refuseNewerFormat } from "../../model/format-version.js";
 
 export const STATE_VERSION = 1;
 
@@ -86,11 +86,6 @@ export type PoolControls = z.infer<typeof controlsSchema>;
 /** Gives nothing for a damaged value, and refuses one that a newer version wrote. */
 export function parseState(value: unknown): StoredState | undefined {
   const version = z.object({ version: z.int() }).safeParse(value).data?.version;
-  if (version !== undefined && version > STATE_VERSION) {
-    throw new InputError(
-      `The scaler's state has format ${version}, written by a newer Poolwright; this one reads format ` +
-        `${STATE_VERSION}. It was left untouched. Run the newer version, or use another state.dir.`,
-    );
-  }
+  refuseNewerFormat("The scaler's state", version, STATE_VERSION);
   return stateSchema.safeParse(value).data;
 }

@@ -1,4 +1,4 @@
-import { InputError } from "../../model/problems.js";
+import { refuseNewerFormat } from "../../model/format-version.js";
 import type { Database } from "../../sql/database.js";
 import type { BatchRecord, StoredBatch, Task } from "../rules/model.js";
 import { inChunks, placeholders, SCHEMA_VERSION, schema, statementsFor } from "./statements.js";
@@ -89,11 +89,8 @@ export class SqlStore implements TaskStore {
   async #hasSchema(): Promise<boolean> {
     if (!(await this.#database.hasTable("poolwright_master"))) return false;
     const [row] = await this.#database.query({ sql: "SELECT version FROM poolwright_master" });
-    const version = Number(row?.[0]);
-    if (version <= SCHEMA_VERSION) return true;
-    throw new InputError(
-      `${this.label} was written by a newer version of Poolwright (schema ${version}; this one knows ${SCHEMA_VERSION})`,
-    );
+    refuseNewerFormat(this.label, row?.[0], SCHEMA_VERSION);
+    return true;
   }
 }
 

@@ -2,7 +2,8 @@ import { randomUUID } from "node:crypto";
 import { promisify } from "node:util";
 import { gunzip, gzip } from "node:zlib";
 import { z } from "zod";
-import { InputError, messageOf, type Problem } from "../../../model/problems.js";
+import { refuseNewerFormat } from "../../../model/format-version.js";
+import { messageOf, type Problem } from "../../../model/problems.js";
 import type { Store } from "../../../ports/store.js";
 import { NomadApi } from "../api/api.js";
 import type { NomadConnection } from "../api/connection.js";
@@ -40,9 +41,7 @@ export class NomadStore implements Store {
     const head = await this.#get("state");
     if (!head) return { revision: 0, value: undefined };
     const { ModifyIndex: revision, Items: items } = head;
-    if (Number(items?.format) > FORMAT) {
-      throw new InputError(`the Nomad variable ${this.#folder}/state was written by a newer version of Poolwright`);
-    }
+    refuseNewerFormat(`the Nomad variable ${this.#folder}/state`, items?.format, FORMAT);
     this.#mayHaveParts ||= Number(items?.parts) > 1;
     const packed = await this.#joined(items ?? {});
     try {
