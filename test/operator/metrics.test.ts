@@ -1,15 +1,14 @@
 import { spawnSync } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { Metrics } from "../../src/server/metrics.js";
 import { ROOT } from "../support/files.js";
-import { needed, onPath } from "../support/programs.js";
+import { findDebianProgram } from "../support/programs.js";
 import { fakeScaler, poolStatus } from "./fixtures.js";
 import { FORCED_KILL, monitoredRun, scenarioFrom } from "./simulated-daemon.js";
 
-const cached = join(ROOT, ".cache/programs/promtool/bin/promtool");
-const PROMTOOL = needed(existsSync(cached) ? cached : onPath("promtool"), "promtool", "run .ci/install-programs");
+const PROMTOOL = findDebianProgram("prometheus", "usr/bin/promtool");
 const ALERTS = join(ROOT, "config/prometheus/alerts.yml");
 
 const KILL = { type: "worker-killed", worker: "w", node: "n0", reason: "", cause: "force-kill", lostMs: 1500 } as const;

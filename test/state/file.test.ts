@@ -8,7 +8,8 @@ import { FileStore } from "../../src/state/file-store.js";
 import { derivedSigningKey, storedSigningKey } from "../../src/state/signing-key.js";
 import { leaseContract } from "../contracts/lease.js";
 import { storeContract } from "../contracts/store.js";
-import { ROOT, tempFolder } from "../support/files.js";
+import { builtFile } from "../support/cli.js";
+import { tempFolder } from "../support/files.js";
 
 storeContract("FileStore", () => {
   const file = join(tempFolder(), "new", "scaler.json");
@@ -36,13 +37,7 @@ it("frees the lock the moment its process dies", async () => {
     globalThis.lease = new FileLease(process.argv[2]);
     console.log(await lease.acquire());
     process.stdin.resume();`;
-  const holder = spawn(process.execPath, [
-    "--input-type=module",
-    "-e",
-    script,
-    `${ROOT}/dist/src/state/file-lease.js`,
-    file,
-  ]);
+  const holder = spawn(process.execPath, ["--input-type=module", "-e", script, builtFile("state/file-lease.js"), file]);
   onTestFinished(() => void holder.kill());
   expect(String(await once(holder.stdout, "data"))).toContain("true");
   const lease = new FileLease(file);

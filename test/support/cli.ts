@@ -5,7 +5,8 @@ import { ROOT } from "./files.js";
 
 /** The built checkout under test: this one, which `npm test` builds first, unless another is named. */
 export const BUILT = process.env.BUILT_CHECKOUT ?? ROOT;
-export const CLI = join(BUILT, "dist/src/cli/main.js");
+export const builtFile = (source: string) => join(BUILT, "dist/src", source);
+export const CLI = builtFile("cli/main.js");
 
 interface Options {
   cwd?: string;

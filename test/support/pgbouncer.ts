@@ -4,7 +4,7 @@ import { onTestFinished } from "vitest";
 import { ROOT, tempFolder, writeFiles } from "./files.js";
 import { freePorts } from "./ports.js";
 import { sql } from "./postgres.js";
-import { needed, onPath } from "./programs.js";
+import { findDebianProgram } from "./programs.js";
 import { endService, startService } from "./service.js";
 import { waitFor } from "./wait.js";
 
@@ -12,11 +12,7 @@ const UNPACKED = join(ROOT, ".cache/programs/pgbouncer/usr");
 const isUnpacked = existsSync(UNPACKED);
 
 /** For `it.skipIf(!PGBOUNCER)`. */
-export const PGBOUNCER = needed(
-  isUnpacked ? join(UNPACKED, "sbin/pgbouncer") : onPath("pgbouncer"),
-  "pgbouncer",
-  "put it on PATH, or run .ci/install-programs",
-);
+export const PGBOUNCER = findDebianProgram("pgbouncer", "usr/sbin/pgbouncer");
 
 /** Pools by transaction in front of the server at `url`, for the length of one test. Gives its own URL. */
 export async function startPgBouncer(url: string) {

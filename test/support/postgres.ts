@@ -1,4 +1,5 @@
 import { execFile, spawnSync } from "node:child_process";
+import { randomBytes } from "node:crypto";
 import { chownSync, cpSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -32,6 +33,13 @@ export async function sql(url: string, text: string) {
   return (await client.query(text).finally(() => client.end())).rows;
 }
 
+/** The URL of an empty schema, which is far cheaper than a database. */
+export async function freshSchema(serverUrl: string) {
+  const schema = `test_${randomBytes(6).toString("hex")}`;
+  await sql(serverUrl, `CREATE SCHEMA ${schema}`);
+  return `${serverUrl}?options=-csearch_path%3D${schema}`;
+}
+
 export type PostgresServer = Awaited<ReturnType<typeof startPostgres>>;
 
 /** A server on loopback. */
@@ -50,14 +58,9 @@ export async function startPostgres() {
   );
   const urlOf = (database: string) => `postgres://poolwright:${POSTGRES_PASSWORD}@127.0.0.1:${port}/${database}`;
   await waitFor("PostgreSQL to start", () => sql(urlOf("postgres"), "SELECT 1"));
-  let schemas = 0;
   return {
-    /** The URL of an empty schema, which is far cheaper than a database. */
-    async freshUrl() {
-      const schema = `test_${++schemas}`;
-      await sql(urlOf("postgres"), `CREATE SCHEMA ${schema}`);
-      return `${urlOf("postgres")}?options=-csearch_path%3D${schema}`;
-    },
+    url: urlOf("postgres"),
+    freshUrl: () => freshSchema(urlOf("postgres")),
     async stop() {
       // SIGTERM alone would wait for every idle connection to close.
       server.kill("SIGINT");

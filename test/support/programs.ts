@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync } from "node:fs";
-import { delimiter, join, resolve } from "node:path";
+import { basename, delimiter, join, resolve } from "node:path";
 
 const CACHE = resolve(import.meta.dirname, "../../.cache/programs");
 
@@ -11,6 +11,8 @@ const PACKAGES = {
   "redis-server": ["redis-server"],
   initdb: ["postgresql"],
   celery: ["celery", "redis-py"],
+  rq: ["rq"],
+  moto_server: ["moto", "flask", "flask-cors"],
 };
 type Program = keyof typeof PACKAGES;
 
@@ -26,8 +28,8 @@ function locate(program: Program) {
   return existsSync(cached) ? cached : onPath(program);
 }
 
-/** Vitest's global setup: installs what is missing, once, before test files run side by side. */
-export function setup() {
+/** Fetches what is missing. */
+export function installPrograms() {
   if (!onPath("micromamba")) return;
   for (const [program, packages] of Object.entries(PACKAGES)) {
     if (locate(program as Program)) continue;
@@ -49,6 +51,13 @@ export function needed(path: string | undefined, program: string, howToGet: stri
   if (process.env.CI === "true") throw new Error(message);
   console.warn(`Skipping tests: ${message}`);
   return undefined;
+}
+
+/** A program of a Debian package that `.ci/install-programs` installs, or unpacks into the cache. */
+export function findDebianProgram(debianPackage: string, path: string) {
+  const [unpacked, program] = [join(CACHE, debianPackage, path), basename(path)];
+  const found = existsSync(unpacked) ? unpacked : onPath(program);
+  return needed(found, program, "put it on PATH, or run .ci/install-programs");
 }
 
 export function findProgram(program: Program) {

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { PostgresLease } from "../../src/state/postgres-lease.js";
 import { PostgresStore } from "../../src/state/postgres-store.js";
 import { linesOf, numberedLines } from "../batch/support.js";
@@ -12,28 +12,23 @@ import { startDaemon } from "../support/daemon.js";
 import { tempFolder, writeFiles } from "../support/files.js";
 import { startFakeMarathon } from "../support/marathon/fake.js";
 import { freePorts } from "../support/ports.js";
-import { POSTGRES, POSTGRES_PASSWORD, type PostgresServer, sql, startPostgres } from "../support/postgres.js";
+import { POSTGRES, POSTGRES_PASSWORD, sql } from "../support/postgres.js";
+import { sharedPostgresSchema } from "../support/shared-postgres.js";
 import { waitFor } from "../support/wait.js";
 
 describe.skipIf(!POSTGRES)("on PostgreSQL", () => {
-  let server: PostgresServer;
-  beforeAll(async () => {
-    server = await startPostgres();
-  });
-  afterAll(() => server?.stop());
-
   taskStoreContract("PostgreSQL", async () => {
-    const url = await server.freshUrl();
+    const url = await sharedPostgresSchema();
     return { location: { type: "postgres", url }, query: (text) => sql(url, text) };
   });
 
   leaseContract("PostgresLease", async () => {
-    const url = await server.freshUrl();
+    const url = await sharedPostgresSchema();
     return () => new PostgresLease({ url, stateDir: tempFolder() });
   });
 
   storeContract("PostgresStore", async () => {
-    const url = await server.freshUrl();
+    const url = await sharedPostgresSchema();
     return {
       open: () => new PostgresStore({ url }),
       damage: (text) => sql(url, `UPDATE poolwright_state SET value = '${text}'`),
@@ -41,7 +36,7 @@ describe.skipIf(!POSTGRES)("on PostgreSQL", () => {
   });
 
   it("a leader that wakes from a freeze knows at once that it may be deposed, and its restart need not wait", async () => {
-    const options = { url: await server.freshUrl(), stateDir: tempFolder(), ttlMs: 600_000 };
+    const options = { url: await sharedPostgresSchema(), stateDir: tempFolder(), ttlMs: 600_000 };
     const [frozen, restarted] = [new PostgresLease(options), new PostgresLease(options)];
     await frozen.acquire();
     const clock = vi.spyOn(Date, "now").mockReturnValue(Date.now() + options.ttlMs);
@@ -59,7 +54,7 @@ describe.skipIf(!POSTGRES)("on PostgreSQL", () => {
       "cluster.type": "marathon",
       "cluster.url": marathon.url,
       "cluster.mesos-url": marathon.mesosUrl,
-      "tasks.store": await server.freshUrl(),
+      "tasks.store": await sharedPostgresSchema(),
       "server.advertise-urls": `http://127.0.0.1:${port},http://127.0.0.1:${port + 1}`,
     };
     const script = `echo "$POOLWRIGHT_TASK_ID $POOLWRIGHT_WORKER_ID" >> "$0/log"

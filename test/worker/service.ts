@@ -30,7 +30,7 @@ export async function startTaskService() {
     if (traffic.isAway) await reply.code(503).send({ error: "away" });
   });
   const scaler = {
-    status: () => ({ role: "leader" }),
+    health: () => ({ role: "leader" }),
     hasPill: (id) => pilled.has(id),
     reportDrained: (id) => drained.add(id),
   };

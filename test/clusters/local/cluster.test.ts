@@ -9,7 +9,8 @@ import { LocalCluster } from "../../../src/clusters/local/cluster.js";
 import { listProcesses } from "../../../src/clusters/local/processes.js";
 import { InputError } from "../../../src/model/problems.js";
 import { poolSpec } from "../../contracts/pool-spec.js";
-import { ROOT, tempFolder, writeFiles } from "../../support/files.js";
+import { builtFile } from "../../support/cli.js";
+import { tempFolder, writeFiles } from "../../support/files.js";
 import { waitFor } from "../../support/wait.js";
 
 const UP = 'echo $$ > "$POOLWRIGHT_WORKER_ID.pid"';
@@ -46,7 +47,7 @@ function setUp() {
   /** A process in a group of its own starts the workers, and that group then gets the signal. */
   async function daemonDies(signal, launches) {
     const script = `
-      import { LocalCluster } from "${pathToFileURL(join(ROOT, "dist/src/clusters/local/cluster.js"))}";
+      import { LocalCluster } from "${pathToFileURL(builtFile("clusters/local/cluster.js"))}";
       const [stateDir, launches] = JSON.parse(process.argv[1]);
       const cluster = new LocalCluster({ stateDir });
       for (const launch of launches) await cluster.start(launch);
