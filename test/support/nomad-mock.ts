@@ -130,6 +130,7 @@ export function mockNomad(nodes: ReturnType<typeof mockNode>[], allocations: Ret
     if (kind === "jobs") return body ? register(body.Job) : jobs.map(jobStub);
     if (kind === "nodes") return nodes.map((node) => ({ ...node, Meta: undefined, Attributes: undefined }));
     if (kind === "node") return nodes.find(({ ID }) => ID === id);
+    if (kind === "evaluations") return [];
     if (kind === "allocations") return searchParams.has("resources") ? allocations : signalled;
     return kind === "client" ? signal(allocationId, body.Signal) : undefined;
   }

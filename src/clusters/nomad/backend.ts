@@ -24,6 +24,7 @@ export const nomad: ClusterBackend<NomadSettings> = {
     template: "an existing job to clone, by its name or as `{ job, namespace, group, task }`",
     driver: "the task driver, by default `docker` with an image and `raw_exec` without",
     image: "a container image to run the command in",
+    priority: "the priority of its workers' jobs, from 1 to 100. The default is the template's, or 50",
   },
   holdsLeadership: true,
   starterLaunch: `# It runs under the raw_exec driver, so poolwright must be installed on the nodes.\n${EXAMPLE_COMMAND}`,

@@ -41,7 +41,8 @@ export async function checkCluster(subject: Subject): Promise<Problem[]> {
       if (facts.problem !== undefined) problems.push(error(about(pool, facts.problem)));
       else {
         problems.push(...poolWarnings(subject, reading, pool, facts.allowedNodes));
-        if (pool.template || mayLackRights) problems.push(...(await rehearse(subject, pool, facts.shape)));
+        if (pool.template || pool.priority !== undefined || mayLackRights)
+          problems.push(...(await rehearse(subject, pool, facts.shape)));
       }
     }
   } catch (failure) {
@@ -63,7 +64,9 @@ function poolWarnings(subject: Subject, reading: Reading, pool: PoolSpec, allowe
   const source = reading.templates.get(pool.name);
   const warnings = source && "job" in source ? templateWarnings(pool, source) : shellWarnings(pool.command ?? []);
   if (allowedNodes?.length === 0) {
-    warnings.push("no node meets its template's datacenters, node pool, drivers, volumes, devices and constraints");
+    warnings.push(
+      "no node meets its template's datacenters, node pool, drivers, volumes, devices, static ports and constraints",
+    );
   }
   if (pool.source.type === "embedded" && isOutOfReach(subject.advertiseUrls ?? [], reading.nodes)) {
     warnings.push("its workers on other machines cannot reach the daemon on loopback: set server.advertise-urls");

@@ -1,6 +1,6 @@
 import type { Problem } from "../../model/problems.js";
 import type { Labels } from "../../model/snapshot.js";
-import type { Cluster, ClusterState, Launch } from "../../ports/cluster.js";
+import type { Cluster, ClusterState, Launch, LogRequest } from "../../ports/cluster.js";
 import type { PoolSpec } from "../../ports/pool-spec.js";
 import { AdoptedJob } from "./adoption/handover.js";
 import { allocationsOf, isLive } from "./api/allocations.js";
@@ -9,6 +9,7 @@ import type { NomadConnection } from "./api/connection.js";
 import { listJobs, registerJob } from "./api/job.js";
 import type { Allocation, JobStub } from "./api/replies.js";
 import { checkCluster } from "./check.js";
+import { readLogs } from "./logs.js";
 import { Owner } from "./owner.js";
 import { ClusterReader, type Reading } from "./reader.js";
 import { type Recipient, Signals } from "./signals.js";
@@ -32,7 +33,11 @@ export class NomadCluster implements Cluster {
   readonly #signals: Signals;
   readonly #reader: ClusterReader;
   #options: NomadOptions;
-  #last: Pick<Reading, "running" | "adopted"> = { running: new Map(), adopted: new Map() };
+  #last: Pick<Reading, "running" | "adopted" | "outputs"> = {
+    running: new Map(),
+    adopted: new Map(),
+    outputs: new Map(),
+  };
 
   constructor(options: NomadOptions) {
     this.#options = options;
@@ -48,8 +53,8 @@ export class NomadCluster implements Cluster {
   }
 
   async read(pools: readonly PoolSpec[], nodeLabels?: Labels): Promise<ClusterState> {
-    const { state, running, adopted } = await this.#reader.read(pools, nodeLabels);
-    this.#last = { running, adopted };
+    const { state, running, adopted, outputs } = await this.#reader.read(pools, nodeLabels);
+    this.#last = { running, adopted, outputs };
     return state;
   }
 
@@ -79,6 +84,11 @@ export class NomadCluster implements Cluster {
     const live = await (job.Status === "dead" ? this.#liveAllocations(job) : this.#stop(job));
     if (live.length > 0) return;
     await this.#api.send("DELETE", jobPath(job), { query: { namespace: job.Namespace, purge: true } });
+  }
+
+  async logs(workerId: string, request: LogRequest): Promise<void> {
+    const task = this.#last.outputs.get(workerId) ?? this.#last.adopted.get(workerId);
+    if (task) await readLogs(this.#options.connection, task, request);
   }
 
   check(pools: readonly PoolSpec[]): Promise<Problem[]> {

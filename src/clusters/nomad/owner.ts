@@ -14,6 +14,7 @@ export interface Mark {
   readonly node: string;
   readonly revision: string;
   readonly shape: Resources;
+  readonly index: number | undefined;
   readonly task: string;
   readonly signal: string;
 }
@@ -36,7 +37,7 @@ export class Owner {
     this.#identity = `${namespace}/${owner}`;
   }
 
-  metaOf({ pool, node, revision, shape }: Launch, task: string): Record<string, string> {
+  metaOf({ pool, node, revision, shape, index }: Launch, task: string): Record<string, string> {
     return {
       poolwright_owner: this.#identity,
       poolwright_format: `${FORMAT}`,
@@ -44,6 +45,7 @@ export class Owner {
       poolwright_node: node,
       poolwright_revision: revision,
       poolwright_shape: `${shape.cpu} ${shape.memoryMb} ${shape.gpu}`,
+      ...(index !== undefined && { poolwright_index: String(index) }),
       poolwright_task: task,
       poolwright_signal: pool.pillSignal,
     };
@@ -60,6 +62,7 @@ export class Owner {
       node: Meta.poolwright_node ?? "",
       revision: Meta.poolwright_revision ?? "",
       shape: { cpu: cpu || 0, memoryMb: memoryMb || 0, gpu: gpu || 0 },
+      index: /^\d+$/.test(Meta.poolwright_index ?? "") ? Number(Meta.poolwright_index) : undefined,
       task: Meta.poolwright_task ?? "",
       signal: Meta.poolwright_signal ?? "SIGTERM",
     };

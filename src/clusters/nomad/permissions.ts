@@ -43,7 +43,8 @@ export async function checkPermissions(api: NomadApi, namespaces: readonly strin
   }
   if (!(await mayList("/v1/allocations", UNNAMED_NAMESPACE))) {
     const message =
-      "Nomad: the token hides other namespaces' jobs, so nodes may look freer than they are: " +
+      "Nomad: the token hides other namespaces' jobs, so nodes may look freer than they are, " +
+      "and workers cannot give way to those that are blocked: " +
       'add namespace "*" { capabilities = ["read-job"] }';
     problems.push({ severity: "warning", message });
   }

@@ -7,9 +7,14 @@ export function currentOf(allocations: readonly Allocation[]): Allocation | unde
   return allocations.find(isLive) ?? allocations.toSorted((a, b) => b.CreateTime - a.CreateTime)[0];
 }
 
-export function phaseOf(job: JobStub, allocation: Allocation | undefined, task: string): Phase {
+export function isPreempted({ DesiredStatus }: Allocation): boolean {
+  return DesiredStatus === "evict";
+}
+
+export function phaseOf(job: JobStub, allocation: Allocation | undefined, task: string, isNodeUp: boolean): Phase {
   if (!allocation) return job.Stop || job.Status === "dead" ? "exited" : "waiting";
   const stopped = job.Stop || allocation.DesiredStatus !== "run";
+  if (isPreempted(allocation) && !isLive(allocation)) return "lost";
   switch (allocation.ClientStatus) {
     case "complete":
       return "exited";
@@ -17,7 +22,8 @@ export function phaseOf(job: JobStub, allocation: Allocation | undefined, task: 
     case "lost":
       return allocation.ClientStatus;
     case "unknown":
-      return stopped ? "lost" : "running";
+      // Nomad 1.10.0 to 1.11.1 leave it unknown for good, also once they have given its node up.
+      return stopped || !isNodeUp ? "lost" : "running";
   }
   // An allocation also runs while only its prestart or poststop tasks do.
   const state = allocation.TaskStates?.[task]?.State ?? allocation.ClientStatus;
@@ -28,8 +34,20 @@ export function phaseOf(job: JobStub, allocation: Allocation | undefined, task: 
 /** Events that follow from a failure without naming its cause. */
 const AFTERMATH = /^(Restarting|Not Restarting|Killing|Killed|Alloc Unhealthy|Sibling Task Failed|Leader Task Dead)$/;
 
-export function failureOf({ ID, TaskStates }: Allocation): string {
-  const [task, state] = Object.entries(TaskStates ?? {}).find(([, { Failed }]) => Failed) ?? [];
-  const cause = state?.Events?.findLast(({ Type }) => !AFTERMATH.test(Type))?.DisplayMessage;
-  return `${cause ? `task "${task}": ${cause}` : "it failed"} (allocation ${ID.slice(0, 8)})`;
+/** It may be another than the worker's own, such as one that runs before it. */
+export function failedTaskOf({ TaskStates }: Allocation): string | undefined {
+  return Object.keys(TaskStates ?? {}).find((task) => TaskStates?.[task]?.Failed);
+}
+
+/** Why an allocation has failed or was preempted. The one that took its place is looked for among `all`. */
+export function causeOf(allocation: Allocation, phase: Phase, all: readonly Allocation[]): string | undefined {
+  if (isPreempted(allocation)) {
+    const rival = all.find(({ ID }) => ID === allocation.PreemptedByAllocation);
+    return `Nomad preempted it for ${rival ? `the job "${rival.JobID}"` : "a job of higher priority"}`;
+  }
+  if (phase !== "failed") return undefined;
+  const task = failedTaskOf(allocation);
+  const events = task === undefined ? undefined : allocation.TaskStates?.[task]?.Events;
+  const cause = events?.findLast(({ Type }) => !AFTERMATH.test(Type))?.DisplayMessage;
+  return `${cause ? `task "${task}": ${cause}` : "it failed"} (allocation ${allocation.ID.slice(0, 8)})`;
 }

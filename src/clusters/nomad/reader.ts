@@ -1,15 +1,17 @@
 import { NO_RESOURCES, plus, type Resources } from "../../model/resources.js";
 import type { Labels } from "../../model/snapshot.js";
-import type { ClusterState, ClusterWorker } from "../../ports/cluster.js";
+import type { ClusterState, ClusterWorker, PoolFacts } from "../../ports/cluster.js";
 import type { PoolSpec, Template } from "../../ports/pool-spec.js";
 import { inStoppingOrder } from "./adoption/handover.js";
-import { isLive, readAllocations, readObstacles } from "./api/allocations.js";
+import { isLive, type Obstacle, obstaclesIn, readAllocations, readBlockedEvaluations } from "./api/allocations.js";
 import { jobKey, type NomadApi } from "./api/api.js";
 import { listJobs } from "./api/job.js";
 import { asksForMeta, NodeReader, type NomadNode, toNode } from "./api/nodes.js";
-import type { Allocation, JobStub } from "./api/replies.js";
+import { type Allocation, DEFAULT_PRIORITY, type Evaluation, type JobStub } from "./api/replies.js";
+import { asBlockedJob, BlockedJobReader } from "./blocked-jobs.js";
+import type { TaskRef } from "./logs.js";
 import type { Owner } from "./owner.js";
-import { currentOf, failureOf, phaseOf } from "./phase.js";
+import { causeOf, currentOf, failedTaskOf, isPreempted, phaseOf } from "./phase.js";
 import { heldBy } from "./resources.js";
 import type { Recipient, Signals } from "./signals.js";
 import { readsNodeDetails } from "./templates/constraints.js";
@@ -31,11 +33,19 @@ export interface Reading {
   readonly templates: ReadonlyMap<string, Resolved>;
   /** By worker id: the launched workers that one request can pill. */
   readonly running: ReadonlyMap<string, Recipient>;
+  /** By worker id: the task whose output tells most of a launched worker. */
+  readonly outputs: ReadonlyMap<string, TaskRef>;
   /** By worker id. They bear no owner mark, so they are ours only for as long as their pool says so. */
   readonly adopted: ReadonlyMap<string, AdoptedWorker>;
 }
 
-/** Turns four lists into the cluster's state, and a fifth while a worker waits. */
+interface Lookups {
+  readonly all: readonly Allocation[];
+  readonly nodes: readonly NomadNode[];
+  readonly obstacles: ReadonlyMap<string, Obstacle>;
+}
+
+/** Turns five lists into the cluster's state. */
 export class ClusterReader {
   readonly templates: TemplateReader;
   readonly #api: NomadApi;
@@ -43,6 +53,7 @@ export class ClusterReader {
   readonly #signals: Signals;
   readonly #mhzPerCpu: number;
   readonly #nodes: NodeReader;
+  readonly #blockedJobs: BlockedJobReader;
 
   constructor(api: NomadApi, owner: Owner, signals: Signals, mhzPerCpu: number) {
     this.#api = api;
@@ -50,36 +61,47 @@ export class ClusterReader {
     this.#signals = signals;
     this.#mhzPerCpu = mhzPerCpu;
     this.#nodes = new NodeReader(api);
+    this.#blockedJobs = new BlockedJobReader(api);
     this.templates = new TemplateReader(api);
   }
 
   async read(pools: readonly PoolSpec[], nodeLabels?: Labels): Promise<Reading> {
-    const [stubs, { jobs, allocations, templates }] = await Promise.all([this.#nodes.list(), this.#readJobs(pools)]);
+    const [stubs, { jobs, allocations, templates }, { obstacles, waiting }] = await Promise.all([
+      this.#nodes.list(),
+      this.#readJobs(pools),
+      this.#readBlocked(pools),
+    ]);
+    const groups = [...templates.values(), ...(waiting ?? [])];
     const needsDetails =
       [nodeLabels, ...pools.map((pool) => pool.nodeLabels)].some(asksForMeta) ||
-      [...templates.values()].some((source) => "job" in source && constraintsOf(source).some(readsNodeDetails));
+      groups.some((source) => "job" in source && constraintsOf(source).some(readsNodeDetails));
     const nodes = await this.#nodes.withDetails(stubs, needsDetails);
+    const all = [...allocations.values()].flat();
     // Each step takes its allocations out of `allocations`. Those that remain are other people's.
-    const { launched, running } = await this.#takeLaunched(jobs, allocations);
+    const { launched, running, outputs } = this.#takeLaunched(jobs, allocations, { all, nodes, obstacles });
     const adopted = pools.flatMap((pool) => this.#takeAdopted(pool, templates.get(pool.name), allocations));
     const foreign = this.#heldByNode(allocations);
-    const facts = pools.map((pool) => {
+    const workers = [...launched, ...adopted.map(({ worker }) => worker)];
+    const factsOf = (pool: PoolSpec): PoolFacts => {
       const template = templates.get(pool.name);
-      return [
-        pool.name,
-        template ? templateFacts(template, nodes, this.#mhzPerCpu) : commandFacts(pool, nodes),
-      ] as const;
-    });
+      if (!template) return commandFacts(pool, nodes);
+      const own = workers.filter((worker) => worker.pool === pool.name && worker.phase !== "waiting");
+      const ownNodes = new Set(own.map(({ node }) => node));
+      return templateFacts(template, { nodes, allocations: all, ownNodes }, this.#mhzPerCpu);
+    };
     const state = {
       nodes: nodes.map((node) => toNode(node, foreign.get(node.ID) ?? NO_RESOURCES, this.#mhzPerCpu)),
-      workers: [...launched, ...adopted.map(({ worker }) => worker)],
-      pools: new Map(facts),
+      workers,
+      pools: new Map(pools.map((pool) => [pool.name, factsOf(pool)])),
+      blocked: waiting?.flatMap((group) => asBlockedJob(group, nodes, all, this.#mhzPerCpu)),
+      workerPriority: DEFAULT_PRIORITY,
     };
     return {
       state,
       nodes,
       templates,
       running,
+      outputs,
       adopted: new Map(adopted.map(({ worker, origin }) => [worker.id, origin])),
     };
   }
@@ -96,27 +118,46 @@ export class ClusterReader {
     return { jobs, allocations, templates };
   }
 
-  async #takeLaunched(jobs: Map<string, JobStub>, allocations: Map<string, Allocation[]>) {
-    const workers = new Map<string, ClusterWorker>();
+  /** Scaling goes on without these, so a failure only leaves them unknown. */
+  async #readBlocked(pools: readonly PoolSpec[]) {
+    const adoptedJobs = pools
+      .filter(isAdopted)
+      .flatMap(({ template }) => (template ? jobKey(template.namespace ?? this.#api.namespace, template.job) : []));
+    const isForeign = ({ Namespace, JobID }: Evaluation): boolean =>
+      !JobID.startsWith(this.#owner.prefix) && !adoptedJobs.includes(jobKey(Namespace, JobID));
+    const evaluations = await readBlockedEvaluations(this.#api).catch(() => undefined);
+    return {
+      obstacles: obstaclesIn(evaluations ?? []),
+      waiting: evaluations && (await this.#blockedJobs.read(evaluations.filter(isForeign)).catch(() => undefined)),
+    };
+  }
+
+  #takeLaunched(
+    jobs: Map<string, JobStub>,
+    allocations: Map<string, Allocation[]>,
+    { all, nodes, obstacles }: Lookups,
+  ) {
+    const launched: ClusterWorker[] = [];
     const running = new Map<string, Recipient>();
+    const outputs = new Map<string, TaskRef>();
+    const upNodes = new Set(nodes.map(({ ID }) => ID));
     for (const [key, job] of jobs) {
       const mark = this.#owner.markOf(job);
       if (!mark) continue;
-      const { id, pool, node, revision, task, signal } = mark;
+      const { id, pool, node, revision, index, task, signal } = mark;
       const allocation = currentOf(allocations.get(key) ?? []);
-      const phase = phaseOf(job, allocation, task);
+      const phase = phaseOf(job, allocation, task, upNodes.has(node));
       const shape = allocation?.AllocatedResources ? heldBy(allocation, this.#mhzPerCpu) : mark.shape;
-      const detail = allocation && phase === "failed" ? failureOf(allocation) : undefined;
+      const preempted = (allocation && isPreempted(allocation)) || undefined;
+      const waitsFor = phase === "waiting" ? obstacles.get(key)?.message : undefined;
+      const detail = allocation ? causeOf(allocation, phase, all) : waitsFor;
       const pilledAtMs = allocation && this.#signals.pilledAtMs({ allocation, task, signal });
-      workers.set(key, { id, pool, node, phase, shape, revision, detail, pilledAtMs });
+      launched.push({ id, pool, node, phase, shape, revision, index, detail, pilledAtMs, preempted });
       if (allocation && phase === "running") running.set(id, { allocation, task, signal });
+      if (allocation) outputs.set(id, { allocation, task: failedTaskOf(allocation) ?? task });
       allocations.delete(key);
     }
-    const waiting = [...workers].filter(([, { phase }]) => phase === "waiting");
-    // They only explain, so scaling goes on without them.
-    const obstacles = waiting.length > 0 ? await readObstacles(this.#api).catch(() => undefined) : undefined;
-    for (const [key, worker] of waiting) workers.set(key, { ...worker, detail: obstacles?.get(key)?.message });
-    return { launched: workers.values(), running };
+    return { launched, running, outputs };
   }
 
   #takeAdopted(pool: PoolSpec, source: Resolved | undefined, allocations: Map<string, Allocation[]>) {

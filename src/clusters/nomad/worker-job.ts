@@ -66,6 +66,7 @@ export function workerJob(blueprint: Blueprint, launch: Launch, owner: Owner, ma
     Name: id,
     Namespace: job.Namespace ?? "default",
     Type: "batch",
+    Priority: launch.pool.priority ?? job.Priority,
     Meta: { ...job.Meta, ...owner.metaOf(launch, task.Name), [DOLLAR]: "$" },
     Constraints: [...(job.Constraints ?? []), { LTarget: `\${node.unique.id}`, Operand: "=", RTarget: launch.node }],
     TaskGroups: [

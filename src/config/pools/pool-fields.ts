@@ -63,6 +63,7 @@ export const poolFields = {
   ).describe(`In place of command, cpu and memory. ${poolKeyHelp("template")}`),
   driver: optional(field.name).describe(poolKeyHelp("driver")),
   image: optional(field.name).describe(poolKeyHelp("image")),
+  priority: optional(field.scalar(wholeNumber(1, 32_766))).describe(poolKeyHelp("priority")),
   ...clusterOptions,
   artifact: optional(field.name).describe("A path or URL. While it is missing, the pool is excluded"),
   env: optional(field.textByName).describe("Variables for the workers"),

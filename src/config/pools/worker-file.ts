@@ -124,6 +124,7 @@ export function readWorkerFile(file: string, { cluster, queues, tasks }: PoolCon
     template: fields.template,
     driver: fields.driver,
     image: fields.image,
+    priority: fields.priority,
     clusterOptions: poolOptionsIn(fields, cluster.type),
     artifact: fields.artifact && artifactOf(fields.artifact, folder),
     env: fields.env ?? {},

@@ -19,6 +19,7 @@ const FORMS = new Map<unknown, object[]>([
   [poolFields.min, WHOLE],
   [poolFields.max, [...WHOLE, { const: "unlimited" }]],
   [poolFields.maxPerNode, WHOLE],
+  [poolFields.priority, WHOLE],
   [poolFields.fallback, WHOLE],
   [poolFields.startup, DURATION],
   [poolFields.taskTime, DURATION],

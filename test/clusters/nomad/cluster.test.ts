@@ -16,6 +16,7 @@ describe.skipIf(!NOMAD)("on real Nomad", () => {
     token = await tokenWith(nomad, POLICY);
     await nomad.api("POST", "/v1/namespace/other", { Name: "other" });
     await nomad.api("POST", `/v1/client/metadata?node_id=${nomad.nodeIds[1]}`, { Meta: { disk: "ssd", rack: "12" } });
+    await waitFor("the meta", async () => (await nomad.api("GET", `/v1/node/${nomad.nodeIds[1]}`)).Meta.disk);
   });
   afterAll(() => nomad?.stop());
 
@@ -145,7 +146,7 @@ describe.skipIf(!NOMAD)("on real Nomad", () => {
     const factsOf = async () => (await cluster.read([pool])).pools.get(pool.name);
     const facts = await factsOf();
     const shape = { cpu: 1.2, memoryMb: 1088, gpu: 0 };
-    expect(facts).toEqual({ shape, allowedNodes: [nomad.nodeIds[1]], revision: expect.any(String) });
+    expect(facts).toEqual({ shape, allowedNodes: [nomad.nodeIds[1]], priority: 50, revision: expect.any(String) });
     expect(await cluster.check([pool])).toEqual([]);
 
     await launch(cluster, pool, "w1");
@@ -217,11 +218,101 @@ describe.skipIf(!NOMAD)("on real Nomad", () => {
     ]);
   });
 
+  describe("beside other jobs", () => {
+    const LARGE = { Resources: { CPU: 1000, MemoryMB: 10_000 } };
+    const blockedIn = async (cluster) => (await cluster.read([])).blocked;
+    async function fillNodes(cluster, fields = {}) {
+      const pool = poolSpec("ocr", { command: SLEEP, shape: { cpu: 1, memoryMb: 10_000, gpu: 0 }, ...fields });
+      for (const [index, node] of nomad.nodeIds.entries()) {
+        await cluster.start({ id: `w${index}`, pool, node, shape: pool.shape, revision: "r1", env: {}, index });
+        await workerIn(cluster, `w${index}`, "running");
+      }
+      return pool;
+    }
+
+    it("lists the jobs that wait for room, with what they need and where, until they are placed", async () => {
+      const cluster = open();
+      await launch(cluster, await fillNodes(cluster), "own-and-waiting");
+      const on = (disk) => [{ LTarget: `\${meta.disk}`, Operand: "=", RTarget: disk }];
+      const distinct = [{ Operand: "distinct_hosts", RTarget: "true" }];
+      const web = { Namespace: "other", Priority: 90, Constraints: distinct };
+      await register(serviceJob("nowhere", SLEEP, { job: { Constraints: on("tape") } }));
+      await register(serviceJob("web", SLEEP, { job: web, group: { Count: 2 }, task: LARGE }));
+      await register(
+        serviceJob("etl", SLEEP, { job: { Type: "batch", Priority: 20, Constraints: on("ssd") }, task: LARGE }),
+      );
+      await register(serviceJob("agent", SLEEP, { job: { Type: "system" }, task: LARGE }));
+      const shape = { cpu: 1, memoryMb: 10_000, gpu: 0 };
+      await expect
+        .poll(() => blockedIn(cluster), { timeout: 30_000 })
+        .toEqual([
+          { name: "other/web", shape, count: 2, maxPerNode: 1, priority: 90, isService: true },
+          { name: "default/agent", shape, count: 2, maxPerNode: 1, priority: 50, isService: true },
+          { name: "default/etl", shape, count: 1, allowedNodes: [nomad.nodeIds[1]], priority: 20, isService: false },
+        ]);
+
+      for (const job of ["agent", "etl"]) await nomad.api("DELETE", `/v1/job/${job}`);
+      await cluster.kill("own-and-waiting");
+      await cluster.kill("w0");
+      await expect
+        .poll(() => blockedIn(cluster), { timeout: 30_000 })
+        .toMatchObject([{ name: "other/web", count: 1, allowedNodes: [nomad.nodeIds[1]] }]);
+      await cluster.kill("w1");
+      await expect.poll(() => blockedIn(cluster), { timeout: 30_000 }).toEqual([]);
+    });
+
+    it("lists a job that lacked a node at Nomad's first try, and now lacks room", async () => {
+      const cluster = open();
+      await fillNodes(cluster);
+      const eligibility = (node, Eligibility) => nomad.api("POST", `/v1/node/${node}/eligibility`, { Eligibility });
+      for (const node of nomad.nodeIds) await eligibility(node, "ineligible");
+      await register(serviceJob("web", SLEEP, { task: LARGE }));
+      await waitFor("the first try", async () => (await nomad.api("GET", "/v1/evaluations?status=blocked")).length);
+      const before = await blockedIn(cluster);
+      for (const node of nomad.nodeIds) await eligibility(node, "eligible");
+      expect([before, await blockedIn(cluster)]).toMatchObject([[], [{ name: "default/web", count: 1 }]]);
+    });
+
+    it("gives workers their pool's priority, and reports one that is preempted as such", async () => {
+      const cluster = open();
+      const pool = await fillNodes(cluster, { priority: 20 });
+      expect((await nomad.api("GET", "/v1/job/poolwright.w0")).Priority).toBe(20);
+      const Constraints = [{ LTarget: `\${node.unique.id}`, Operand: "=", RTarget: nomad.nodeIds[1] }];
+      await register(serviceJob("agent", SLEEP, { job: { Type: "system", Constraints }, task: LARGE }));
+      expect(await workerIn(cluster, "w1", "lost")).toMatchObject({
+        index: 1,
+        preempted: true,
+        detail: 'Nomad preempted it for the job "agent"',
+      });
+      expect(await messagesOf(cluster.check([{ ...pool, priority: 500 }]))).toEqual([
+        expect.stringMatching(/^error: .*priority must be between/),
+      ]);
+    });
+
+    it("keeps to a template's distinct_hosts and static ports", async () => {
+      const cluster = open();
+      const Networks = [{ ReservedPorts: [{ Label: "http", Value: 8123 }] }];
+      const Constraints = [{ Operand: "distinct_hosts", RTarget: "true" }];
+      await register(serviceJob("apart", SLEEP, { group: { Count: 0, Constraints } }));
+      for (const job of ["port", "rival"]) await register(serviceJob(job, SLEEP, { group: { Count: 0, Networks } }));
+      const pools = ["apart", "port", "rival"].map((job) => templatePool({ job }));
+      const node = await launch(cluster, pools[1], "w1");
+      await workerIn(cluster, "w1", "running");
+      const facts = [...(await cluster.read(pools)).pools.values()];
+      expect(facts.map(({ maxPerNode, allowedNodes }) => [maxPerNode, allowedNodes])).toEqual([
+        [1, undefined],
+        [1, undefined],
+        [1, nomad.nodeIds.filter((id) => id !== node)],
+      ]);
+      expect(await cluster.check(pools)).toEqual([]);
+    });
+  });
+
   describe("check", () => {
     it("names what a template has that the planner cannot honour, or that ends a worker early", async () => {
       const job = serviceJob("risky", ["/bin/sh", "-c", "cd /srv && ./work"], {
-        job: { Constraints: [{ Operand: "distinct_hosts", RTarget: "true" }] },
-        group: { Count: 0, Networks: [{ ReservedPorts: [{ Label: "http", Value: 8123 }] }] },
+        job: { Constraints: [{ Operand: "distinct_property", LTarget: `\${node.datacenter}`, RTarget: "1" }] },
+        group: { Count: 0, EphemeralDisk: { SizeMB: 900 } },
         task: {
           KillSignal: "SIGQUIT",
           Templates: [{ DestPath: "secrets/env", EmbeddedTmpl: '{{ with nomadVar "nomad/jobs/risky" }}{{ end }}' }],
@@ -231,8 +322,8 @@ describe.skipIf(!NOMAD)("on real Nomad", () => {
       const pools = [templatePool({ job: "risky" }), templatePool({ job: "risky", task: "wrok" }, { name: "typo" })];
       expect(await messagesOf(open().check([...pools, templatePool({ job: "gone" })]))).toEqual(
         [
-          /^warning: pool "risky": .*static port 8123/,
-          /^warning: .*distinct_hosts/,
+          /^warning: pool "risky": .*ephemeral disk of 900 MB/,
+          /^warning: .*distinct_property/,
           /^warning: .*reads Nomad variables; access that is granted to the ID/,
           /^warning: .*"secrets\/env" \(change_mode = "restart"\) ends a worker/,
           /^warning: .*kill_signal = "SIGQUIT", but its pill is SIGTERM/,
@@ -244,7 +335,10 @@ describe.skipIf(!NOMAD)("on real Nomad", () => {
     });
 
     it.each([
-      ['namespace "*" { capabilities = ["read-job"] }', /^warning: .*hides other namespaces/],
+      [
+        'namespace "*" { capabilities = ["read-job"] }',
+        /^warning: .*hides other namespaces.*cannot give way to those that are blocked/,
+      ],
       ['node { policy = "read" }', /^error: .*needs node \{ policy = "read" \}/],
       ['"list-jobs", ', /^error: .*needs list-jobs in the namespace "default"/],
       ['"submit-job", ', /^error: .*needs submit-job/],

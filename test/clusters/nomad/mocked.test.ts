@@ -66,7 +66,7 @@ describe("against a mock of Nomad", () => {
     expect(pools.get("jvm").problem).toBe('no Nomad node has a healthy "exec" driver');
   });
 
-  it("reads with four requests however many nodes and workers there are, and one more for a changed node", async () => {
+  it("reads with five requests however many nodes and workers there are, and one more for a changed node", async () => {
     const nodes = Array.from({ length: 30 }, (_, index) => mockNode(`n${index}`));
     const mock = mockNomad(nodes);
     const cluster = await clusterOn(mock.listener);
@@ -75,10 +75,10 @@ describe("against a mock of Nomad", () => {
       mock.requests.length = 0;
       return [await cluster.read([poolSpec("ocr")]), mock.requests.length] as const;
     };
-    expect(await requestsOfRead()).toMatchObject([{ workers: { length: 10 } }, 4]);
+    expect(await requestsOfRead()).toMatchObject([{ workers: { length: 10 } }, 5]);
     Object.assign(nodes[0], { ModifyIndex: 99, Meta: { disk: "ssd" } });
     const [state, requests] = await requestsOfRead();
-    expect([state.nodes[0].labels.disk, requests]).toEqual(["ssd", 5]);
+    expect([state.nodes[0].labels.disk, requests]).toEqual(["ssd", 6]);
   });
 
   it("reads a large cluster's node details only once something is placed by them", async () => {
@@ -89,9 +89,18 @@ describe("against a mock of Nomad", () => {
       const { nodes } = await cluster.read([poolSpec("ocr", { nodeLabels: poolLabels })], clusterLabels);
       return [nodes[39].labels.disk, mock.requests.length];
     };
-    expect(await firstRead({ datacenter: "dc1" })).toEqual([undefined, 4]);
-    expect(await firstRead({ disk: "ssd" })).toEqual(["ssd", 44]);
-    expect(await firstRead({}, { disk: "ssd" })).toEqual(["ssd", 44]);
+    expect(await firstRead({ datacenter: "dc1" })).toEqual([undefined, 5]);
+    expect(await firstRead({ disk: "ssd" })).toEqual(["ssd", 45]);
+    expect(await firstRead({}, { disk: "ssd" })).toEqual(["ssd", 45]);
+  });
+
+  it("gives a worker up with its node, although some versions keep its allocation unknown", async () => {
+    const [node, allocations] = [mockNode("n1"), []];
+    const cluster = await clusterOn(mockNomad([node], allocations).listener);
+    await launch(cluster, poolSpec("ocr"), "w1");
+    allocations[0].ClientStatus = "unknown";
+    const phaseWhen = async (Status) => Object.assign(node, { Status }) && (await cluster.read([])).workers[0].phase;
+    expect([await phaseWhen("disconnected"), await phaseWhen("down")]).toEqual(["running", "lost"]);
   });
 
   it("fails a read rather than give a node without the labels that select it", async () => {

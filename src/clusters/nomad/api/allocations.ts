@@ -1,5 +1,5 @@
 import { type JobRef, jobKey, jobPath, type NomadApi } from "./api.js";
-import { type Allocation, allocationList, evaluationList } from "./replies.js";
+import { type Allocation, allocationList, type Evaluation, evaluationList } from "./replies.js";
 
 const ENDED = ["complete", "failed", "lost"];
 
@@ -50,10 +50,18 @@ export interface Obstacle {
   readonly message: string;
 }
 
-/** By `jobKey`: why Nomad has not placed a job. */
+/** The evaluations that wait for a change in the cluster, in the namespaces that the token may see. */
+export async function readBlockedEvaluations(api: NomadApi): Promise<Evaluation[]> {
+  const listed = await api.list(evaluationList, "/v1/evaluations", { namespace: "*", status: "blocked" });
+  return listed.filter(({ Status }) => Status === "blocked");
+}
+
 export async function readObstacles(api: NomadApi): Promise<Map<string, Obstacle>> {
-  const listed = await api.list(evaluationList, "/v1/evaluations", { namespace: "*", filter: 'Status == "blocked"' });
-  const blocked = listed.filter(({ Status }) => Status === "blocked");
+  return obstaclesIn(await readBlockedEvaluations(api));
+}
+
+/** By `jobKey`: why Nomad has not placed a job. */
+export function obstaclesIn(blocked: readonly Evaluation[]): Map<string, Obstacle> {
   const entries = blocked.map(({ Namespace, JobID, FailedTGAllocs }) => {
     const failures = Object.values(FailedTGAllocs ?? {});
     const exhausted = failures.flatMap(({ DimensionExhausted }) => Object.keys(DimensionExhausted ?? {}));

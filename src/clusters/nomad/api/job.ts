@@ -61,6 +61,7 @@ const job = z.looseObject({
   ID: z.string(),
   Namespace: z.string(),
   Type: z.string(),
+  Priority: z.number().optional(),
   Stop: z.boolean(),
   Version: z.number(),
   JobModifyIndex: z.number(),

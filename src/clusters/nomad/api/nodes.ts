@@ -63,6 +63,10 @@ export function asksForMeta(labels: Labels | undefined): boolean {
   return Object.keys(labels ?? {}).some((key) => !LISTED_LABELS.includes(key));
 }
 
+export function takesWork({ Status, SchedulingEligibility, Drain }: NomadNode): boolean {
+  return Status === "ready" && SchedulingEligibility === "eligible" && !Drain;
+}
+
 export function toNode(node: NomadNode, foreign: Resources, mhzPerCpu: number): Node {
   const { NodeResources: total, ReservedResources: reserved } = node;
   const gpus = total.Devices?.flatMap(({ Type, Instances }) => (Type === "gpu" && Instances) || []) ?? [];
@@ -76,7 +80,7 @@ export function toNode(node: NomadNode, foreign: Resources, mhzPerCpu: number): 
     },
     foreign,
     labels: labelsOf(node),
-    eligible: node.Status === "ready" && node.SchedulingEligibility === "eligible" && !node.Drain,
+    eligible: takesWork(node),
     // Workers on a silent node may be dead or at work. As draining ones they are replaced now, and pilled on its return.
     draining: node.Drain || node.Status === "disconnected",
   };

@@ -7,6 +7,9 @@ import { z } from "zod";
 export const listOf = <T extends z.ZodType>(item: T) => z.array(item).nullish();
 export const mapOf = <T extends z.ZodType>(value: T) => z.record(z.string(), value).nullish();
 
+/** Of a job that sets none. */
+export const DEFAULT_PRIORITY = 50;
+
 const namespace = z.string().default("default");
 const cpu = z.object({ CpuShares: z.number(), TotalCpuCores: z.number().optional() });
 const memory = z.object({ MemoryMB: z.number() });
@@ -91,16 +94,36 @@ export const allocationList = z.array(
     ClientStatus: z.string(),
     CreateTime: z.number().default(0),
     TaskStates: mapOf(taskState),
-    AllocatedResources: z.object({ Tasks: mapOf(taskResources), TaskLifecycles: mapOf(lifecycle) }).nullish(),
+    PreemptedByAllocation: z.string().optional(),
+    AllocatedResources: z
+      .object({
+        Tasks: mapOf(taskResources),
+        TaskLifecycles: mapOf(lifecycle),
+        Shared: z.object({ Ports: listOf(z.object({ Value: z.number() })) }).nullish(),
+      })
+      .nullish(),
   }),
 );
 export type Allocation = z.infer<typeof allocationList>[number];
 
 export const evaluationList = z.array(
   z.object({
+    ID: z.string().default(""),
     Namespace: namespace,
     JobID: z.string(),
     Status: z.string(),
-    FailedTGAllocs: mapOf(z.object({ DimensionExhausted: mapOf(z.number()), ConstraintFiltered: mapOf(z.number()) })),
+    Priority: z.number().default(DEFAULT_PRIORITY),
+    Type: z.string().default("service"),
+    CreateIndex: z.number().default(0),
+    FailedTGAllocs: mapOf(
+      z.object({
+        DimensionExhausted: mapOf(z.number()),
+        ConstraintFiltered: mapOf(z.number()),
+        QuotaExhausted: listOf(z.string()),
+      }),
+    ),
   }),
 );
+export type Evaluation = z.infer<typeof evaluationList>[number];
+
+export const jobSummary = z.object({ Summary: mapOf(z.object({ Queued: z.number() })) });

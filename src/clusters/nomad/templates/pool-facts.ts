@@ -5,8 +5,9 @@ import type { PoolSpec, Template } from "../../../ports/pool-spec.js";
 import { isDenied, jobKey, type NomadApi } from "../api/api.js";
 import { findJob, type Job } from "../api/job.js";
 import type { NomadNode } from "../api/nodes.js";
-import type { JobStub } from "../api/replies.js";
+import type { Allocation, JobStub } from "../api/replies.js";
 import { driverOf } from "../worker-job.js";
+import { maxPerNodeOf, nodesWithPortTaken } from "./exclusive.js";
 import { hasDriver, nodesFor, revisionOf, type Source, shapeOf, sourceOf, templateRef } from "./template.js";
 
 const MIN_MEMORY_MB = 10;
@@ -54,15 +55,32 @@ export class TemplateReader {
   }
 }
 
-function limitedTo(allowed: readonly NomadNode[], nodes: readonly NomadNode[]): { allowedNodes?: string[] } {
+export function limitedTo(allowed: readonly NomadNode[], nodes: readonly NomadNode[]): { allowedNodes?: string[] } {
   return allowed.length < nodes.length ? { allowedNodes: allowed.map(({ ID }) => ID) } : {};
 }
 
-export function templateFacts(resolved: Resolved, nodes: readonly NomadNode[], mhzPerCpu: number): PoolFacts {
+export interface Occupancy {
+  readonly nodes: readonly NomadNode[];
+  readonly allocations: readonly Allocation[];
+  /** Where the pool has a worker, which is what holds its ports there. */
+  readonly ownNodes: ReadonlySet<string>;
+}
+
+export function templateFacts(resolved: Resolved, occupancy: Occupancy, mhzPerCpu: number): PoolFacts {
   if ("problem" in resolved) return resolved;
-  const allowed = nodesFor(resolved, nodes);
-  const shape = shapeOf(resolved, allowed, mhzPerCpu);
-  return { ...limitedTo(allowed, nodes), shape, revision: revisionOf(resolved) };
+  const { nodes, allocations, ownNodes } = occupancy;
+  const suitable = nodesFor(resolved, nodes);
+  const taken = nodesWithPortTaken(resolved, allocations);
+  return {
+    ...limitedTo(
+      suitable.filter(({ ID }) => !taken.has(ID) || ownNodes.has(ID)),
+      nodes,
+    ),
+    shape: shapeOf(resolved, suitable, mhzPerCpu),
+    maxPerNode: maxPerNodeOf(resolved),
+    priority: resolved.job.Priority,
+    revision: revisionOf(resolved),
+  };
 }
 
 export function commandFacts(pool: PoolSpec, nodes: readonly NomadNode[]): PoolFacts {

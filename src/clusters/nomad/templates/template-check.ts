@@ -4,6 +4,7 @@ import type { Task } from "../api/job.js";
 import { isAdopted } from "../reader.js";
 import { isGpu } from "../resources.js";
 import { judgeOf } from "./constraints.js";
+import { perNodeLimitOf } from "./exclusive.js";
 import { constraintsOf, type Source } from "./template.js";
 
 /** What Nomad gives a group that asks for nothing. */
@@ -30,12 +31,10 @@ export function templateWarnings(pool: PoolSpec, source: Source): string[] {
 }
 
 function unplanned(source: Source): string[] {
-  const { Tasks, Networks, Volumes, EphemeralDisk } = source.group;
+  const { Tasks, Volumes, EphemeralDisk } = source.group;
   const resources = Tasks.map(({ Resources }) => Resources);
-  const networks = [...(Networks ?? []), ...resources.flatMap(({ Networks }) => Networks ?? [])];
   const diskMb = EphemeralDisk?.SizeMB ?? 0;
   return [
-    ...networks.flatMap(({ ReservedPorts }) => ReservedPorts ?? []).map(({ Value }) => `the static port ${Value}`),
     ...Object.entries(Volumes ?? {}).flatMap(([name, { Type, PerAlloc }]) =>
       when(Type !== "host" || PerAlloc, `the volume "${name}"`),
     ),
@@ -59,7 +58,9 @@ function unplanned(source: Source): string[] {
 function ignored(source: Source): string[] {
   const blocks = [source.job, source.group, ...source.group.Tasks];
   return [
-    ...constraintsOf(source).flatMap(({ Operand }) => when(Operand.startsWith("distinct_"), Operand)),
+    ...constraintsOf(source).flatMap((constraint) =>
+      when(constraint.Operand.startsWith("distinct_") && !perNodeLimitOf(constraint), constraint.Operand),
+    ),
     ...when(
       blocks.some(({ Affinities }) => Affinities?.length),
       "affinity",

@@ -10,10 +10,13 @@ import { globToRegExp, judgeOf } from "./constraints.js";
 /** Added to a task's `shutdown_delay` during a hand-over. It is so long that the user's own delay is the remainder. */
 export const HOLD_NS = 30 * 24 * 3600 * 1e9;
 
-/** A template's job, the group that is cloned, and the task that gets the pill. */
-export interface Source {
+export interface JobGroup {
   readonly job: Job;
   readonly group: Group;
+}
+
+/** A template's job, the group that is cloned, and the task that gets the pill. */
+export interface Source extends JobGroup {
   readonly task: Task;
 }
 
@@ -82,7 +85,7 @@ export function revisionOf(source: Source): string {
     .slice(0, 12);
 }
 
-export function constraintsOf({ job, group }: Source): Constraint[] {
+export function constraintsOf({ job, group }: JobGroup): Constraint[] {
   return [job, group, ...group.Tasks].flatMap(({ Constraints }) => Constraints ?? []);
 }
 
@@ -101,7 +104,7 @@ function hasDevice({ NodeResources }: NomadNode, name: string): boolean {
   return names?.includes(name) ?? false;
 }
 
-export function nodesFor(source: Source, nodes: readonly NomadNode[]): NomadNode[] {
+export function nodesFor(source: JobGroup, nodes: readonly NomadNode[]): NomadNode[] {
   const { job, group } = source;
   const datacenters = globToRegExp(job.Datacenters ?? ["*"]);
   const judges = constraintsOf(source).flatMap((constraint) => judgeOf(constraint) ?? []);
@@ -119,7 +122,7 @@ export function nodesFor(source: Source, nodes: readonly NomadNode[]): NomadNode
 }
 
 /** A reserved core counts as one of the fastest among `nodes`. */
-export function shapeOf({ group }: Source, nodes: readonly NomadNode[], mhzPerCpu: number): Resources {
+export function shapeOf({ group }: JobGroup, nodes: readonly NomadNode[], mhzPerCpu: number): Resources {
   const coreMhz = (): number =>
     Math.max(...nodes.map(({ NodeResources: { Cpu } }) => Cpu.CpuShares / (Cpu.TotalCpuCores || 1)), 1);
   return peakOf(
