@@ -1,8 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { builtinModules } from "node:module";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { CLUSTER_TYPES } from "../src/clusters/registry.js";
+import { SOURCES } from "../src/queues/registry.js";
 import { ROOT } from "./support/files.js";
 
 const CORE = ["model", "planner", "ports", "scaler"];
@@ -18,16 +19,16 @@ const MAY_IMPORT = {
   http: ["model", "scaler"],
   sql: ["model", "http"],
   worker: ["model", "http", "protocol"],
-  config: [...CORE, "http", "clusters"],
+  config: [...CORE, "http", "clusters", "queues"],
   journal: [...CORE, "sql"],
-  clusters: [...CORE, "files", "http", "config"],
-  tasks: [...CORE, "http", "config", "protocol", "sql"],
+  clusters: [...CORE, "files", "http", "config", "queues"],
+  tasks: [...CORE, "http", "config", "protocol", "sql", "queues"],
   state: [...CORE, "files", "sql"],
-  queues: [...CORE, "http", "tasks"],
+  queues: [...CORE, "http", "tasks", "config"],
   server: [...CORE, "config", "clusters", "journal", "tasks", "protocol"],
   batch: [...CORE, "files", "http", "config", "state", "tasks", "protocol", "worker", "server"],
   daemon: [...CORE, "files", "config", "clusters", "queues", "state", "tasks", "batch", "server"],
-  simulator: [...CORE, "config", "journal", "tasks", "server"],
+  simulator: [...CORE, "config", "journal", "tasks", "server", "queues"],
 };
 /** These wire the other parts together. */
 const ENTRY_POINTS = ["cli", "index.ts"];
@@ -107,6 +108,22 @@ describe("imports", () => {
     const asks = new RegExp(`[=!]== ${name}|${name} [=!]==|case ${name}|instanceof \\w+Cluster\\b`);
     const files = [...sources].filter(([file, text]) => !/^src\/clusters\/\w+\//.test(file) && asks.test(text));
     expect(files.map(([file]) => file)).toEqual([]);
+  });
+
+  it("keep each queue source apart, and load its client only when it is opened", () => {
+    const folderOf = (file: string) => new RegExp(`^src/queues/(${Object.keys(SOURCES).join("|")})/`).exec(file)?.[1];
+    // The daemon hands its own task store to the source that reads it.
+    const isAllowed = (from: string, to: string) => from === "src/queues/registry.ts" || to.endsWith("/stored.ts");
+    expect(
+      offenders(({ from, to }) => folderOf(to) && folderOf(to) !== folderOf(from) && !isAllowed(from, to)),
+    ).toEqual([]);
+    const eager = new Set(["src/queues/registry.ts"]);
+    for (const file of eager) {
+      const loadsLater = (to: string) => sources.get(file)?.includes(`import("./${basename(to, ".ts")}.js")`);
+      for (const { from, to, isLoaded } of imports) if (from === file && isLoaded && !loadsLater(to)) eager.add(to);
+    }
+    expect([...eager]).toContain("src/queues/redis/bullmq/kind.ts");
+    expect([...eager].filter((to) => /^(ioredis|amqplib|pg|axios|@|src\/(http|sql)\/)/.test(to))).toEqual([]);
   });
 
   it("give the model no package, and the planner and the scaler no I/O", () => {

@@ -2,6 +2,7 @@ import { setImmediate as settled } from "node:timers/promises";
 import { plan } from "../../src/planner/planner.js";
 import type { Cluster } from "../../src/ports/cluster.js";
 import type { Queues } from "../../src/ports/queues.js";
+import { brokerOf } from "../../src/queues/declarations.js";
 import type { Scaler, ScalerEvent, ScalerParts } from "../../src/scaler/api.js";
 import { createScaler } from "../../src/scaler/scaler.js";
 import { type Judge, LastReadings } from "./judge.js";
@@ -170,6 +171,7 @@ export class Daemon {
         this.#lastRead.queues = await this.#call(() => readings.queues(specs));
         return this.#lastRead.queues;
       },
+      brokerOf: ({ source }) => brokerOf(source),
       redelivers: ({ name }) => world.pools.get(name)?.spec.redelivers ?? true,
       workerEnded: (id, ending) => this.#call(() => writes.workerEnded(id, ending)),
     };

@@ -1,4 +1,5 @@
 import { type PoolFields, resourcesOf, sizingOf } from "../../src/config/pools/pool-fields.js";
+import { queueNamesOf } from "../../src/config/pools/queue-names.js";
 import type { ScenarioPool } from "./scenario.js";
 
 /** What a worker would be launched with plays no part in a simulation. */
@@ -6,7 +7,7 @@ export function scenarioPool(name: string, fields: PoolFields): ScenarioPool {
   return {
     ...sizingOf(fields),
     name,
-    queue: fields.queue ?? name,
+    ...queueNamesOf(fields, name),
     source: { type: "embedded" },
     command: ["simulated"],
     shape: resourcesOf(fields),

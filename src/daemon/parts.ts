@@ -3,8 +3,6 @@ import { PoolsFolder } from "../config/pools/pools-folder.js";
 import type { Settings } from "../config/settings/settings.js";
 import { plan } from "../planner/planner.js";
 import type { Cluster } from "../ports/cluster.js";
-import type { Queues } from "../ports/queues.js";
-import { EmbeddedQueues } from "../queues/embedded/queues.js";
 import type { Scaler, ScalerEvent } from "../scaler/api.js";
 import { createScaler } from "../scaler/scaler.js";
 import { createApp } from "../server/app.js";
@@ -23,8 +21,6 @@ import { newWorkerId, workerEnv } from "./worker-launch.js";
 export interface Parts {
   readonly pools: PoolsFolder;
   readonly cluster: Cluster;
-  /** The task service, as the scaler sees it. */
-  readonly embedded: Queues | undefined;
   readonly lease: ContestedLease;
   readonly scaler: Scaler;
   /** A dry run has none. */
@@ -73,8 +69,7 @@ export async function assemble(options: AssemblyOptions): Promise<Parts> {
   atEnd(() => monitor.close());
   const tasks = dryRun ? undefined : await startTasks(settings, lease, log);
   atEnd(() => tasks?.close());
-  const embedded = tasks && new EmbeddedQueues(tasks.service);
-  const queues = openQueues(settings, embedded);
+  const queues = openQueues(settings, tasks?.service);
   atEnd(() => queues.close());
 
   const credentials = dryRun ? undefined : await credentialsFor(settings);
@@ -102,5 +97,5 @@ export async function assemble(options: AssemblyOptions): Promise<Parts> {
   atEnd(() => app.close());
   // Local workers report their last tasks as they drain, so the server outlives them.
   atEnd(() => closeCluster(cluster, scaler, warn));
-  return { pools, cluster, embedded, lease, scaler, tasks, app };
+  return { pools, cluster, lease, scaler, tasks, app };
 }

@@ -3,6 +3,7 @@ import type { Settings } from "../config/settings/settings.js";
 import { InputError } from "../model/problems.js";
 import type { Lease } from "../ports/lease.js";
 import type { PoolSpec } from "../ports/pool-spec.js";
+import { usesTaskService } from "../queues/declarations.js";
 
 /** Nomad keeps a lock that has run out from everyone for a moment, also from the daemon that last held it. */
 const RIVAL_AFTER_MS = 3000;
@@ -47,7 +48,7 @@ export class ContestedLease implements Lease {
 /** A standby would take over without the leader's tasks, if they are in a file. */
 export function whyNoStandby({ tasks, queues }: Settings, pools: readonly PoolSpec[]): InputError | undefined {
   const sources = pools.length > 0 ? pools.map(({ source }) => source) : [queues];
-  if (tasks.store.type !== "sqlite" || !sources.some(({ type }) => type === "embedded")) return undefined;
+  if (tasks.store.type !== "sqlite" || !sources.some(usesTaskService)) return undefined;
   return new InputError(
     "another daemon leads, and this one cannot be its standby, because embedded tasks are in SQLite: " +
       "give both the same postgres:// URL in tasks.store, or give a separate installation its own cluster.owner",

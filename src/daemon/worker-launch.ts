@@ -1,5 +1,5 @@
 import { randomInt } from "node:crypto";
-import type { PoolSpec } from "../ports/pool-spec.js";
+import { type PoolSpec, queuesOf } from "../ports/pool-spec.js";
 import type { WorkerCredentials } from "../server/credentials.js";
 
 /** Without vowels, so that no id spells a word, and without digits that look like letters. */
@@ -34,6 +34,7 @@ export function workerEnv(pool: PoolSpec, id: string, node: string, daemon: Daem
     POOLWRIGHT_URLS: daemon.urls.join(","),
     POOLWRIGHT_TOKEN: daemon.credentials.issue({ id, pool: pool.name, node }),
     POOLWRIGHT_QUEUE: pool.queue,
+    POOLWRIGHT_QUEUES: queuesOf(pool).join(","),
     POOLWRIGHT_QUEUE_TYPE: pool.source.type,
     POOLWRIGHT_CONCURRENCY: String(pool.concurrency),
     POOLWRIGHT_PILL_SIGNAL: pool.pillSignal,

@@ -1,24 +1,15 @@
 import type { Resources } from "../model/resources.js";
 import type { Sizing } from "../model/snapshot.js";
 
-export const QUEUE_TYPES = ["embedded", "rabbitmq", "redis", "http"] as const;
-export const REDIS_KINDS = ["bullmq", "celery", "stream", "list"] as const;
-
-/** Where a pool's queue lives: the `queues.*` settings, overridden by `source` in its `worker.yml`. */
+/** Where a pool's queues live: the `queues.*` settings, overridden by `source` in its `worker.yml`. */
 export interface QueueSource {
-  readonly type: (typeof QUEUE_TYPES)[number];
+  readonly type: string;
   /** May hold a password. */
   readonly url?: string | undefined;
-  /** RabbitMQ's virtual host. */
-  readonly vhost?: string | undefined;
-  /** Redis: which library's layout the keys follow. */
-  readonly kind?: (typeof REDIS_KINDS)[number] | undefined;
-  /** Redis: the prefix of the queue's keys. */
-  readonly prefix?: string | undefined;
-  /** Redis Streams: the consumer group. */
-  readonly group?: string | undefined;
-  /** Celery: the workers acknowledge a task after running it. */
-  readonly acksLate?: boolean | undefined;
+  /** Which library's layout the queues follow. */
+  readonly kind?: string | undefined;
+  /** The keys that its type and kind declare. */
+  readonly [key: string]: unknown;
 }
 
 /** An existing job of the cluster that workers are cloned from. */
@@ -35,7 +26,12 @@ export interface Template {
 /** A parsed `worker.yml`. It has either a `shape` with a `command` or an `image`, or a `template`. */
 export interface PoolSpec extends Sizing {
   readonly name: string;
+  /** Its only queue, or the one of highest priority. */
   readonly queue: string;
+  /** Its other queues, in order of priority. */
+  readonly lowerQueues?: readonly string[] | undefined;
+  /** Where its failed tasks are sent, in the same source. */
+  readonly deadLetterQueue?: string | undefined;
   readonly source: QueueSource;
   readonly command?: readonly string[] | undefined;
   readonly shape?: Resources | undefined;
@@ -62,6 +58,11 @@ export interface PoolSpec extends Sizing {
   readonly launchRevision: string;
   /** A digest of the whole file. A change ends error mode. */
   readonly fileRevision: string;
+}
+
+/** In order of priority. */
+export function queuesOf({ queue, lowerQueues = [] }: Pick<PoolSpec, "queue" | "lowerQueues">): string[] {
+  return [queue, ...lowerQueues];
 }
 
 /** A pool's folder. Without a `spec` its `worker.yml` is invalid; with one, `excluded` names a missing artifact. */

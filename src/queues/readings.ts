@@ -1,10 +1,7 @@
 import { z } from "zod";
-import { messageOf, type Problem } from "../model/problems.js";
+import { messageOf } from "../model/problems.js";
 import { validate } from "../model/validation.js";
-import type { PoolSpec } from "../ports/pool-spec.js";
 import type { QueueReading } from "../ports/queues.js";
-
-const MAX_POOLS_NAMED = 10;
 
 export const count = z.number().int().nonnegative();
 
@@ -17,31 +14,33 @@ export function parseReply<T>(schema: z.ZodType<T>, reply: unknown, service: str
   return validate(schema, reply, (problem) => new Error(`${service} gave an answer that cannot be read (${problem})`));
 }
 
-/** One problem for each distinct message, with the pools that it concerns. */
-export function problemsByMessage(
-  severity: Problem["severity"],
-  messagesByPool: Iterable<readonly [pool: string, message: string]>,
-): Problem[] {
-  const poolsByMessage = new Map<string, string[]>();
-  for (const [pool, message] of messagesByPool) {
-    poolsByMessage.set(message, [...(poolsByMessage.get(message) ?? []), pool]);
+const EXCERPT_LENGTH = 200;
+/** As seconds this is in the year 5138, and as milliseconds in 1973. */
+const MOST_EPOCH_SECONDS = 1e11;
+/** In 2001. An earlier stamp is some other number, such as an id that the producer chose. */
+const EARLIEST_STAMP_MS = 1e12;
+
+/** What a task holds is the users' own, so text that is not such JSON gives nothing. */
+export function parseJson<T>(schema: z.ZodType<T>, text: string | null): T | undefined {
+  try {
+    return schema.parse(JSON.parse(text ?? ""));
+  } catch {
+    return undefined;
   }
-  return [...poolsByMessage].map(([message, pools]) => ({ severity, message: `${named(pools)}: ${message}` }));
 }
 
-/** What `check` says of pools whose figures cannot be read. */
-export async function readingProblems(
-  pools: readonly PoolSpec[],
-  reading: Promise<ReadonlyMap<string, QueueReading>>,
-): Promise<Problem[]> {
-  const readings = await reading.catch((error) => pools.map(({ name }) => [name, unknownReading(error)] as const));
-  return problemsByMessage(
-    "error",
-    [...readings].flatMap(([pool, found]) => (found.kind === "known" ? [] : [[pool, found.cause] as const])),
-  );
+/** The start of a payload or an error. */
+export function excerpt(text: string): string {
+  return text.slice(0, EXCERPT_LENGTH);
 }
 
-function named(pools: readonly string[]): string {
-  const more = pools.length > MAX_POOLS_NAMED ? ` and ${pools.length - MAX_POOLS_NAMED} more` : "";
-  return `${pools.length === 1 ? "pool" : "pools"} ${pools.slice(0, MAX_POOLS_NAMED).join(", ")}${more}`;
+/** Producers stamp messages in seconds or in milliseconds. */
+export function epochMs(stamp: number): number {
+  return stamp < MOST_EPOCH_SECONDS ? stamp * 1000 : stamp;
+}
+
+/** The age of the earliest of the times that are known. They are by another clock, which may be ahead. */
+export function ageMs(timesMs: readonly (number | null | undefined)[], nowMs: number): number | undefined {
+  const known = timesMs.filter((timeMs): timeMs is number => (timeMs ?? 0) >= EARLIEST_STAMP_MS);
+  return known.length > 0 ? Math.max(0, Math.round(nowMs - Math.min(...known))) : undefined;
 }

@@ -1,104 +1,126 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Problem } from "../model/problems.js";
-import type { PoolSpec } from "../ports/pool-spec.js";
-import type { Ending, QueueReading, Queues } from "../ports/queues.js";
-import { openSource, type SourceOptions } from "./open.js";
-import { unknownReading } from "./readings.js";
+import type { PoolSpec, QueueSource } from "../ports/pool-spec.js";
+import type { Ending, QueueReading, Queues, Staffing } from "../ports/queues.js";
+import { BrokerConnection } from "./connection.js";
+import { brokerOf, connectionOf, typeOf } from "./declarations.js";
+import { type PoolQueue, poolQueues } from "./pools/catalog.js";
+import { listFailed, type PoolFailures, retryFailed } from "./pools/failed.js";
+import { problemsByMessage } from "./pools/problems.js";
+import { PoolReadings } from "./pools/readings.js";
+import type { BrokerOptions, Queue, QueueReport } from "./source.js";
 
-/** How long an iteration waits for a source that failed last time. Its answer may still clear it for the next. */
-const PATIENCE_AFTER_FAILURE_MS = 1_000;
-
-interface Source {
-  readonly queues: Queues;
-  /** Why its last read failed. */
-  failure?: QueueReading | undefined;
-  /** Reads that have not ended, which an iteration may have stopped waiting for. */
-  pendingReads: number;
-}
-
-type Readings = ReadonlyMap<string, QueueReading>;
+type Reports = ReadonlyMap<Queue, QueueReport>;
 
 /** One `Queues` over every pool's own source. A source that fails or hangs affects only its pools. */
 export class QueueRouter implements Queues {
-  readonly #options: SourceOptions;
-  readonly #sources = new Map<string, Source>();
+  readonly #options: BrokerOptions;
+  readonly #connections = new Map<string, BrokerConnection>();
+  readonly #readings = new PoolReadings();
+  /** By queue id, what its broker last showed. It still holds while the broker is down. */
+  readonly #redelivery = new Map<string, boolean>();
 
-  constructor(options: SourceOptions) {
+  constructor(options: BrokerOptions) {
     this.#options = options;
   }
 
-  /** Never rejects. Closes the sources that none of `pools` uses. */
-  async read(pools: readonly PoolSpec[]): Promise<Readings> {
+  /** Never rejects. Closes the connections that none of `pools` uses. */
+  async read(
+    pools: readonly PoolSpec[],
+    staffing?: () => Promise<Staffing | undefined>,
+  ): Promise<ReadonlyMap<string, QueueReading>> {
     const groups = this.#group(pools);
-    const [readings] = await Promise.all([
-      Promise.all([...groups].map(([source, served]) => readSource(source, served))),
-      this.#closeWhere((source) => !groups.has(source)),
-    ]);
-    return new Map(readings.flat());
+    const [reports] = await Promise.all([this.#read(groups), this.#closeWhere((each) => !groups.has(each))]);
+    return this.#readings.from(reports, pools, await staffing?.());
   }
 
   redelivers(pool: PoolSpec): boolean {
-    return this.#sourceOf(pool).queues.redelivers(pool);
+    const declared = typeOf(pool.source).redelivers(pool.source);
+    return poolQueues(pool).served.every(({ id }) => this.#redelivery.get(id) ?? declared);
+  }
+
+  brokerOf({ source }: PoolSpec): string {
+    return brokerOf(source);
   }
 
   async workerEnded(workerId: string, ending: Ending): Promise<void> {
-    await this.#options.embedded?.workerEnded?.(workerId, ending);
+    await this.#options.tasks?.workerEnded?.(workerId, ending);
   }
 
   async check(pools: readonly PoolSpec[]): Promise<Problem[]> {
-    return (await Promise.all([...this.#group(pools)].map(([{ queues }, served]) => queues.check(served)))).flat();
+    const groups = this.#group(pools);
+    const [reports, advice] = await Promise.all([this.#read(groups), adviceOn(groups)]);
+    const readings = new PoolReadings().from(reports, pools);
+    const errors = pools.map((pool) => {
+      const found = poolQueues(pool).served.flatMap((queue) => reports.get(queue)?.reading ?? []);
+      return [pool.name, found.flatMap((reading) => (reading.kind === "known" ? [] : reading.cause))] as const;
+    });
+    const warnings = pools.map((pool) => {
+      const reading = readings.get(pool.name);
+      const lasting = poolQueues(pool).served.flatMap((queue) => [reports.get(queue)?.advice, advice.get(queue)]);
+      const messages = reading?.kind === "known" ? [reading.warnings, ...lasting] : [];
+      return [pool.name, messages.flatMap((some) => some ?? [])] as const;
+    });
+    return [...problemsByMessage("error", errors), ...problemsByMessage("warning", warnings)];
+  }
+
+  /** Up to `limit` of the pool's failed tasks, as far as its source shows them. */
+  async failed(pool: PoolSpec, limit: number): Promise<PoolFailures> {
+    return listFailed(await this.#connectionTo(pool.source).broker(), pool, limit);
+  }
+
+  /** Gives how many failed tasks are ready again. */
+  async retry(pool: PoolSpec): Promise<number> {
+    return retryFailed(await this.#connectionTo(pool.source).broker(), pool);
   }
 
   close(): Promise<void> {
     return this.#closeWhere(() => true);
   }
 
-  #sourceOf(pool: PoolSpec): Source {
-    const { type, url, vhost = "/" } = pool.source;
-    const key = type === "embedded" ? type : JSON.stringify([type, url, vhost]);
-    const source = this.#sources.get(key) ?? { queues: openSource(pool.source, this.#options), pendingReads: 0 };
-    this.#sources.set(key, source);
-    return source;
+  #connectionTo(source: QueueSource): BrokerConnection {
+    const key = connectionOf(source);
+    const connection = this.#connections.get(key) ?? new BrokerConnection(source, this.#options);
+    this.#connections.set(key, connection);
+    return connection;
   }
 
-  #group(pools: readonly PoolSpec[]): Map<Source, PoolSpec[]> {
-    const groups = new Map<Source, PoolSpec[]>();
+  #group(pools: readonly PoolSpec[]): Map<BrokerConnection, PoolQueue[]> {
+    const groups = new Map<BrokerConnection, PoolQueue[]>();
     for (const pool of pools) {
-      const source = this.#sourceOf(pool);
-      if (!groups.get(source)?.push(pool)) groups.set(source, [pool]);
+      const { served, deadLetter } = poolQueues(pool);
+      const connection = this.#connectionTo(pool.source);
+      const queues = groups.get(connection) ?? [];
+      queues.push(...served, ...(deadLetter ? [deadLetter] : []));
+      groups.set(connection, queues);
     }
     return groups;
   }
 
-  async #closeWhere(isUnused: (source: Source) => boolean): Promise<void> {
-    const unused = [...this.#sources].filter(([, source]) => isUnused(source));
-    for (const [key] of unused) this.#sources.delete(key);
-    const owned = unused.map(([, { queues }]) => queues).filter((queues) => queues !== this.#options.embedded);
-    await Promise.allSettled(owned.map((queues) => queues.close()));
+  async #read(groups: ReadonlyMap<BrokerConnection, readonly PoolQueue[]>): Promise<Reports> {
+    const found = await Promise.all([...groups].map(([connection, queues]) => connection.read(queues)));
+    const reports = new Map(found.flatMap((each) => [...each]));
+    for (const queue of [...groups.values()].flat()) {
+      const redelivers = reports.get(queue)?.redelivers;
+      if (redelivers !== undefined) this.#redelivery.set(queue.id, redelivers);
+    }
+    return reports;
+  }
+
+  async #closeWhere(isUnused: (connection: BrokerConnection) => boolean): Promise<void> {
+    const unused = [...this.#connections].filter(([, connection]) => isUnused(connection));
+    for (const [key] of unused) this.#connections.delete(key);
+    await Promise.allSettled(unused.map(([, connection]) => connection.close()));
   }
 }
 
-async function readSource(source: Source, pools: readonly PoolSpec[]): Promise<[string, QueueReading][]> {
-  let readings: Readings | undefined;
-  if (!source.failure) readings = await attempt(source, pools);
-  else if (source.pendingReads === 0) {
-    const patience = sleep(PATIENCE_AFTER_FAILURE_MS, undefined, { ref: false });
-    readings = await Promise.race([attempt(source, pools), patience]);
-  }
-  const absent = source.failure ?? unknownReading("its queue source gave no figures");
-  return pools.map(({ name }) => [name, readings?.get(name) ?? absent]);
-}
-
-async function attempt(source: Source, pools: readonly PoolSpec[]): Promise<Readings | undefined> {
-  source.pendingReads++;
-  try {
-    const readings = await source.queues.read(pools);
-    source.failure = undefined;
-    return readings;
-  } catch (error) {
-    source.failure = unknownReading(error);
-    return undefined;
-  } finally {
-    source.pendingReads--;
-  }
+/** A broker that fails here fails to be read as well, and that is reported. */
+async function adviceOn(groups: ReadonlyMap<BrokerConnection, readonly Queue[]>) {
+  const advice = new Map<Queue, readonly string[] | undefined>();
+  await Promise.allSettled(
+    [...groups].map(async ([connection, queues]) => {
+      const found = await (await connection.broker()).check?.(queues);
+      for (const [at, queue] of queues.entries()) advice.set(queue, found?.[at]);
+    }),
+  );
+  return advice;
 }

@@ -2,6 +2,7 @@ import { unknownName } from "../config/parsing/nearest.js";
 import { InputError } from "../model/problems.js";
 import type { PoolEntry, PoolSpec } from "../ports/pool-spec.js";
 import type { Pools } from "../ports/pools.js";
+import { usesTaskService } from "../queues/declarations.js";
 
 const FRESH_FOR_MS = 1000;
 
@@ -30,7 +31,7 @@ export class PoolLookup {
     const names = entries.map(({ name }) => name);
     if (!entry) throw new InputError(names.length > 0 ? unknownName("pool", pool, names) : "there are no pools");
     if (!entry.spec) throw new InputError(`pool ${pool} is excluded: ${entry.excluded}`);
-    if (entry.spec.source.type === "embedded") return entry.spec;
+    if (usesTaskService(entry.spec.source)) return entry.spec;
     throw new InputError(`pool ${pool} takes its tasks from ${entry.spec.source.type}: give it \`source: embedded\``);
   }
 

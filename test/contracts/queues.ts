@@ -1,6 +1,7 @@
 import { describe, expect, it, onTestFinished } from "vitest";
 import type { PoolSpec } from "../../src/ports/pool-spec.js";
 import type { QueueFigures, Queues } from "../../src/ports/queues.js";
+import type { QueueRouter } from "../../src/queues/router.js";
 import { waitFor } from "../support/wait.js";
 
 /** A worker that holds one task, and takes no other. */
@@ -9,6 +10,8 @@ export interface Holder {
   finish(): unknown;
   /** Ends as a killed process would. Required by the trait `redelivers`, unless `workerEnded` does it all. */
   die?(): unknown;
+  /** Fails the task for good, with `CAUSE` in its error. Required by the trait `failures`. */
+  fail?(): unknown;
 }
 
 /** Made afresh for each test. Any method may return a promise. */
@@ -40,7 +43,15 @@ export interface QueuesTraits {
   missing: boolean;
   /** Its source can be out of reach. */
   remote: boolean;
+  /** It gives the age of the oldest ready task. */
+  age?: boolean;
+  /** It counts the tasks that have failed for good, and may also list them with their cause, and retry them. */
+  failures?: "counted" | "listed" | "retried";
+  /** `false` for a simulated world, whose pools have one queue each. */
+  lists?: false;
 }
+
+export const CAUSE = "the scan is upside down";
 
 export const SECRET = "hunter2-do-not-show";
 
@@ -103,6 +114,39 @@ export function queuesContract(name: string, traits: QueuesTraits, open: () => Q
       await has({ ready: 0, inFlight: flying(0) });
     });
 
+    it.runIf(traits.lists ?? true)("gives a pool of several queues their sums", async () => {
+      const { harness, pool, has } = await drive(open);
+      const low = await harness.pool("low");
+      await harness.publish(pool, 2);
+      await harness.publish(low, 3);
+      await harness.take(low, "worker-1");
+      await has({ ready: 4, inFlight: flying(1) }, { ...pool, lowerQueues: [low.queue] });
+    });
+
+    it.runIf(traits.age)("gives the age of the oldest ready task, not of the newest", async () => {
+      const { harness, pool, shows } = await drive(open);
+      expect((await shows(() => {})).oldestReadyMs ?? 0).toBe(0);
+      await harness.publish(pool, 1);
+      await shows(({ oldestReadyMs }) => expect(oldestReadyMs).toBeGreaterThan(1200));
+      await harness.publish(pool, 1);
+      const { oldestReadyMs } = await shows(({ ready }) => expect(ready).toBe(2));
+      expect(oldestReadyMs).toBeGreaterThan(1200);
+      expect(oldestReadyMs).toBeLessThan(600_000);
+    });
+
+    it.runIf(traits.failures)("shows a failed task, which is no demand", async () => {
+      const { harness, queues, pool, has } = await drive(open);
+      await harness.publish(pool, 1);
+      await (await harness.take(pool, "worker-1")).fail();
+      await has({ ready: 0, inFlight: flying(0), failures: { held: 1 } });
+      const tasks = traits.failures === "counted" ? [] : [{ queue: pool.queue, cause: expect.stringContaining(CAUSE) }];
+      expect(await (queues as QueueRouter).failed(pool, 10)).toMatchObject({ count: 1, tasks });
+      const retrying = (queues as QueueRouter).retry(pool);
+      if (traits.failures !== "retried") return expect(retrying).rejects.toThrow("offers no way to retry");
+      expect(await retrying).toBe(1);
+      await has({ ready: 1, failures: { held: 0 } });
+    });
+
     it.runIf(traits.counters)("keeps running totals", async () => {
       const { harness, pool, has } = await drive(open);
       await harness.publish(pool, 3);
@@ -157,6 +201,9 @@ export function queuesContract(name: string, traits: QueuesTraits, open: () => Q
       expect(readings.get(missing.name)).toMatchObject({ kind: "missing", cause: expect.stringMatching(/\w/) });
       expect(readings.get(pool.name)).toMatchObject({ kind: "known", ready: 1 });
       expect(await queues.check([missing])).not.toEqual([]);
+      if (traits.lists === false) return;
+      const partly = await queues.read([{ ...pool, lowerQueues: [missing.queue] }]);
+      expect(partly.get(pool.name)).toEqual({ kind: "unknown", cause: expect.stringContaining(missing.queue) });
     });
 
     it.runIf(traits.remote)("reads a source that is down as unknown, and keeps its password secret", async () => {

@@ -1,12 +1,11 @@
 import { describe, expect, it } from "vitest";
 import { InputError } from "../../src/model/problems.js";
-import { EmbeddedQueues } from "../../src/queues/embedded/queues.js";
+import { storedTasks } from "../../src/queues/embedded/stored.js";
 import { expire, retryBatch, taskOutcome } from "../../src/tasks/batches.js";
 import { claimEffect, finishEffect } from "../../src/tasks/effects.js";
 import type { StoreLocation } from "../../src/tasks/store/open.js";
 import { publish } from "../../src/tasks/submit.js";
 import { done, failed, POOL, startMaster } from "../tasks/support.js";
-import { poolSpec } from "./pool-spec.js";
 
 export interface TaskStoreHarness {
   /** An empty store. */
@@ -135,7 +134,7 @@ export function taskStoreContract(name: string, setUp: () => TaskStoreHarness | 
 
     it("can be read before it exists, and beside its leader without deposing it", async () => {
       const { master } = await start();
-      const read = async () => (await EmbeddedQueues.readOnly(master.location).read([poolSpec("pool")])).get("pool");
+      const read = async () => (await storedTasks(master.location).figures(["pool"]))[0];
       expect(await read()).toMatchObject({ kind: "known", ready: 0, inFlight: 0 });
       await master.submit(["a", "b", "c"]);
       const [task] = await master.take("w");

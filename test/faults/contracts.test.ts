@@ -75,7 +75,7 @@ for (const view of QUEUE_VIEWS) {
     missing: true,
     remote: false,
   };
-  queuesContract(`the fault world in the view "${view}"`, traits, () => {
+  queuesContract(`the fault world in the view "${view}"`, { ...traits, lists: false }, () => {
     const { world, daemons, addPool, until } = open({ view });
     return {
       queues: daemons[0].queues,

@@ -3,11 +3,9 @@ import { dirname, join } from "node:path";
 import { Queue, Worker } from "bullmq";
 import fc from "fast-check";
 import { afterAll, beforeAll, beforeEach, describe, expect, it, onTestFinished } from "vitest";
-import { bullmq } from "../../src/queues/redis/bullmq.js";
-import { celery, parseHeldTask } from "../../src/queues/redis/celery.js";
-import { list } from "../../src/queues/redis/list.js";
+import { parseHeldTask } from "../../src/queues/redis/celery/held.js";
+import { KINDS } from "../../src/queues/redis/kinds.js";
 import { parseClients, Round } from "../../src/queues/redis/round.js";
-import { stream } from "../../src/queues/redis/stream.js";
 import { poolSpec } from "../contracts/pool-spec.js";
 import { queuesContract, SECRET } from "../contracts/queues.js";
 import { freePorts } from "../support/ports.js";
@@ -89,15 +87,13 @@ describe.skipIf(!REDIS)("Redis", () => {
       });
     });
 
-    it("advises naming workers, and a max that fits the queue's own limit", async () => {
+    it("advises naming workers, and gives the queue's own limit as its cap", async () => {
       const queue = await queueOf();
       await queue.setGlobalConcurrency(5);
       await queue.add("job", {});
       await take("q", undefined);
-      expect(await messages(poolOf("bullmq", "q", {}, { concurrency: 2 }))).toEqual([
-        expect.stringContaining("set max: 3"),
-        expect.stringContaining("POOLWRIGHT_WORKER_ID"),
-      ]);
+      expect(await messages(poolOf("bullmq"))).toEqual([expect.stringContaining("POOLWRIGHT_WORKER_ID")]);
+      expect(await read(poolOf("bullmq"))).toMatchObject({ cap: { tasks: 5 } });
     });
   });
 
@@ -136,13 +132,13 @@ describe.skipIf(!REDIS)("Redis", () => {
     it("keeps one worker, not one each, for tasks held until a later time", async () => {
       await tell("publish", "q", { count: 3, countdown: 3600 });
       for (const worker of ["a", "b", "c"]) await tell("take", "q", { worker });
-      expect(await read(late())).toMatchObject({ ready: 0, inFlight: 1 });
+      expect(await read(late())).toMatchObject({ ready: 0, inFlight: 0, needsOneWorker: true });
     });
 
-    it("takes prefetched tasks as ready and running ones as hidden, unless they are acknowledged late", async () => {
+    it("takes held tasks as prefetched and running ones as hidden, unless they are acknowledged late", async () => {
       await tell("publish", "q", { count: 3 });
       await tell("take", "q", { worker: "w1" });
-      expect(await read(poolOf("celery"))).toEqual({ kind: "known", ready: 3, inFlight: null });
+      expect(await read(poolOf("celery"))).toMatchObject({ ready: 2, inFlight: null, withheld: 1 });
       expect([poolOf("celery"), late()].map((pool) => openRouter().redelivers(pool))).toEqual([false, true]);
       expect(await messages(poolOf("celery"))).toEqual([expect.stringContaining("task_acks_late=True")]);
       expect(await messages(late())).toEqual([]);
@@ -225,13 +221,14 @@ describe.skipIf(!REDIS)("Redis", () => {
       });
       return batch.then(() => reply);
     });
-    const layouts = [
-      [bullmq, "q"],
-      [celery, "c"],
-      [stream, "s"],
-      [list, "l"],
-    ];
-    await times(40, (_, at) => layouts[at % 4][0].read(poolOf(undefined, layouts[at % 4][1]), round));
+    const names = { bullmq: "q", celery: "c", stream: "s", list: "l" };
+    const readers = await Promise.all(
+      Object.entries(names).map(async ([kind, name]) => {
+        const { layout } = await KINDS[kind].load();
+        return () => layout.read({ name, source: { type: "redis", kind } }, round);
+      }),
+    );
+    await times(40, (_, at) => readers[at % 4]());
     expect(trips).toBe(2);
   });
 

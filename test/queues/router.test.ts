@@ -8,9 +8,7 @@ const LISTING = '{"queues":[{"name":"remote","ready":3,"inFlight":0}]}';
 
 function embedded() {
   return {
-    read: async (pools) => new Map(pools.map(({ name }) => [name, { kind: "known", ready: 7, inFlight: 0 }])),
-    redelivers: () => true,
-    check: async () => [],
+    figures: async (queues) => queues.map(() => ({ kind: "known", ready: 7, inFlight: 0 })),
     workerEnded: vi.fn(),
     close: vi.fn(),
   };
@@ -22,7 +20,7 @@ describe("the router", () => {
   it("closes a source that no pool uses any more, but never the embedded one", async () => {
     const { host, sockets } = await serveHttp((_, response) => response.end(LISTING));
     const own = embedded();
-    const router = openRouter({ embedded: own });
+    const router = openRouter({ tasks: own });
     const readings = await router.read([local, remote("http", `http://${host}`)]);
     expect(Object.fromEntries(readings)).toMatchObject({ local: { ready: 7 }, remote: { ready: 3 } });
     expect(sockets.size).toBe(1);
@@ -50,8 +48,8 @@ describe("the router", () => {
 
   it.each([
     ["rabbitmq", `amqp://me:${SECRET}@127.0.0.1:1`, /management API/],
-    ["redis", undefined, /needs a URL/],
-    ["http", SECRET, /needs a URL/],
+    ["redis", undefined, /source.url is missing/],
+    ["http", SECRET, /must be a URL/],
     ["embedded", undefined, /not running/],
   ])("says what a source of type %s lacks", async (type, url, cause) => {
     const problems = await openRouter().check([remote(type, url)]);
@@ -74,7 +72,7 @@ const MISBEHAVIOURS = {
 describe.each(["rabbitmq", "redis", "http"])("a %s source", (type) => {
   it.each(Object.keys(MISBEHAVIOURS))("that %s is unknown, alone, and keeps no connection", async (name) => {
     const { host, sockets } = await serveTcp((socket) => socket.on("data", () => MISBEHAVIOURS[name](socket)));
-    const router = openRouter({ embedded: embedded(), timeoutMs: 150 });
+    const router = openRouter({ tasks: embedded(), timeoutMs: 150 });
     const pool = remote(type, `${type === "redis" ? "redis" : "http"}://me:${SECRET}@${host}`);
     const readings = await router.read([pool, local]);
     expect(readings.get("remote")).toEqual({ kind: "unknown", cause: expect.stringContaining(host) });

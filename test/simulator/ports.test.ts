@@ -40,6 +40,7 @@ for (const view of VIEWS) {
     counters: true,
     activity: view === "embedded",
     redelivers: true,
+    lists: false as const,
     missing: true,
     remote: false,
   };

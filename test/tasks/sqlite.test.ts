@@ -2,12 +2,13 @@ import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import Sqlite from "libsql";
 import { expect, it } from "vitest";
-import { EmbeddedQueues } from "../../src/queues/embedded/queues.js";
+import { storedTasks } from "../../src/queues/embedded/stored.js";
 import { SqliteDatabase } from "../../src/sql/sqlite.js";
 import { publish } from "../../src/tasks/submit.js";
 import { poolSpec } from "../contracts/pool-spec.js";
 import { queuesContract } from "../contracts/queues.js";
 import { taskStoreContract } from "../contracts/task-store.js";
+import { openRouter } from "../queues/servers.js";
 import { done, sqliteLocation, startMaster } from "./support.js";
 
 taskStoreContract("SQLite", () => {
@@ -20,7 +21,7 @@ const TRAITS = { inFlight: true, counters: true, activity: true, redelivers: tru
 queuesContract("the embedded task service", TRAITS, async () => {
   const master = await startMaster();
   return {
-    queues: new EmbeddedQueues(master.service),
+    queues: openRouter({ tasks: master.service }),
     pool: (name) => poolSpec(name),
     publish: async (pool, count) => publish(await master.session(), pool, Array(count).fill(Buffer.alloc(0))),
     async take({ queue }, id) {
@@ -33,8 +34,8 @@ queuesContract("the embedded task service", TRAITS, async () => {
 it("creates and changes no file by reading", async () => {
   const master = await startMaster();
   const { file } = master.location;
-  const queues = EmbeddedQueues.readOnly(master.location);
-  expect(await queues.check()).toEqual([]);
+  const queues = openRouter({ tasks: storedTasks(master.location) });
+  expect(await queues.check([poolSpec("pool")])).toEqual([]);
   expect(readdirSync(dirname(file))).toEqual([]);
   await master.submit(["a"]);
   await master.service.close();
@@ -47,8 +48,8 @@ it("creates and changes no file by reading", async () => {
 it("reads a damaged file as unknown, never as empty", async () => {
   const location = sqliteLocation();
   writeFileSync(location.file, "not a database, but long enough to be read as one".repeat(20));
-  for (const queues of [EmbeddedQueues.readOnly(location), new EmbeddedQueues((await startMaster(location)).service)]) {
-    const reading = (await queues.read([poolSpec("pool")])).get("pool");
+  for (const tasks of [storedTasks(location), (await startMaster(location)).service]) {
+    const reading = (await openRouter({ tasks }).read([poolSpec("pool")])).get("pool");
     expect(reading).toEqual({ kind: "unknown", cause: expect.stringContaining(location.file) });
   }
 });

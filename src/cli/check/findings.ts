@@ -79,12 +79,7 @@ function checkPools(entries: readonly PoolEntry[], folder: PoolsFolder): Finding
   const findings = entries.flatMap(({ name, spec, excluded }) =>
     spec && excluded ? [failure(`pool ${name}: ${excluded}`)] : [],
   );
-  const firstByQueue = new Map<string, string>();
   for (const { spec, batches } of folder.files()) {
-    const queue = JSON.stringify([spec.source, spec.queue]);
-    const first = firstByQueue.get(queue);
-    if (first === undefined) firstByQueue.set(queue, spec.name);
-    else findings.push(warning(`pools ${first} and ${spec.name} share a queue, so each is sized for all its tasks`));
     for (const { name, input } of batches.filter((batch) => !existsSync(batch.input))) {
       findings.push(
         warning(`pool ${spec.name}: the input of the scheduled batch ${name}, ${input}, does not exist yet`),

@@ -13,6 +13,7 @@ import { replaceFile } from "../../files/replace.js";
 import { counted } from "../../model/format.js";
 import { InputError } from "../../model/problems.js";
 import type { PoolSpec } from "../../ports/pool-spec.js";
+import { usesTaskService } from "../../queues/declarations.js";
 import { QueueRouter } from "../../queues/router.js";
 import { valueFlag } from "../batch/flags.js";
 import { defineCommand } from "../command.js";
@@ -94,7 +95,7 @@ async function refuseSecondAdoption(
 
 /** With the wrong queue the job would seem to have no work, and would be drained to nothing. */
 async function checkQueue(pool: PoolSpec, { tasks }: Settings): Promise<void> {
-  if (pool.source.type === "embedded") {
+  if (usesTaskService(pool.source)) {
     throw new InputError("set queues.type and queues.url to the broker that the job's workers consume from");
   }
   const queues = new QueueRouter({ maxDurationMs: tasks.maxDurationMs });

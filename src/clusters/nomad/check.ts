@@ -5,6 +5,7 @@ import { messageOf, type Problem } from "../../model/problems.js";
 import { NO_RESOURCES } from "../../model/resources.js";
 import type { Launch } from "../../ports/cluster.js";
 import type { PoolSpec } from "../../ports/pool-spec.js";
+import { usesTaskService } from "../../queues/declarations.js";
 import { shellWarnings } from "../shell-command.js";
 import { isDenied, type JobRef, type NomadApi } from "./api/api.js";
 import { wouldReplaceAllocations } from "./api/job.js";
@@ -68,7 +69,7 @@ function poolWarnings(subject: Subject, reading: Reading, pool: PoolSpec, allowe
       "no node meets its template's datacenters, node pool, drivers, volumes, devices, static ports and constraints",
     );
   }
-  if (pool.source.type === "embedded" && isOutOfReach(subject.advertiseUrls ?? [], reading.nodes)) {
+  if (usesTaskService(pool.source) && isOutOfReach(subject.advertiseUrls ?? [], reading.nodes)) {
     warnings.push("its workers on other machines cannot reach the daemon on loopback: set server.advertise-urls");
   }
   return warnings.map((text) => warning(about(pool, text)));

@@ -5,11 +5,12 @@ import { InputError } from "../../model/problems.js";
 import type { Resources } from "../../model/resources.js";
 import { DEFAULT_SIZING, type Sizing } from "../../model/snapshot.js";
 import { parseCpu, parseDuration, parseMemory } from "../../model/units.js";
-import { QUEUE_TYPES, REDIS_KINDS } from "../../ports/pool-spec.js";
 import * as field from "../parsing/fields.js";
 import { optional } from "../parsing/fields.js";
 import { unknownName } from "../parsing/nearest.js";
 import { orInfinite, parseTimeout, positive, wholeNumber } from "../parsing/values.js";
+import { queueField } from "./queue-names.js";
+import { sourceField } from "./queue-source.js";
 
 export const MAX_POOLS = 2000;
 export const MAX_NODES = 20_000;
@@ -23,17 +24,6 @@ function parseSignal(text: string): string {
   }
   return signal;
 }
-
-const sourceType = field.choice(QUEUE_TYPES);
-const source = field.mapping({
-  type: optional(sourceType),
-  url: optional(field.name),
-  vhost: optional(field.name),
-  kind: optional(field.choice(REDIS_KINDS)),
-  prefix: optional(field.text),
-  group: optional(field.name),
-  acksLate: optional(field.flag),
-});
 
 const template = field.mapping({
   job: field.name,
@@ -67,10 +57,9 @@ export const poolFields = {
   ...clusterOptions,
   artifact: optional(field.name).describe("A path or URL. While it is missing, the pool is excluded"),
   env: optional(field.textByName).describe("Variables for the workers"),
-  queue: optional(field.name).describe("The queue's name. The default is the pool's"),
-  source: optional(
-    z.union([sourceType.transform((type) => ({ type })), source], "must be a queue type, or a mapping with type"),
-  ).describe("Where the queue lives, if not where the queues.* settings say"),
+  queue: optional(queueField).describe("The queue's name, or several in order of priority. The default is the pool's"),
+  deadLetterQueue: optional(field.name).describe("The queue that failed tasks are sent to, so that they are counted"),
+  source: optional(sourceField).describe("Where the queue lives, if not where the queues.* settings say"),
   nodes: optional(field.textByName).describe("Only nodes with these labels"),
   concurrency: optional(field.scalar(wholeNumber(1, 100_000))).describe("Tasks that one worker runs at once"),
   min: optional(workerCount).describe("The fewest workers, even with no tasks"),

@@ -5,13 +5,15 @@ import type { z } from "zod";
 import { ignoredPoolKeys, poolOptionsIn } from "../../clusters/pool-keys.js";
 import { formatDuration } from "../../model/format.js";
 import { InputError } from "../../model/problems.js";
-import type { PoolSpec, QueueSource } from "../../ports/pool-spec.js";
+import { type PoolSpec, queuesOf } from "../../ports/pool-spec.js";
+import { sourceProblem, usesTaskService } from "../../queues/declarations.js";
 import { despiteWrongValues, mapping } from "../parsing/fields.js";
 import { MEGABYTE, readTextFile } from "../parsing/text-file.js";
 import { parseYaml } from "../parsing/yaml-file.js";
 import type { Settings } from "../settings/settings.js";
 import { checkBounds, checkShape, type PoolFields, poolFields, resourcesOf, sizingOf } from "./pool-fields.js";
-import { sourceUrlProblem } from "./queue-source.js";
+import { queueNamesOf } from "./queue-names.js";
+import { ignoredSourceKeys, sourceOfPool } from "./queue-source.js";
 import {
   batchesOf,
   checkSchedules,
@@ -64,12 +66,6 @@ function argumentsOf(command: string | readonly string[]): readonly string[] {
   return /^[\w\s./:=,@%+-]+$/.test(line) ? line.split(/\s+/) : ["/bin/sh", "-c", `exec ${line}`];
 }
 
-function sourceOf(own: Partial<Record<keyof QueueSource, unknown>> = {}, inherited: QueueSource): QueueSource {
-  const given = Object.fromEntries(Object.entries(own).filter(([, value]) => value !== undefined));
-  const base = own.type === undefined || own.type === inherited.type ? inherited : { type: inherited.type };
-  return { ...base, ...given };
-}
-
 function artifactOf(artifact: string, folder: string): string {
   if (URL.canParse(artifact) && artifact.startsWith("file:///")) return fileURLToPath(artifact);
   return artifact.includes("://") ? artifact : resolve(folder, artifact);
@@ -84,9 +80,11 @@ function launchRevisionOf(spec: Omit<PoolSpec, "launchRevision">, artifact: stri
   const job = [template?.job, template?.namespace, template?.group, template?.task];
   const launch = [command, shape, job, driver, image, artifact, queue, spec.source.type, concurrency, pillSignal];
   // Keys that came later count only where they are given, so that an upgrade replaces no worker.
-  const later = Object.entries({ priority: spec.priority, ...spec.clusterOptions }).filter(
-    ([, value]) => value !== undefined,
-  );
+  const later = Object.entries({
+    priority: spec.priority,
+    lowerQueues: spec.lowerQueues,
+    ...spec.clusterOptions,
+  }).filter(([, value]) => value !== undefined);
   return digest(JSON.stringify([...launch, inOrder(spec.env), inOrder(spec.nodeLabels), ...later]));
 }
 
@@ -104,20 +102,24 @@ export function readWorkerFile(file: string, { cluster, queues, tasks }: PoolCon
   const text = readTextFile(file, MEGABYTE);
   const { value: fields, where } = parseYaml(text, file, workerFileSchema);
   const folder = resolve(dirname(file));
-  const source = sourceOf(fields.source, queues);
-  const urlProblem = fields.source && sourceUrlProblem(source);
-  if (urlProblem) throw new InputError(`${where(["source", "url"])}: ${urlProblem}`);
+  const source = sourceOfPool(fields.source ?? {}, queues);
+  const problem = fields.source && sourceProblem(source);
+  if (problem) throw new InputError(`${where(["source", problem.key])}: ${problem.message}`);
+  const queueNames = queueNamesOf(fields, basename(folder));
+  if (queuesOf(queueNames).some((queue) => queue === fields.deadLetterQueue)) {
+    throw new InputError(`${where(["deadLetterQueue"])}: must not be a queue that the pool serves`);
+  }
   if ((fields.deadline ?? 0) > tasks.maxDurationMs) {
     const limit = formatDuration(tasks.maxDurationMs);
     throw new InputError(`${where(["deadline"])}: must not be longer than tasks.max-duration, ${limit}`);
   }
-  if (fields.batches?.length && source.type !== "embedded") {
+  if (fields.batches?.length && !usesTaskService(source)) {
     throw new InputError(`${where(["batches"])}: need a pool with source: embedded, not ${source.type}`);
   }
   const spec = {
     ...sizingOf(fields),
     name: basename(folder),
-    queue: fields.queue ?? basename(folder),
+    ...queueNames,
     source,
     command: fields.command === undefined ? undefined : argumentsOf(fields.command),
     shape: fields.template ? undefined : resourcesOf(fields),
@@ -137,6 +139,8 @@ export function readWorkerFile(file: string, { cluster, queues, tasks }: PoolCon
   const warnings = ignoredPoolKeys(fields, cluster.type).map(
     (key) => `${where([key])}: is ignored, because cluster.type is ${cluster.type}`,
   );
+  for (const [key, why] of ignoredSourceKeys(fields.source ?? {}, source))
+    warnings.push(`${where(["source", key])}: ${why}`);
   return {
     warnings,
     spec: { ...spec, launchRevision: launchRevisionOf(spec, fields.artifact) },

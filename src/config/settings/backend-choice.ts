@@ -1,5 +1,4 @@
-import { resolve } from "node:path";
-import { type Backend, type Registry, settingsOf, typesReading } from "./declaration.js";
+import { type Registry, settingsOf, typesReading } from "./declaration.js";
 import type { Evaluated } from "./values.js";
 
 /** A setting that chooses a back end, such as `cluster.type`, and what it chooses among. */
@@ -33,14 +32,4 @@ export function checkChoice({ typeKey, registry }: Choice, { values, given, wron
     } else warnings.push(`${place}: ${key} is ignored, because ${typeKey} is ${type}`);
   }
   return { conflicts, warnings };
-}
-
-/** The values of one back end's keys, with paths resolved from `folder`. */
-export function valuesFor({ settings }: Backend, values: Evaluated["values"], folder: string): Record<string, unknown> {
-  return Object.fromEntries(
-    Object.entries(settings).map(([key, { isPath }]) => {
-      const value = values[key];
-      return [key, isPath && typeof value === "string" ? resolve(folder, value) : value];
-    }),
-  );
 }

@@ -1,13 +1,17 @@
 import { CLUSTERS } from "../../clusters/registry.js";
+import { sourceProblem } from "../../queues/declarations.js";
 import { isLoopback } from "../parsing/loopback.js";
-import { sourceUrlProblem } from "../pools/queue-source.js";
+import { QUEUE_BACKENDS, settingOf, sourceFromSettings } from "../pools/queue-source.js";
 import { type Choice, type Conflict, checkChoice } from "./backend-choice.js";
 import { teamConflicts, teamsIn } from "./teams.js";
 import type { Evaluated } from "./values.js";
 
 export const isPostgresUrl = (store: string | undefined): boolean => /^postgres(ql)?:\/\//i.test(store ?? "");
 
-const CHOICES: readonly Choice[] = [{ typeKey: "cluster.type", registry: CLUSTERS }];
+const CHOICES: readonly Choice[] = [
+  { typeKey: "cluster.type", registry: CLUSTERS },
+  { typeKey: "queues.type", registry: QUEUE_BACKENDS },
+];
 
 /** Settings that are each valid, but cannot hold together, and warnings of those that have no effect. */
 export function conflictsIn(evaluated: Evaluated): { conflicts: Conflict[]; warnings: string[] } {
@@ -19,12 +23,10 @@ export function conflictsIn(evaluated: Evaluated): { conflicts: Conflict[]; warn
     if (given.has(key) && !given.has(other)) refuse(key, `needs ${other}`, other);
   };
 
-  if (given.has("queues.url") && !given.has("queues.type")) {
-    refuse("queues.url", "needs queues.type=rabbitmq or redis or http, but that is embedded", "queues.type");
-  }
-  const urlProblem = sourceUrlProblem({ type: values["queues.type"], url: values["queues.url"] });
-  if (urlProblem && given.has("queues.url")) refuse("queues.url", urlProblem);
-  else if (urlProblem) needs("queues.type", "queues.url");
+  const source = sourceFromSettings(values, ".");
+  // A key that is absent may still come from each pool, and a required one has been asked for above.
+  const problem = sourceProblem(source);
+  if (problem && given.has(settingOf(problem.key))) refuse(settingOf(problem.key), problem.message);
 
   if (!isLoopback(values["server.host"]) && !given.has("server.token")) {
     refuse("server.host", "is not a loopback address, so it needs server.token", "server.token");

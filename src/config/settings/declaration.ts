@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import type { Parser } from "../parsing/values.js";
 
 // How a setting is declared: in the general table, or by a cluster or a queue source in its own folder.
@@ -60,4 +61,18 @@ export function settingsOf(registry: Registry): SettingTable {
   const helpOf = (key: string): string =>
     helpByType(declared.filter((other) => other.key === key).map(({ type, setting }) => [type, setting.help]));
   return Object.fromEntries(declared.map(({ key, setting }) => [key, { ...setting, help: helpOf(key) }]));
+}
+
+/** The values of one back end's keys, with paths resolved from `folder`. */
+export function valuesFor(
+  { settings }: Backend,
+  values: Readonly<Record<string, unknown>>,
+  folder: string,
+): Record<string, unknown> {
+  return Object.fromEntries(
+    Object.entries(settings).map(([key, { isPath }]) => {
+      const value = values[key];
+      return [key, isPath && typeof value === "string" ? resolve(folder, value) : value];
+    }),
+  );
 }

@@ -3,8 +3,9 @@ import { CLUSTERS, type ClusterType } from "../../clusters/registry.js";
 import { InputError } from "../../model/problems.js";
 import type { QueueSource } from "../../ports/pool-spec.js";
 import type { ScalerSettings } from "../../scaler/settings.js";
-import { valuesFor } from "./backend-choice.js";
+import { sourceFromSettings } from "../pools/queue-source.js";
 import { conflictsIn, isPostgresUrl } from "./conflicts.js";
+import { valuesFor } from "./declaration.js";
 import {
   type Assignment,
   environmentAssignments,
@@ -78,18 +79,6 @@ function clusterSettings(values: SettingValues, folder: string): Settings["clust
   return { type, owner: values["cluster.owner"], values: valuesFor(CLUSTERS[type], values, folder) };
 }
 
-function queueSettings(values: SettingValues): QueueSource {
-  return {
-    type: values["queues.type"],
-    url: values["queues.url"],
-    vhost: values["queues.vhost"],
-    kind: values["queues.kind"],
-    prefix: values["queues.prefix"],
-    group: values["queues.group"],
-    acksLate: values["queues.acks-late"],
-  };
-}
-
 function serverSettings(values: SettingValues, folder: string): Settings["server"] {
   const { "server.tls-cert-file": certFile, "server.tls-key-file": keyFile } = values;
   return {
@@ -134,7 +123,7 @@ function inspect(origin: Settings["origin"]): Inspection {
   const settings: Settings = {
     scaler: scalerSettings(values),
     cluster: clusterSettings(values, origin.folder),
-    queues: queueSettings(values),
+    queues: sourceFromSettings(values, origin.folder),
     poolsDir: resolve(origin.folder, values["pools.dir"]),
     stateDir: resolve(origin.folder, values["state.dir"]),
     server: serverSettings(values, origin.folder),

@@ -3,7 +3,6 @@ import { CLUSTER_TYPES, CLUSTERS, DEFAULT_CLUSTER_TYPE } from "../../clusters/re
 import { InputError } from "../../model/problems.js";
 import { GOALS, SUPERVISORS } from "../../model/snapshot.js";
 import { parseDuration, parseNumber, parsePercent } from "../../model/units.js";
-import { QUEUE_TYPES, REDIS_KINDS } from "../../ports/pool-spec.js";
 import { YIELD_RULES } from "../../scaler/settings.js";
 import {
   between,
@@ -20,6 +19,7 @@ import {
   urlWith,
   wholeNumber,
 } from "../parsing/values.js";
+import { DEFAULT_QUEUE_TYPE, QUEUE_BACKENDS, QUEUE_TYPES } from "../pools/queue-source.js";
 import { choicesOf, type Setting, settingsOf, type ValuesOf } from "./declaration.js";
 import { parseHeadroom, parseNodeSelector } from "./nodes.js";
 
@@ -122,21 +122,9 @@ const GENERAL = {
   },
   "queues.type": {
     parse: oneOf(QUEUE_TYPES),
-    default: "embedded",
-    help: "Where tasks wait: `embedded`, `rabbitmq`, `redis` or `http`",
+    default: DEFAULT_QUEUE_TYPE,
+    help: `Where tasks wait: ${choicesOf(QUEUE_TYPES)}`,
   },
-  "queues.url": {
-    parse: parseText,
-    help: "RabbitMQ's management API, the Redis server or the `http` source, with user and password",
-  },
-  "queues.vhost": { parse: parseText, help: "RabbitMQ's virtual host, where it is not `/`" },
-  "queues.kind": {
-    parse: oneOf(REDIS_KINDS),
-    help: "The layout of Redis queues: `bullmq`, `celery`, `stream` or `list`",
-  },
-  "queues.prefix": { parse: parseText, help: "The prefix of Redis keys, where it is not the library's default" },
-  "queues.group": { parse: parseText, help: "The consumer group of Redis Streams" },
-  "queues.acks-late": { parse: parseBoolean, help: "Whether Celery workers acknowledge a task after running it" },
   "pools.dir": { parse: parseText, default: "pools", help: "The folder that has a folder for each pool" },
   "state.dir": {
     parse: parseText,
@@ -225,9 +213,11 @@ const sectionOf = (key: string): string => key.replace(/\..*/, "");
 const SECTIONS = Object.keys(GENERAL).map(sectionOf);
 
 /** Every setting, section by section. `docs/settings.md` is checked against this. */
-export const SETTING_ROWS = Object.entries<Setting>({ ...GENERAL, ...settingsOf(CLUSTERS) }).sort(
-  ([a], [b]) => SECTIONS.indexOf(sectionOf(a)) - SECTIONS.indexOf(sectionOf(b)),
-);
+export const SETTING_ROWS = Object.entries<Setting>({
+  ...GENERAL,
+  ...settingsOf(CLUSTERS),
+  ...settingsOf(QUEUE_BACKENDS),
+}).sort(([a], [b]) => SECTIONS.indexOf(sectionOf(a)) - SECTIONS.indexOf(sectionOf(b)));
 
 /** By each key and alias. */
 export const SETTING_BY_NAME: ReadonlyMap<string, Setting & { readonly key: string }> = new Map(

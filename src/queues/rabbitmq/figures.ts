@@ -1,4 +1,6 @@
-import type { Activity, QueueFigures, QueueReading } from "../../ports/queues.js";
+import type { Activity, Cap, QueueFigures, QueueReading } from "../../ports/queues.js";
+import { ageMs, epochMs } from "../readings.js";
+import type { Holder } from "../source.js";
 import type { ConsumerRow, QueueRow } from "./management.js";
 
 const CLASSIC_LAG_MS = 100;
@@ -18,7 +20,8 @@ export interface QueueView {
 }
 
 /** `acksEarly`: its consumers acknowledge a task before they run it, so the broker never sees a running one. */
-export function readingOf({ counts, statistics, consumers }: QueueView, acksEarly: boolean): QueueReading {
+export function readingOf(view: QueueView, acksEarly: boolean): QueueReading {
+  const { counts, statistics, consumers } = view;
   const queue = `queue "${counts.name}"`;
   if (counts.type === "stream") {
     return { kind: "unknown", cause: `${queue} is a RabbitMQ stream, whose length does not fall as tasks are done` };
@@ -32,9 +35,17 @@ export function readingOf({ counts, statistics, consumers }: QueueView, acksEarl
     return { kind: "unknown", cause: `RabbitMQ has no counts for ${queue} yet` };
   }
   const lagMs = !isFresh ? STATISTICS_LAG_MS : counts.type === "classic" ? CLASSIC_LAG_MS : QUORUM_LAG_MS;
-  const figures = { kind: "known", lagMs, ...totalsOf(statistics) } as const;
-  if (acksEarly) return { ...figures, ready: ready + held, inFlight: null };
-  return { ...figures, ready, inFlight: held, activity: activityOf(consumers, held) };
+  const figures = {
+    kind: "known",
+    ready,
+    lagMs,
+    ...totalsOf(statistics),
+    consumers: statistics?.consumers,
+    oldestReadyMs: oldestReadyMs(statistics, ready, held),
+    cap: capOf(view),
+  } as const;
+  if (acksEarly) return { ...figures, inFlight: null, withheld: held };
+  return { ...figures, inFlight: held, activity: activityOf(consumers, held) };
 }
 
 /** Both or neither: they lag the counts, so one worked out from the other would take a burst for finished work. */
@@ -61,12 +72,37 @@ function activityOf(consumers: readonly Consumer[], inFlight: number): Map<strin
   return new Map(believed.map(([tag, tasks]) => [tag, { tasks }]));
 }
 
-/** After this long the broker takes a task back. Unset where only the broker's own setting applies, unseen. */
-export function ackTimeoutMs({ counts, statistics, consumers }: QueueView): number | undefined {
-  const limitsMs = [
-    counts.arguments?.["x-consumer-timeout"],
-    statistics?.effective_policy_definition?.["consumer-timeout"],
-    consumers[0]?.consumer_timeout,
-  ].filter((limitMs) => limitMs !== undefined);
-  return limitsMs.length > 0 ? Math.min(...limitsMs) : undefined;
+/** A channel may serve several queues, and its count is older than the queue's. */
+export function holdersOf({ counts, consumers }: QueueView): Holder[] {
+  const tasksByChannel = new Map(consumers.map((row) => [row.channel_details?.name ?? "", row.unacknowledged ?? 0]));
+  return [...tasksByChannel].map(([name, tasks]) => ({
+    name,
+    tasks: Math.min(tasks, counts.messages_unacknowledged ?? tasks),
+  }));
+}
+
+/** How often a task may be returned before the queue gives it up. Unset where the broker does not say. */
+export function deliveryLimitOf({ counts, statistics }: QueueView): number | undefined {
+  if (counts.type === "classic") return Number.POSITIVE_INFINITY;
+  const limit =
+    statistics?.delivery_limit ??
+    counts.arguments?.["x-delivery-limit"] ??
+    statistics?.effective_policy_definition?.["delivery-limit"];
+  return limit === "unlimited" || (limit ?? 0) < 0 ? Number.POSITIVE_INFINITY : limit;
+}
+
+function capOf({ counts, consumers }: QueueView): Cap | undefined {
+  const queue = `queue "${counts.name}"`;
+  if (counts.arguments?.["x-single-active-consumer"])
+    return { workers: 1, cause: `${queue} has a single active consumer` };
+  return consumers.some((row) => row.exclusive)
+    ? { workers: 1, cause: `${queue} has an exclusive consumer` }
+    : undefined;
+}
+
+/** Only classic queues show a stamp. It may be that of a running task, and so counts only while none runs. */
+function oldestReadyMs(statistics: QueueRow | undefined, ready: number, held: number): number | undefined {
+  const stamp = statistics?.head_message_timestamp;
+  const isWaiting = ready > 0 && held === 0 && statistics?.messages_unacknowledged === 0;
+  return isWaiting && stamp ? ageMs([epochMs(stamp)], Date.now()) : undefined;
 }

@@ -2,6 +2,8 @@ import { z } from "zod";
 import { HttpClient, HttpError } from "../../http/client.js";
 import { count, parseReply } from "../readings.js";
 
+const PEEKED_BYTES = 1000;
+
 /** The API leaves out what it does not know yet, and writes some absent values as `""`, `[]` or `null`. */
 const lenient = <T>(schema: z.ZodType<T>) => schema.optional().catch(undefined);
 
@@ -11,22 +13,51 @@ const queueRow = z.object({
   state: lenient(z.string()),
   messages_ready: lenient(count),
   messages_unacknowledged: lenient(count),
-  message_stats: lenient(z.object({ publish: lenient(count), ack: lenient(count), deliver_no_ack: lenient(count) })),
-  arguments: lenient(z.object({ "x-consumer-timeout": lenient(count) })),
-  effective_policy_definition: lenient(z.object({ "consumer-timeout": lenient(count) })),
+  consumers: lenient(count),
+  head_message_timestamp: lenient(z.number()),
+  delivery_limit: lenient(z.union([z.number(), z.literal("unlimited")])),
+  message_stats: lenient(
+    z.object({
+      publish: lenient(count),
+      ack: lenient(count),
+      deliver_no_ack: lenient(count),
+      redeliver: lenient(count),
+    }),
+  ),
+  arguments: lenient(
+    z.object({
+      "x-consumer-timeout": lenient(count),
+      "x-delivery-limit": lenient(z.number()),
+      "x-single-active-consumer": lenient(z.boolean()),
+    }),
+  ),
+  policy: lenient(z.string()),
+  effective_policy_definition: lenient(
+    z.object({ "consumer-timeout": lenient(count), "delivery-limit": lenient(z.number()) }),
+  ),
 });
 const consumerRow = z.object({
   consumer_tag: z.string(),
   queue: z.object({ name: z.string() }),
   channel_details: lenient(z.object({ name: z.string() })),
   ack_required: lenient(z.boolean()),
+  exclusive: lenient(z.boolean()),
+  prefetch_count: lenient(count),
   consumer_timeout: lenient(count),
 });
 const channelRow = z.object({ name: z.string(), messages_unacknowledged: lenient(count) });
+const messageRow = z.object({
+  payload: z.string(),
+  payload_encoding: z.string(),
+  properties: lenient(
+    z.object({ message_id: lenient(z.string()), headers: lenient(z.record(z.string(), z.unknown())) }),
+  ),
+});
 const user = z.object({ name: z.string(), tags: z.union([z.array(z.string()), z.string()]) });
 
 export type QueueRow = z.infer<typeof queueRow>;
 export type ConsumerRow = z.infer<typeof consumerRow>;
+export type MessageRow = z.infer<typeof messageRow>;
 export type ChannelRow = z.infer<typeof channelRow>;
 
 /** One virtual host, as RabbitMQ's management API shows it. Each method is one request. */
@@ -37,8 +68,7 @@ export class Management {
   readonly #escapedVhost: string;
 
   constructor(url: string, vhost: string, timeoutMs: number | undefined) {
-    // People paste the address of the API, or of a page of the management UI.
-    this.#client = new HttpClient({ name: "RabbitMQ", url: url.replace(/(\/api)?\/?(#\/.*)?$/, ""), timeoutMs });
+    this.#client = new HttpClient({ name: "RabbitMQ", url, timeoutMs });
     this.label = this.#client.label;
     this.#vhost = vhost;
     this.#escapedVhost = encodeURIComponent(vhost);
@@ -56,14 +86,15 @@ export class Management {
   statistics(): Promise<QueueRow[]> {
     return this.#get(`queues/${this.#escapedVhost}`, z.array(queueRow), {
       columns:
-        "name,messages_ready,messages_unacknowledged,effective_policy_definition," +
-        "message_stats.publish,message_stats.ack,message_stats.deliver_no_ack",
+        "name,messages_ready,messages_unacknowledged,consumers,head_message_timestamp," +
+        "delivery_limit,policy,effective_policy_definition," +
+        "message_stats.publish,message_stats.ack,message_stats.deliver_no_ack,message_stats.redeliver",
     });
   }
 
   consumers(): Promise<ConsumerRow[]> {
     return this.#get(`consumers/${this.#escapedVhost}`, z.array(consumerRow), {
-      columns: "consumer_tag,queue.name,channel_details.name,ack_required,consumer_timeout",
+      columns: "consumer_tag,queue.name,channel_details.name,ack_required,exclusive,prefetch_count,consumer_timeout",
     });
   }
 
@@ -77,6 +108,19 @@ export class Management {
   async seesOtherUsers(): Promise<boolean> {
     const { tags } = await this.#get("whoami", user);
     return tags.includes("monitoring") || tags.includes("administrator");
+  }
+
+  async version(): Promise<string> {
+    const overview = z.object({ rabbitmq_version: z.string() });
+    return (await this.#get("overview", overview, { columns: "rabbitmq_version" })).rabbitmq_version;
+  }
+
+  /** Takes the first messages of a queue and puts them back. Gives nothing where the user may not read it. */
+  async peek(queue: string, limit: number): Promise<MessageRow[] | undefined> {
+    const path = `/api/queues/${this.#escapedVhost}/${encodeURIComponent(queue)}/get`;
+    const request = { count: limit, ackmode: "ack_requeue_true", encoding: "auto", truncate: PEEKED_BYTES };
+    const { status, body } = await this.#client.request("POST", path, { body: request, accept: [401, 403] });
+    return status === 200 ? parseReply(z.array(messageRow), body, this.label) : undefined;
   }
 
   close(): void {

@@ -1,42 +1,50 @@
-import type { Redis } from "ioredis";
+import type { Cluster, Redis } from "ioredis";
 import { withoutSecrets } from "../../http/client.js";
 import { messageOf } from "../../model/problems.js";
+import { createClient, mastersOf } from "./client.js";
+import type { RedisSource } from "./settings.js";
 
 const DEFAULT_TIMEOUT_MS = 10_000;
+/** Replies that say that the server, and not one command, is at fault. */
+const SERVER_FAULT = /^(NOAUTH|LOADING|BUSY|MASTERDOWN|CLUSTERDOWN)\b/;
 
+type Command = [name: string, ...args: (string | number)[]];
 /** Sends at once, without waiting for earlier replies: commands issued together share one round trip. */
-export type Send = (command: string, ...args: (string | number)[]) => Promise<unknown>;
+export type Send = (...command: Command) => Promise<unknown>;
+/** Gives the reply of each server that holds keys: one, unless it is a cluster. */
+export type SendToAll = (...command: Command) => Promise<unknown[]>;
 
 /** One connection, opened on demand. It never retries or queues: the next iteration tries again. */
 export class Connection {
   readonly label: string;
-  readonly #url: string;
+  readonly #source: RedisSource;
   readonly #timeoutMs: number;
-  #opening: Promise<Redis> | undefined;
+  #opening: Promise<Redis | Cluster> | undefined;
 
-  constructor(url: string, timeoutMs = DEFAULT_TIMEOUT_MS) {
-    this.label = `Redis at ${withoutSecrets(url)}`;
-    this.#url = url;
+  constructor(source: RedisSource, timeoutMs = DEFAULT_TIMEOUT_MS) {
+    const service = source.sentinelMaster ? "Redis by Sentinel" : source.cluster ? "Redis Cluster" : "Redis";
+    this.label = `${service} at ${withoutSecrets(source.url ?? "")}`;
+    this.#source = source;
     this.#timeoutMs = timeoutMs;
   }
 
   /** Rejects when the server fails as a whole. A command that it refuses rejects only its own `send`. */
-  async use<T>(read: (send: Send) => Promise<T>): Promise<T> {
+  async use<T>(read: (send: Send, sendToAll: SendToAll) => Promise<T>): Promise<T> {
     this.#opening ??= this.#open();
-    const redis = await this.#opening;
+    const client = await this.#opening;
     let failure: Error | undefined;
-    const result = await read((command, ...args) =>
-      redis.call(command, ...args).catch((error: Error) => {
+    const sendTo = (server: Redis | Cluster, [name, ...args]: Command): Promise<unknown> =>
+      server.call(name, ...args).catch((error: Error) => {
         const explained = this.#explain(error);
-        if (error.name !== "ReplyError" || /^(NOAUTH|LOADING|BUSY|MASTERDOWN)\b/.test(error.message)) {
-          failure ??= explained;
-        }
+        if (error.name !== "ReplyError" || SERVER_FAULT.test(error.message)) failure ??= explained;
         throw explained;
-      }),
-    );
-    if (!failure) return result;
-    await this.close();
-    throw failure;
+      });
+    const result = await read(
+      (...command) => sendTo(client, command),
+      (...command) => Promise.all(mastersOf(client).map((server) => sendTo(server, command))),
+    ).finally(() => failure && this.close());
+    if (failure) throw failure;
+    return result;
   }
 
   async close(): Promise<void> {
@@ -45,7 +53,7 @@ export class Connection {
     (await opening?.catch(() => undefined))?.disconnect();
   }
 
-  #open(): Promise<Redis> {
+  #open(): Promise<Redis | Cluster> {
     const forget = (): void => {
       if (this.#opening === opening) this.#opening = undefined;
     };
@@ -54,39 +62,39 @@ export class Connection {
     return opening;
   }
 
-  async #connect(onEnd: () => void): Promise<Redis> {
-    const { Redis } = await import("ioredis");
-    const redis = new Redis(this.#url, {
-      protocol: 2,
-      lazyConnect: true,
-      retryStrategy: null,
-      enableOfflineQueue: false,
-      // The ready check needs INFO, which a read-only user may not run.
-      enableReadyCheck: false,
-      disableClientInfo: true,
-      connectTimeout: this.#timeoutMs,
-      commandTimeout: this.#timeoutMs,
-      disconnectTimeout: 0,
-    });
+  async #connect(onEnd: () => void): Promise<Redis | Cluster> {
+    const client = createClient(this.#source, this.#timeoutMs);
     // A refused AUTH or SELECT is only an event: ioredis would carry on, and read database 0.
     let failure: unknown;
     const fail = (error: unknown): void => {
-      failure ??= error;
+      // A cluster wraps what its nodes said in a general complaint.
+      failure ??= (error as { lastNodeError?: unknown }).lastNodeError ?? error;
     };
-    await redis.on("error", fail).once("end", onEnd).connect().catch(fail);
-    if (!failure) await redis.ping().catch((error) => /^NOPERM/.test(error.message) || fail(error));
-    if (!failure) return redis;
-    redis.disconnect();
+    client.on("error", fail);
+    // A cluster that finds no node ends without settling its `connect`.
+    const ended = new Promise<void>((resolve) => client.once("end", resolve));
+    ended.then(onEnd);
+    await Promise.race([client.connect().catch(fail), ended]);
+    if (!failure) await client.ping().catch((error) => /^NOPERM/.test(error.message) || fail(error));
+    if (!failure) return client;
+    client.disconnect();
     throw this.#explain(failure);
+  }
+
+  get #rights(): string {
+    return `+@read on the queue's keys${this.#source.cluster ? ", and +cluster|slots" : ""}`;
   }
 
   #explain(error: unknown): Error {
     const message = messageOf(error);
     const say = (cause: string): Error => new Error(`${this.label} ${cause}`);
     if (/^(WRONGPASS|NOAUTH)/.test(message)) return say("refused the user name or password");
-    if (/^NOPERM/.test(message)) return say(`refused a command: ${message}. The user needs +@read on the queue's keys`);
+    if (/^NOPERM/.test(message)) return say(`refused a command: ${message}. The user needs ${this.#rights}`);
     if (/^WRONGTYPE/.test(message)) return say("holds another type of value under the queue's key; check source.kind");
-    if (/^MOVED/.test(message)) return say("is a Redis Cluster node without the queue's keys; name the node with them");
+    if (/^MOVED/.test(message))
+      return say("is a Redis Cluster node without the queue's keys; set source.cluster: true");
+    const lastSentinel = /^All sentinels are unreachable.*Last error: (.*)/s.exec(message)?.[1];
+    if (lastSentinel) return say(`got no master "${this.#source.sentinelMaster}" from any sentinel: ${lastSentinel}`);
     if (/timed out|ETIMEDOUT/.test(message)) return say(`did not answer within ${this.#timeoutMs} ms`);
     if (/^Protocol error/.test(message)) return say("does not speak the Redis protocol");
     return say(

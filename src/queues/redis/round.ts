@@ -1,8 +1,10 @@
 import { z } from "zod";
-import type { PoolSpec } from "../../ports/pool-spec.js";
-import type { QueueReading } from "../../ports/queues.js";
 import { count, parseReply } from "../readings.js";
-import type { Send } from "./connection.js";
+import type { Send, SendToAll } from "./connection.js";
+
+export const texts = z.array(z.string());
+export const optionalText = z.string().nullable();
+export const optionalNumber = z.string().transform(Number).pipe(count).nullable();
 
 export interface Client {
   readonly name: string;
@@ -10,22 +12,17 @@ export interface Client {
   readonly blocked: boolean;
 }
 
-/** How one library lays its queues out in Redis. */
-export interface Layout {
-  /** Takes at most two round trips. `advice` is for `check`. */
-  read(pool: PoolSpec, round: Round): Promise<{ reading: QueueReading; advice?: readonly string[] }>;
-  redelivers(pool: PoolSpec): boolean;
-}
-
 /** The commands of one iteration, with their replies validated. */
 export class Round {
   readonly label: string;
   readonly #send: Send;
+  readonly #sendToAll: SendToAll;
   readonly #shared = new Map<string, Promise<unknown>>();
 
-  constructor(label: string, send: Send) {
+  constructor(label: string, send: Send, sendToAll: SendToAll = async (...command) => [await send(...command)]) {
     this.label = label;
     this.#send = send;
+    this.#sendToAll = sendToAll;
   }
 
   async ask<T>(schema: z.ZodType<T>, ...command: Parameters<Send>): Promise<T> {
@@ -36,7 +33,7 @@ export class Round {
     return this.ask(count, ...command);
   }
 
-  /** Reads once what several pools need. */
+  /** Reads once what several queues need. */
   shared<T>(key: string, read: () => Promise<T>): Promise<T> {
     if (!this.#shared.has(key)) this.#shared.set(key, read());
     return this.#shared.get(key) as Promise<T>;
@@ -44,7 +41,10 @@ export class Round {
 
   /** The connections that have a name. Unset where `CLIENT LIST` is not allowed, as on many hosted services. */
   clients(): Promise<readonly Client[] | undefined> {
-    return this.shared("clients", () => this.ask(z.string(), "client", "list").then(parseClients, () => undefined));
+    return this.shared("clients", async () => {
+      const listings = texts.safeParse(await this.#sendToAll("client", "list").catch(() => undefined)).data;
+      return listings?.flatMap(parseClients);
+    });
   }
 }
 

@@ -41,7 +41,7 @@ function hasLostFolder(context: Context, pool: TrackedPool): boolean {
 /** A broker that has lost its data shows every queue as missing, so most of its other queues must still be there. */
 function hasLostQueue(context: Context, pool: TrackedPool): boolean {
   if (!pool.queueIsMissing) return false;
-  const neighbours = [...context.state.pools.values()].filter((other) => mayShareSource(pool, other));
+  const neighbours = [...context.state.pools.values()].filter((other) => mayShareBroker(context, pool, other));
   const remaining = neighbours.filter(({ ready }) => ready !== null).length;
   const together = countTogether(context, pool, neighbours, (other) => other.queueVanishedAtMs);
   if (neighbours.length === 1 || together <= remaining) return true;
@@ -50,9 +50,13 @@ function hasLostQueue(context: Context, pool: TrackedPool): boolean {
 }
 
 /** The source of a pool whose `worker.yml` is invalid could be any. */
-function mayShareSource({ spec: a }: TrackedPool, { spec: b, defined }: TrackedPool): boolean {
+function mayShareBroker(
+  { parts: { queues } }: Context,
+  { spec: a }: TrackedPool,
+  { spec: b, defined }: TrackedPool,
+): boolean {
   if (!a || !b) return defined;
-  return a.source.type === b.source.type && a.source.url === b.source.url && a.source.vhost === b.source.vhost;
+  return queues.brokerOf?.(a) === queues.brokerOf?.(b);
 }
 
 /** How many of `pools` vanished at about the same time as `pool`, itself included. */

@@ -1,6 +1,8 @@
 import { z } from "zod";
-import { count } from "../readings.js";
-import type { Layout, Round } from "./round.js";
+import { ageMs, count } from "../../readings.js";
+import type { Layout } from "../kind.js";
+import type { Round } from "../round.js";
+import type { StreamSource } from "./settings.js";
 
 /** Where Redis cannot give a group's lag, entries are fetched to be counted, up to this many. */
 const MAX_ENTRIES_COUNTED = 1_000;
@@ -20,30 +22,35 @@ const groupInfo = fields({
   "entries-read": count.nullish(),
   lag: count.nullish().catch(null),
 });
-const consumerInfo = fields({ name: z.string(), pending: count });
+const consumerInfo = fields({ name: z.string(), pending: count, idle: z.number() });
+const entries = z.array(z.tuple([z.string(), z.unknown()]));
 
-export const stream: Layout = {
-  // Only if the workers claim abandoned entries, which cannot be seen from here.
-  redelivers: () => false,
-
-  async read({ queue, source }, round) {
+export const layout: Layout<StreamSource> = {
+  async read({ name: queue, source, isDeadLetter }, round) {
     const key = `${source.prefix ?? ""}${queue}`;
+    if (isDeadLetter) return { reading: { kind: "known", ready: await round.count("xlen", key), inFlight: 0 } };
     const { info, group } = await readGroup(round, key, source.group);
-    const [consumers, lag] = await Promise.all([
+    const wanted = typeof group.lag === "number" ? Math.min(group.lag, 1) : MAX_ENTRIES_COUNTED;
+    const [consumers, unread] = await Promise.all([
       round.ask(z.array(consumerInfo), "xinfo", "consumers", key, group.name),
-      group.lag ?? countAfter(round, key, group["last-delivered-id"]),
+      wanted === 0 ? [] : round.ask(entries, "xrange", key, `(${group["last-delivered-id"]}`, "+", "count", wanted),
     ]);
     const delivered = group["entries-read"];
     return {
       reading: {
         kind: "known",
         // Some versions count entries that were trimmed away unread.
-        ready: Math.min(lag, info.length),
+        ready: Math.min(group.lag ?? unread.length, info.length),
         inFlight: group.pending,
         published: info["entries-added"],
         completed: typeof delivered === "number" ? Math.max(0, delivered - group.pending) : undefined,
         activity: new Map(consumers.map(({ name, pending }) => [name, { tasks: pending }])),
+        // An id begins with the time at which its entry was added, unless the producer chose it.
+        oldestReadyMs: ageMs([Number.parseInt(unread[0]?.[0] ?? "", 10)], Date.now()),
       },
+      holders: consumers.map(({ name, pending, idle }) => ({ name, tasks: pending, silentForMs: idle })),
+      claimAfterMs: source.claimAfter,
+      abandonedAdvice: "If the workers claim such entries, set source.claimAfter to the idle time after which they do",
     };
   },
 };
@@ -64,8 +71,4 @@ async function readGroup(round: Round, key: string, name: string | undefined) {
     `stream "${key}" has no consumer group${name === undefined ? "" : ` "${name}"`}; ` +
       "create it, or set fallback: 1 if the workers do",
   );
-}
-
-async function countAfter(round: Round, key: string, id: string): Promise<number> {
-  return (await round.ask(z.array(z.unknown()), "xrange", key, `(${id}`, "+", "count", MAX_ENTRIES_COUNTED)).length;
 }

@@ -1,21 +1,20 @@
-import type { Activity } from "../../ports/queues.js";
-import type { Client, Layout } from "./round.js";
+import type { Activity } from "../../../ports/queues.js";
+import type { Layout } from "../kind.js";
+import type { Client } from "../round.js";
+import type { ListSource } from "./settings.js";
 
 const ADVICE =
   "a plain list does not show running tasks, and a killed worker loses its task. Have each worker run " +
   "CLIENT SETNAME $POOLWRIGHT_WORKER_ID on the connection that waits in BRPOP or BLPOP, so that idle workers go first";
 
-export const list: Layout = {
-  redelivers: () => false,
-
-  async read({ queue, source, concurrency }, round) {
+export const layout: Layout<ListSource> = {
+  async read({ name: queue, source }, round) {
     const [ready, clients] = await Promise.all([
       round.count("llen", `${source.prefix ?? ""}${queue}`),
       round.clients(),
     ]);
-    // A worker with several slots may wait for a task while it runs another.
-    const activity = clients && concurrency === 1 ? activityOf(clients) : undefined;
-    return { reading: { kind: "known", ready, inFlight: null, activity }, advice: [ADVICE] };
+    const activity = clients && activityOf(clients);
+    return { reading: { kind: "known", ready, inFlight: null, activity }, advice: [ADVICE], showsOnlyWaiting: true };
   },
 };
 

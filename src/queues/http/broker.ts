@@ -1,9 +1,7 @@
 import { z } from "zod";
 import { HttpClient, HttpError, withoutSecrets } from "../../http/client.js";
-import type { Problem } from "../../model/problems.js";
-import type { PoolSpec } from "../../ports/pool-spec.js";
-import type { QueueReading, Queues } from "../../ports/queues.js";
-import { count, parseReply, problemsByMessage, readingProblems, unknownReading } from "../readings.js";
+import { count, excerpt, parseReply, unknownReading } from "../readings.js";
+import type { Broker, Queue, QueueReport } from "../source.js";
 
 /** Many JSON encoders write an unset field as `null`. */
 const optional = <T>(schema: z.ZodType<T>) => schema.nullish().transform((value) => value ?? undefined);
@@ -16,49 +14,39 @@ const entry = z.object({
   published: optional(count),
   completed: optional(count),
   lagMs: optional(durationMs),
+  oldestReadyMs: optional(durationMs),
+  failures: optional(
+    z.object({ held: optional(count), total: optional(count), lastCause: optional(z.string().transform(excerpt)) }),
+  ),
+  cap: optional(
+    z.object({
+      tasks: optional(count),
+      workers: optional(count),
+      perSecond: optional(z.number().nonnegative()),
+      cause: optional(z.string()).transform((cause) => excerpt(cause ?? "the queue service limits it")),
+    }),
+  ),
   redelivers: optional(z.boolean()),
   workers: optional(z.array(z.object({ id: z.string(), tasks: count, busyForMs: optional(durationMs) }))),
 });
 
-export interface HttpQueuesOptions {
-  readonly url: string;
-  readonly timeoutMs?: number | undefined;
-}
-
-/** A dispatch service of the user's own, which lists its queues as `docs/queues.md` describes. */
-export class HttpQueues implements Queues {
+/** A dispatch service of the user's own, which lists its queues as `docs/queues/http.md` describes. */
+export class HttpBroker implements Broker {
   readonly #client: HttpClient;
   readonly #url: URL;
   readonly #label: string;
-  /** Queues that promised it when they were last read. */
-  #redelivering = new Set<string>();
 
-  constructor({ url, timeoutMs }: HttpQueuesOptions) {
+  constructor(url: string, timeoutMs: number | undefined) {
     this.#url = new URL(url);
     this.#label = `the queue service at ${withoutSecrets(url)}`;
     this.#client = new HttpClient({ name: "the queue service", url: new URL("/", url).href, timeoutMs });
   }
 
-  async read(pools: readonly PoolSpec[]): Promise<ReadonlyMap<string, QueueReading>> {
+  async read(wanted: readonly Queue[]): Promise<QueueReport[]> {
     const { queues } = parseReply(listing, await this.#fetch(), this.#label);
     const rows = new Map(queues.map((row) => [row.name, row]));
     if (rows.size < queues.length) throw new Error(`${this.#label} lists a queue twice`);
-    this.#redelivering = new Set(queues.filter((row) => row.redelivers === true).map((row) => row.name));
-    return new Map(pools.map(({ name, queue }) => [name, this.#reading(queue, rows.get(queue))]));
-  }
-
-  redelivers(pool: PoolSpec): boolean {
-    return this.#redelivering.has(pool.queue);
-  }
-
-  async check(pools: readonly PoolSpec[]): Promise<Problem[]> {
-    const reading = this.read(pools);
-    const errors = await readingProblems(pools, reading);
-    const advice = `${this.#label} gives no "inFlight", so no worker is known to be idle`;
-    const hidden = [...(await reading.catch(() => []))]
-      .filter(([, found]) => found.kind === "known" && found.inFlight === null)
-      .map(([pool]) => [pool, advice] as const);
-    return [...errors, ...problemsByMessage("warning", hidden)];
+    return wanted.map(({ name }) => this.#report(name, rows.get(name)));
   }
 
   async close(): Promise<void> {
@@ -77,15 +65,17 @@ export class HttpQueues implements Queues {
     }
   }
 
-  #reading(queue: string, row: unknown): QueueReading {
-    if (!row) return { kind: "missing", cause: `${this.#label} lists no queue "${queue}"` };
+  #report(queue: string, row: unknown): QueueReport {
+    if (!row) return { reading: { kind: "missing", cause: `${this.#label} lists no queue "${queue}"` } };
     try {
       const service = `for queue "${queue}", ${this.#label}`;
-      const { ready, inFlight = null, published, completed, lagMs, workers } = parseReply(entry, row, service);
+      const { inFlight = null, workers, redelivers = false, ...figures } = parseReply(entry, row, service);
       const activity = workers && new Map(workers.map(({ id, ...held }) => [id, held]));
-      return { kind: "known", ready, inFlight, published, completed, lagMs, activity };
+      const advice = inFlight === null ? [`${this.#label} gives no "inFlight", so no worker is known to be idle`] : [];
+      const holders = workers?.map(({ id, tasks }) => ({ name: id, tasks }));
+      return { reading: { kind: "known", ...figures, inFlight, activity }, redelivers, holders, advice };
     } catch (error) {
-      return unknownReading(error);
+      return { reading: unknownReading(error) };
     }
   }
 }

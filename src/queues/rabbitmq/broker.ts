@@ -1,0 +1,151 @@
+import { InputError } from "../../model/problems.js";
+import type { FailedTasks, Failures } from "../../ports/queues.js";
+import { CELERY_ADVICE, isCeleryAckingEarly } from "../celery.js";
+import type { Broker, BrokerOptions, Queue, QueueReport } from "../source.js";
+import { AUTO_ACK_ADVICE, MONITORING_ADVICE, PREFETCH_WARNING, poisonAdvice, timeoutAdvice } from "./advice.js";
+import { failedTaskOf, moveBack, parkingQueueOf } from "./failed.js";
+import { type Consumer, deliveryLimitOf, holdersOf, type QueueView, readingOf } from "./figures.js";
+import { Management } from "./management.js";
+import { managementUrlOf, type RabbitMqSource, vhostOf } from "./settings.js";
+
+type RabbitQueue = Queue<RabbitMqSource>;
+type Views = ReadonlyMap<string, QueueView>;
+
+/** The queues of one virtual host, read in four requests however many there are. */
+export class RabbitMqBroker implements Broker<RabbitMqSource> {
+  readonly #management: Management;
+  readonly #vhost: string;
+  readonly #maxDurationMs: number;
+  /** Without the tag "monitoring", the consumers of other users are silently left out. */
+  #seesAllConsumers: boolean | undefined;
+  /** Queues whose consumers, when last seen, took tasks without acknowledging them. */
+  #autoAcked = new Set<string>();
+
+  constructor(source: RabbitMqSource, { maxDurationMs, timeoutMs }: BrokerOptions) {
+    this.#vhost = vhostOf(source);
+    this.#management = new Management(managementUrlOf(source), this.#vhost, timeoutMs);
+    this.#maxDurationMs = maxDurationMs;
+  }
+
+  async read(queues: readonly RabbitQueue[]): Promise<QueueReport[]> {
+    const views = await this.#view();
+    this.#seesAllConsumers ??= await this.#management.seesOtherUsers().catch(() => undefined);
+    this.#autoAcked = new Set([...views].filter(([, view]) => this.#isAutoAcked(view)).map(([name]) => name));
+    // A pool that names its parking queue as its dead-letter queue has it counted as that.
+    const deadLetters = new Set(queues.filter(({ isDeadLetter }) => isDeadLetter).map(({ name }) => name));
+    return queues.map((queue) => {
+      const parking = parkingQueueOf(queue.name);
+      return this.#report(queue, views.get(queue.name), deadLetters.has(parking) ? undefined : views.get(parking));
+    });
+  }
+
+  async check(queues: readonly RabbitQueue[]): Promise<string[][]> {
+    const [views, version] = await Promise.all([this.#view(), this.#management.version().catch(() => undefined)]);
+    return queues.map(({ name, source }) => {
+      const view = views.get(name);
+      const holdsTasks = view && !isCeleryAckingEarly(source) && !this.#isAutoAcked(view);
+      return holdsTasks ? timeoutAdvice(view, version, this.#maxDurationMs) : [];
+    });
+  }
+
+  async failed(queue: RabbitQueue, limit: number): Promise<FailedTasks | undefined> {
+    const view = await this.#failedOf(queue);
+    if (!view) return undefined;
+    const { name, type, messages_ready: count = 0 } = view.counts;
+    // A look is a delivery, and enough of them would make the queue drop its messages.
+    if (type !== "classic" && deliveryLimitOf(view) !== Number.POSITIVE_INFINITY) {
+      return {
+        count,
+        tasks: [],
+        note: `The tasks in "${name}" are not listed, as a look counts towards its delivery limit`,
+      };
+    }
+    const messages = await this.#management.peek(name, limit);
+    if (messages) return { count, tasks: messages.map(failedTaskOf) };
+    return { count, tasks: [], note: `To list the tasks, the RabbitMQ user needs permission to read "${name}"` };
+  }
+
+  async retry(queue: RabbitQueue, served: readonly RabbitQueue[]): Promise<number | undefined> {
+    const view = await this.#failedOf(queue);
+    if (!view) return undefined;
+    const url = queue.source.amqpUrl ?? queue.workerEnv?.AMQP_URL;
+    if (url === undefined) {
+      throw new InputError(
+        "a retry needs the broker's AMQP address: set source.amqpUrl, or AMQP_URL in the pool's env",
+      );
+    }
+    const targets = queue.isDeadLetter ? served.map(({ name }) => name) : [queue.name];
+    return moveBack(url, view.counts.name, targets);
+  }
+
+  async close(): Promise<void> {
+    this.#management.close();
+  }
+
+  /** The queue that holds another's failed tasks. */
+  async #failedOf({ name, isDeadLetter }: RabbitQueue): Promise<QueueView | undefined> {
+    return (await this.#view()).get(isDeadLetter ? name : parkingQueueOf(name));
+  }
+
+  async #view(): Promise<Views> {
+    // Only the counts are essential: a broker may have its statistics turned off.
+    const optional = <T>(rows: Promise<T[]>): Promise<T[]> => rows.catch(() => []);
+    const [counts, statistics, consumers, channels] = await Promise.all([
+      this.#management.counts(),
+      optional(this.#management.statistics()),
+      optional(this.#management.consumers()),
+      optional(this.#management.channels()),
+    ]);
+    const statisticsByName = new Map(statistics.map((row) => [row.name, row]));
+    const heldByChannel = new Map(channels.map((row) => [row.name, row.messages_unacknowledged]));
+    const views = new Map(
+      counts.map((row) => [
+        row.name,
+        { counts: row, statistics: statisticsByName.get(row.name), consumers: [] as Consumer[] },
+      ]),
+    );
+    for (const row of consumers) {
+      const unacknowledged = heldByChannel.get(row.channel_details?.name ?? "");
+      views.get(row.queue.name)?.consumers.push({ ...row, unacknowledged });
+    }
+    return views;
+  }
+
+  #isAutoAcked({ counts, statistics, consumers }: QueueView): boolean {
+    if (!this.#seesAllConsumers && statistics?.message_stats?.deliver_no_ack) return true;
+    return consumers.length > 0
+      ? consumers.some((row) => row.ack_required === false)
+      : this.#autoAcked.has(counts.name);
+  }
+
+  #report({ name, source }: RabbitQueue, view: QueueView | undefined, parked: QueueView | undefined): QueueReport {
+    if (!view) {
+      const cause = `${this.#management.label} has no queue "${name}" in virtual host "${this.#vhost}"`;
+      return { reading: { kind: "missing", cause } };
+    }
+    const acksEarly = this.#autoAcked.has(name) || isCeleryAckingEarly(source);
+    const reading = readingOf(view, acksEarly);
+    if (reading.kind !== "known") return { reading };
+    const showsAcks = Boolean(reading.inFlight || view.statistics?.message_stats?.ack);
+    const isGreedy = view.consumers.some((row) => row.prefetch_count === 0 && row.ack_required);
+    const ackAdvice = isCeleryAckingEarly(source) ? CELERY_ADVICE : AUTO_ACK_ADVICE;
+    return {
+      reading: { ...reading, failures: failuresOf(view, parked), warnings: isGreedy ? [PREFETCH_WARNING] : undefined },
+      redelivers: !acksEarly && (this.#seesAllConsumers || showsAcks),
+      holders: holdersOf(view),
+      advice: acksEarly ? [ackAdvice] : this.#seesAllConsumers ? [] : [MONITORING_ADVICE],
+    };
+  }
+}
+
+/** The broker counts no rejections. A task that comes again is the only sign that a worker failed it, or died on it. */
+function failuresOf(view: QueueView, parked: QueueView | undefined): Failures {
+  const held = parked?.counts.messages_ready;
+  const limit = deliveryLimitOf(view);
+  return {
+    held,
+    total: view.statistics && (view.statistics.message_stats?.redeliver ?? 0) + (held ?? 0),
+    maxAttempts: limit === undefined || limit === Number.POSITIVE_INFINITY ? undefined : limit + 1,
+    advice: poisonAdvice(view),
+  };
+}

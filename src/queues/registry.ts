@@ -1,0 +1,13 @@
+import { embedded } from "./embedded/source.js";
+import { http } from "./http/source.js";
+import { rabbitmq } from "./rabbitmq/source.js";
+import { redis } from "./redis/source.js";
+import type { SourceType } from "./source.js";
+
+/** By the value of `queues.type`. The first is the default. */
+export const SOURCES: Readonly<Record<string, SourceType>> = {
+  embedded,
+  rabbitmq,
+  redis,
+  http,
+};
