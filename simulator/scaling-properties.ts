@@ -1,3 +1,4 @@
+import { teamSettings } from "../src/config/settings/teams.js";
 import { exactDuration } from "../src/model/units.js";
 import type { ScalerSettings } from "../src/scaler/settings.js";
 
@@ -16,5 +17,9 @@ export function scalingProperties(settings: ScalerSettings): Record<string, stri
     "scaling.grow-early": String(settings.growEarly),
     "scaling.observe-window": exactDuration(settings.observeWindowMs),
     "tasks.max-duration": exactDuration(settings.maxDurationMs),
+    // A recording of an earlier release has none of these, and few installations set them.
+    ...(settings.consolidate && { "scaling.consolidate": "true" }),
+    ...(settings.yieldTo && settings.yieldTo !== "services" && { "cluster.yield-to": settings.yieldTo }),
+    ...teamSettings(settings.teams),
   };
 }

@@ -51,6 +51,15 @@ groups:
           summary: "{{ $labels.pool }} is blocked: {{ $labels.limit }}"
           description: This does not pass by itself. poolwright explain says what to change.
 
+      - alert: PoolwrightTasksWaitTooLong
+        # A pool without a target is allowed six hours.
+        expr: poolwright_pool_oldest_wait_seconds > (poolwright_pool_max_wait_seconds or poolwright_pool_oldest_wait_seconds * 0 + 6 * 3600)
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "The oldest task of {{ $labels.pool }} has waited {{ $value | humanizeDuration }}"
+          description: poolwright explain says why, and what would shorten the wait.
+
       - alert: PoolwrightRollHalted
         expr: poolwright_pool_roll_halted == 1
         for: 5m

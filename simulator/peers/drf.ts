@@ -10,7 +10,7 @@ import { type Deployment, Orchestrator } from "./orchestrator.js";
  * Dominant resource fairness: the pool with the lowest share goes first, and may preempt workers
  * of pools with higher shares, all on one node, whose room is then reserved for it.
  */
-class FairOrchestrator extends Orchestrator {
+export class FairOrchestrator extends Orchestrator {
   /** For each deployment, the nodes on which room is being cleared for one of its pending workers. */
   private readonly claims = this.deployments.map((): WorldNode[] => []);
   /** Of each node, the room that is free or draining, less what is claimed. */
@@ -122,7 +122,7 @@ class FairOrchestrator extends Orchestrator {
     });
   }
 
-  private share(deployment: Deployment, extraWorkers: number): number {
+  protected share(deployment: Deployment, extraWorkers: number): number {
     const workers = deployment.live.size + this.claimsOf(deployment).length + extraWorkers;
     return workers * (this.shareOfWorker[deployment.pool.index] ?? 0);
   }

@@ -15,6 +15,8 @@ export interface KedaTuning {
   readonly tolerance: number;
   /** The most that one step may grow to. */
   readonly upLimit: (count: number) => number;
+  /** For pools with a wait target: the part of their workers that should be busy, and their own scale-down window. */
+  readonly urgent?: { readonly utilization: number; readonly downWindowMs: number };
 }
 
 export const KEDA_DEFAULTS: KedaTuning = {
@@ -89,10 +91,11 @@ export function kedaController(
   orchestrator: Orchestrator,
 ): Controller {
   const queues = new SimulatedQueues(world, setup.view);
-  const objects = orchestrator.deployments.map((deployment): [Deployment, ScaledObject] => [
-    deployment,
-    new ScaledObject(tuning, deployment.pool.spec.concurrency),
-  ]);
+  const objects = orchestrator.deployments.map((deployment): [Deployment, ScaledObject] => {
+    const { concurrency, maxWaitMs } = deployment.pool.spec;
+    const urgent = maxWaitMs === undefined ? undefined : tuning.urgent;
+    return [deployment, new ScaledObject({ ...tuning, ...urgent }, concurrency * (urgent?.utilization ?? 1))];
+  });
   return {
     intervalMs: tuning.syncMs,
     periodMs: tuning.pollMs,

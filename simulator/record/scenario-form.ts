@@ -85,6 +85,9 @@ function poolForm(pool: RecordedPool) {
     nodes: someLabels(wantedLabels(pool)),
     ...Object.fromEntries(changed.map((key) => [key, pool[key]])),
     interruptible: pool.interruptible && undefined,
+    maxWait: pool.maxWaitMs && seconds(pool.maxWaitMs),
+    spare: pool.spare,
+    team: pool.team,
     startup: seconds(pool.startupMs),
     taskTime: seconds(Math.max(1, pool.taskTimeMs)),
   };

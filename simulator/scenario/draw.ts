@@ -2,6 +2,7 @@ import { withOverrides } from "../../src/config/settings/settings.js";
 import type { Overrides } from "../../src/config/settings/sources.js";
 import { formatResources } from "../../src/model/format.js";
 import { InputError } from "../../src/model/problems.js";
+import { unmatchedTeams } from "../../src/planner/policy/promises.js";
 import { DEFAULT_SCALER_SETTINGS } from "../../src/scaler/settings.js";
 import { batchSetup } from "../batch/setup.js";
 import { clusterFit } from "../hosting.js";
@@ -27,13 +28,14 @@ export function loadScenario(given: string, draw: DrawOptions = {}): Scenario {
 
 /** Draws the file's random tasks with a seed. Throws an `InputError` if a pool's tasks could never be finished. */
 export function drawScenario(file: ScenarioFile, draw: DrawOptions = {}): Scenario {
-  const { name, databases, crashes, notes } = file;
+  const { name, databases, crashes } = file;
   const { seed = DEFAULT_SEED, view = file.view } = draw;
   const settings = withOverrides(file.settings, draw.settings ?? {}, "--set");
   const { scaler } = settings;
   const pools = file.pools.map((pool) =>
     pool.batch ? { ...pool, master: batchSetup(pool.batch, settings, seed) } : pool,
   );
+  const notes = [...file.notes, ...unmatchedTeams(scaler.teams, pools)];
   const { nodes, headroom } = DEFAULT_SCALER_SETTINGS;
   const scenario: Scenario = {
     ...{ name, pools, databases, crashes, notes, seed, view },

@@ -18,6 +18,7 @@ export interface PoolSample
   readonly published?: number | undefined;
   readonly completed?: number | undefined;
   readonly lagMs?: number | undefined;
+  readonly oldestWaitMs?: number | undefined;
   /** Those that hold room. */
   readonly workers: number;
   /** Those of them that are known to be still starting. */
@@ -39,6 +40,9 @@ export type PoolSetup = Pick<
   | "max"
   | "maxPerNode"
   | "weight"
+  | "maxWaitMs"
+  | "spare"
+  | "team"
   | "interruptible"
 >;
 
@@ -99,7 +103,8 @@ function withoutForeignUse(setup: Setup): unknown {
 
 function poolSetup(pool: Pool): PoolSetup {
   const { name, shape, nodeLabels, allowedNodes, concurrency, min, max, maxPerNode, weight, interruptible } = pool;
-  return { name, shape, nodeLabels, allowedNodes, concurrency, min, max, maxPerNode, weight, interruptible };
+  const claims = { maxWaitMs: pool.maxWaitMs, spare: pool.spare, team: pool.team };
+  return { name, shape, nodeLabels, allowedNodes, concurrency, min, max, maxPerNode, weight, interruptible, ...claims };
 }
 
 function poolSample(pool: PoolStatus, reading: QueueReading | undefined): PoolSample {
@@ -111,6 +116,7 @@ function poolSample(pool: PoolStatus, reading: QueueReading | undefined): PoolSa
     published: figures?.published,
     completed: figures?.completed,
     lagMs: figures?.lagMs,
+    oldestWaitMs: pool.oldestWaitMs ?? undefined,
     workers: launchedWorkers(pool.workers),
     starting: pool.workers.starting,
     target: pool.target,

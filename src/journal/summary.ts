@@ -6,6 +6,7 @@ import type { PoolSample, Sample } from "./history.js";
  */
 export const SERIES = {
   ready: ["ready", "peak"],
+  oldestWaitMs: ["oldestWaitMs", "peak"],
   workers: ["workers", "peak"],
   meanWorkers: ["workers", "mean"],
   target: ["target", "peak"],

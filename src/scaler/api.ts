@@ -76,11 +76,26 @@ export interface PoolStatus {
   /** At the target size; `null` when unknown, or when the backlog is not shrinking. */
   readonly timeLeftMs: number | null;
   readonly starvedForMs: number;
+  /** How long its oldest ready task has waited: 0 when none is ready, and `null` when unknown. */
+  readonly oldestWaitMs: number | null;
+  /** Its queue does not give that age, so it is worked out from the arrivals. */
+  readonly oldestWaitIsEstimate: boolean;
+  readonly maxWaitMs?: number | undefined;
+  readonly team?: string | undefined;
   readonly paused: boolean;
   readonly pin?: { readonly workers: number; readonly untilMs: number } | undefined;
   readonly errorMode?: { readonly cause: string; readonly sinceMs: number; readonly nextProbeAtMs: number } | undefined;
   /** Present while workers of an earlier revision remain. */
   readonly roll?: { readonly outdated: number; readonly halted: boolean } | undefined;
+}
+
+/** Fractions of the usable cluster, by the resource of which the team uses the most. */
+export interface TeamStatus {
+  readonly name: string;
+  readonly use: number;
+  readonly share: number;
+  /** `null` when there is no limit. */
+  readonly max: number | null;
 }
 
 export interface Health {
@@ -97,6 +112,8 @@ export interface Status extends Health {
   /** `null` when unlimited. */
   readonly killBudgetMs: number | null;
   readonly pools: readonly PoolStatus[];
+  /** Absent without teams. */
+  readonly teams?: readonly TeamStatus[] | undefined;
 }
 
 export type KillCause = "direct" | "force-kill" | "max-duration" | "not-started";

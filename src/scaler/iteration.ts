@@ -1,6 +1,7 @@
 import type { QueueReading } from "../ports/queues.js";
 import type { Context } from "./context.js";
 import { apply } from "./steps/apply.js";
+import { chooseJobsToYieldTo, reportBlockedJobs } from "./steps/blocked-jobs.js";
 import { collect } from "./steps/collect.js";
 import { tellWhatWouldBeDone } from "./steps/dry-run.js";
 import { excludeFailingPools } from "./steps/exclude.js";
@@ -11,6 +12,7 @@ import { makePlan } from "./steps/plan.js";
 import { review } from "./steps/review.js";
 import { rollWorkers } from "./steps/rolling.js";
 import { dropWaitingWorkers } from "./steps/waiting.js";
+import { warnOfUnmatchedTeams } from "./teams.js";
 
 /** The seven steps. Gives the queues' readings, or nothing if the cluster could not be seen. */
 export async function runIteration(context: Context): Promise<ReadonlyMap<string, QueueReading> | undefined> {
@@ -23,6 +25,8 @@ export async function runIteration(context: Context): Promise<ReadonlyMap<string
     return undefined;
   }
   const ended = observe(context, collected);
+  chooseJobsToYieldTo(context, collected.cluster);
+  warnOfUnmatchedTeams(context);
 
   // 2. Exclude.
   excludeFailingPools(context, ended);
@@ -40,6 +44,7 @@ export async function runIteration(context: Context): Promise<ReadonlyMap<string
   // 6. Plan.
   const mayAct = marked > 0 || isWorthPlanning(context, found, gate);
   state.plan = mayAct ? makePlan(context, gate) : undefined;
+  reportBlockedJobs(context, collected.cluster, state.plan);
 
   // 7. Apply.
   if (parts.dryRun) tellWhatWouldBeDone(context);

@@ -11,6 +11,7 @@ import { type Amendment, StateStore } from "./state/state-store.js";
 import { Warnings } from "./state/warnings.js";
 import { poolStatuses } from "./status.js";
 import { takeSnapshot } from "./steps/plan.js";
+import { TeamUse } from "./teams.js";
 
 export function createScaler(parts: ScalerParts): Scaler {
   return new LeadingScaler(parts);
@@ -67,6 +68,7 @@ class LeadingScaler implements Scaler {
       paused: state?.paused ?? false,
       killBudgetMs: Number.isFinite(this.#settings.forceKillBudget) ? (state?.killBudgetMs ?? 0) : null,
       pools: this.#pools ?? [],
+      teams: seen?.settings.teams?.length ? new TeamUse(seen).statuses() : undefined,
     };
   }
 

@@ -22,7 +22,8 @@ export interface ScalerSettings extends Policy {
 /** The part of the settings that a snapshot holds. */
 export function policyOf(settings: ScalerSettings): Policy {
   const { goal, supervisor, scaleAfterMs, forceKillAfterMs, teams, consolidate } = settings;
-  return { goal, supervisor, scaleAfterMs, forceKillAfterMs, teams, consolidate };
+  const optional = { teams: teams?.length ? teams : undefined, consolidate: consolidate || undefined };
+  return { goal, supervisor, scaleAfterMs, forceKillAfterMs, ...optional };
 }
 
 export const DEFAULT_SCALER_SETTINGS: ScalerSettings = {

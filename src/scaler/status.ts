@@ -40,6 +40,10 @@ function statusOf(context: Context, pool: TrackedPool, outcome: Outcome): PoolSt
     startupMs: pool.startupMs,
     timeLeftMs: timeLeftMs(pool, outcome.target),
     starvedForMs: pool.starvedForMs(nowMs),
+    oldestWaitMs: pool.ready === null ? null : pool.waiting.oldestMs,
+    oldestWaitIsEstimate: pool.waiting.isEstimate,
+    maxWaitMs: pool.sizing.maxWaitMs,
+    team: pool.sizing.team,
     paused: state.isPaused(pool),
     pin: pool.controls.pin,
     errorMode: on && {

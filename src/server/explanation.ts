@@ -3,7 +3,7 @@ import { formatMoment } from "../model/clock-text.js";
 import { counted, formatDuration, formatResources } from "../model/format.js";
 import type { Resources } from "../model/resources.js";
 import { WORKER_STATES } from "../model/snapshot.js";
-import type { PoolStatus, Status } from "../scaler/api.js";
+import type { PoolStatus, Status, TeamStatus } from "../scaler/api.js";
 import type { Overview } from "./dashboard-data.js";
 import { pinProblem } from "./trouble.js";
 
@@ -97,6 +97,8 @@ function conditions(pool: PoolStatus, { status, nowMs }: PoolContext): Fact[] {
     const left = `${counted(roll.outdated, "old worker")} left`;
     facts.push(["Rolling", roll.halted ? `halted, because the new workers fail; ${left}` : left]);
   }
+  const team = status.teams?.find(({ name }) => name === pool.team);
+  if (team) facts.push(["Team", `${team.name} ${describeTeam(team)}`]);
   if (starvedForMs > 0) facts.push(["Starved", `tasks and no worker for ${span(starvedForMs)}`]);
   if (pool.limit === "kill-budget" && status.killBudgetMs !== null && status.killBudgetMs < 0) {
     facts.push(["Kill budget", `overdrawn by ${span(-status.killBudgetMs)} of work`]);
@@ -108,6 +110,7 @@ function estimates(pool: PoolStatus, { shape }: PoolContext): Fact[] {
   const inFlight = pool.inFlight === null ? "those in flight unknown" : `${pool.inFlight} in flight`;
   return [
     ["Tasks", pool.ready === null ? "unknown" : `${pool.ready} ready, ${inFlight}`],
+    ["Oldest wait", oldestWait(pool)],
     ["Workers", workersByState(pool)],
     ...(shape ? [["Worker size", formatResources(shape)] as const] : []),
     ["Rates", `${formatRate(pool.publishRate)} published, ${formatRate(pool.consumeRate)} consumed`],
@@ -115,6 +118,25 @@ function estimates(pool: PoolStatus, { shape }: PoolContext): Fact[] {
     ["Start-up", formatDuration(pool.startupMs)],
     ["Time left", timeLeft(pool)],
   ];
+}
+
+/** `12s`, or `~12s` for an estimate. */
+export function formatOldestWait({ oldestWaitMs, oldestWaitIsEstimate }: PoolStatus): string | undefined {
+  return oldestWaitMs ? `${oldestWaitIsEstimate ? "~" : ""}${formatDuration(oldestWaitMs)}` : undefined;
+}
+
+function oldestWait({ ready, oldestWaitMs, oldestWaitIsEstimate, maxWaitMs }: PoolStatus): string {
+  const target = maxWaitMs === undefined ? "" : `; the target is ${formatDuration(maxWaitMs)}`;
+  if (!ready) return `${ready === null ? "unknown" : "no task is ready"}${target}`;
+  const age = formatDuration(oldestWaitMs ?? 0);
+  return `${oldestWaitIsEstimate ? `about ${age}, estimated from the arrivals` : age}${target}`;
+}
+
+/** `uses 42%, with a share of 50% and a max of 80%` */
+export function describeTeam({ use, share, max }: TeamStatus): string {
+  const percent = (fraction: number): string => `${Number((100 * fraction).toFixed(1))}%`;
+  const limits = [share > 0 && `a share of ${percent(share)}`, max !== null && `a max of ${percent(max)}`];
+  return `uses ${percent(use)} of the cluster, with ${limits.filter(Boolean).join(" and ") || "no share"}`;
 }
 
 function timeLeft({ ready, inFlight, timeLeftMs }: PoolStatus): string {

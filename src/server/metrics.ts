@@ -29,9 +29,17 @@ const POOL_GAUGES: Record<string, [help: string, read: (pool: PoolStatus) => num
   startup_seconds: ["Estimated start-up time of a worker.", (pool) => seconds(pool.startupMs)],
   time_left_seconds: ["Estimated time until the backlog is done.", (pool) => seconds(pool.timeLeftMs)],
   starved_seconds: ["How long the pool has had tasks and no worker.", (pool) => seconds(pool.starvedForMs)],
+  oldest_wait_seconds: ["How long the oldest ready task has waited.", (pool) => seconds(pool.oldestWaitMs)],
+  max_wait_seconds: ["The pool's wait target.", (pool) => seconds(pool.maxWaitMs ?? null)],
   error_mode: ["1 while the pool's workers keep failing.", (pool) => Number(pool.errorMode !== undefined)],
   paused: ["1 while an operator holds the pool as it is.", (pool) => Number(pool.paused)],
   roll_halted: ["1 while a roll is halted because new workers fail.", (pool) => Number(pool.roll?.halted ?? false)],
+};
+
+const TEAM_GAUGES = {
+  use: "The part of the cluster that the team's workers hold.",
+  share: "The part of the cluster that the team is guaranteed.",
+  max: "The largest part of the cluster that the team may use.",
 };
 
 const ROOM_GAUGES: Record<string, (room: Resources) => number> = {
@@ -137,6 +145,10 @@ function gauges(status: Status, snapshot: Snapshot | undefined, intervalMs: numb
   for (const pool of status.pools) {
     for (const state of WORKER_STATES) workers.set({ pool: pool.name, state }, pool.workers[state]);
     limit.set({ pool: pool.name, limit: pool.limit }, 1);
+  }
+  for (const [name, help] of Object.entries(TEAM_GAUGES)) {
+    const metric = gauge(`team_${name}_ratio`, help, "team");
+    for (const team of status.teams ?? []) metric.set({ team: team.name }, team[name as keyof typeof TEAM_GAUGES] ?? 1);
   }
   if (!snapshot) return registry;
 

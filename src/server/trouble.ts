@@ -45,6 +45,11 @@ const KINDS: readonly ((pool: PoolStatus) => Trouble | false)[] = [
       tone: "bad",
       text: `${counted(pool.ready ?? 0, "task")} and no worker: ${pool.reason}`,
     },
+  ({ oldestWaitMs, maxWaitMs = Number.POSITIVE_INFINITY }) =>
+    (oldestWaitMs ?? 0) > maxWaitMs && {
+      tone: "bad",
+      text: `a task has waited ${formatDuration(oldestWaitMs ?? 0)}, and the target is ${formatDuration(maxWaitMs)}`,
+    },
   (pool) =>
     pool.timeLeftMs === null &&
     backlogMs(pool) >= STANDING_BACKLOG_MS && { tone: "warning", text: "its backlog is not shrinking" },

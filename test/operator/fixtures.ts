@@ -11,6 +11,7 @@ export function poolStatus(name: string, fields: Partial<PoolStatus> = {}): Pool
     ...{ name, ready: 40, inFlight: 3, workers: { ...NO_WORKERS, busy: 3 }, target: 3, need: 43 },
     ...{ limit: "share", reason: "others need the room", remedy: "Add nodes.", publishRate: 0, consumeRate: 0.5 },
     ...{ taskTimeMs: 6000, startupMs: 2000, timeLeftMs: 86_000, starvedForMs: 0, paused: false },
+    ...{ oldestWaitMs: 12_000, oldestWaitIsEstimate: false },
     ...fields,
   };
 }

@@ -13,6 +13,7 @@ import { formatResources } from "../../model/format.js";
 import { InputError, messageOf, type Problem } from "../../model/problems.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import { accepts, canHost } from "../../planner/policy/can-host.js";
+import { targetsRuledOut, unmatchedTeams } from "../../planner/policy/promises.js";
 import type { PoolEntry, PoolSpec } from "../../ports/pool-spec.js";
 import { parseState } from "../../scaler/state/stored-state.js";
 
@@ -143,6 +144,17 @@ export async function findProblems({ settings, errors, unreliableKeys }: Inspect
   const inSnapshot = snapshot
     ? [...checkNodeNames(settings, snapshot), ...checkFit(snapshot)]
     : unexplained.map(failure);
-  const all = [...errors.map(badInput), ...settings.warnings.map(warning), ...inPools, ...inServices, ...inSnapshot];
+  const promises = [
+    ...unmatchedTeams(settings.scaler.teams, specs),
+    ...targetsRuledOut(specs, settings.scaler.intervalMs),
+  ];
+  const all = [
+    ...errors.map(badInput),
+    ...settings.warnings.map(warning),
+    ...inPools,
+    ...promises.map(warning),
+    ...inServices,
+    ...inSnapshot,
+  ];
   return { findings: [...new Map(all.map((finding) => [finding.message, finding])).values()], pools, snapshot };
 }

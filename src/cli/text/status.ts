@@ -1,5 +1,6 @@
 import { formatDuration } from "../../model/format.js";
 import type { PoolStatus, Status } from "../../scaler/api.js";
+import { describeTeam, formatOldestWait } from "../../server/explanation.js";
 import { table } from "./output.js";
 
 function notesOn({ name, pin, errorMode, roll }: PoolStatus, nowMs: number): string[] {
@@ -12,7 +13,8 @@ function notesOn({ name, pin, errorMode, roll }: PoolStatus, nowMs: number): str
   return notes.flatMap((note) => (note ? [`${name} ${note}`] : []));
 }
 
-function rowOf({ name, ready, inFlight, workers, target, timeLeftMs, reason }: PoolStatus): (string | number)[] {
+function rowOf(pool: PoolStatus): (string | number)[] {
+  const { name, ready, inFlight, workers, target, timeLeftMs, reason } = pool;
   const { waiting, starting, idle, busy, running, draining } = workers;
   const timeLeft = timeLeftMs ? formatDuration(timeLeftMs) : "-";
   return [
@@ -24,18 +26,23 @@ function rowOf({ name, ready, inFlight, workers, target, timeLeftMs, reason }: P
     draining,
     target,
     timeLeft,
+    formatOldestWait(pool) ?? "-",
     reason,
   ];
 }
 
-const HEADER = ["POOL", "READY", "IN FLIGHT", "UP", "STARTING", "DRAINING", "TARGET", "TIME LEFT", "WHY"];
+const HEADER = ["POOL", "READY", "IN FLIGHT", "UP", "STARTING", "DRAINING", "TARGET", "TIME LEFT", "OLDEST", "WHY"];
 
-export function statusText({ role, iteratedAtMs, paused, warnings, pools }: Status, nowMs: number): string {
+export function statusText({ role, iteratedAtMs, paused, warnings, pools, teams = [] }: Status, nowMs: number): string {
   const age =
     iteratedAtMs === null
       ? "no iteration yet"
       : `last iteration ${formatDuration(Math.max(0, nowMs - iteratedAtMs))} ago`;
-  const notes = [...pools.flatMap((pool) => notesOn(pool, nowMs)), ...warnings.map((text) => `warning: ${text}`)];
+  const notes = [
+    ...teams.map((team) => `team ${team.name} ${describeTeam(team)}`),
+    ...pools.flatMap((pool) => notesOn(pool, nowMs)),
+    ...warnings.map((text) => `warning: ${text}`),
+  ];
   return [
     `${role}, ${age}${paused ? ", all pools paused" : ""}`,
     pools.length > 0 && table(HEADER, pools.map(rowOf)),

@@ -9,6 +9,7 @@ import * as field from "../parsing/fields.js";
 import { optional } from "../parsing/fields.js";
 import { unknownName } from "../parsing/nearest.js";
 import { orInfinite, parseTimeout, positive, wholeNumber } from "../parsing/values.js";
+import { teamName } from "../settings/teams.js";
 import { queueField } from "./queue-names.js";
 import { sourceField } from "./queue-source.js";
 
@@ -92,7 +93,7 @@ export function sizingOf(fields: PoolFields): Sizing {
     taskTimeMs: fields.taskTime ?? DEFAULT_SIZING.taskTimeMs,
     maxWaitMs: fields.maxWait,
     spare: fields.spare,
-    team: fields.team,
+    team: fields.team && teamName(fields.team),
   };
 }
 

@@ -1,9 +1,11 @@
 import { CLUSTERS } from "../../clusters/registry.js";
+import { TOLERANCE } from "../../model/resources.js";
+import type { Team } from "../../model/snapshot.js";
 import { sourceProblem } from "../../queues/declarations.js";
 import { isLoopback } from "../parsing/loopback.js";
 import { QUEUE_BACKENDS, settingOf, sourceFromSettings } from "../pools/queue-source.js";
 import { type Choice, type Conflict, checkChoice } from "./backend-choice.js";
-import { teamConflicts, teamsIn } from "./teams.js";
+import { exactPercent, teamsIn } from "./teams.js";
 import type { Evaluated } from "./values.js";
 
 export const isPostgresUrl = (store: string | undefined): boolean => /^postgres(ql)?:\/\//i.test(store ?? "");
@@ -49,4 +51,16 @@ export function conflictsIn(evaluated: Evaluated): { conflicts: Conflict[]; warn
     conflicts: conflicts.filter(({ other }) => other === undefined || !wrong.has(other)),
     warnings: choices.flatMap((choice) => choice.warnings),
   };
+}
+
+function teamConflicts(teams: readonly Team[]): Conflict[] {
+  const conflicts = teams
+    .filter(({ share, max }) => share > max)
+    .map(({ name }): Conflict => ({ key: `teams.${name}.share`, cause: `is above teams.${name}.max` }));
+  const sharing = teams.filter(({ share }) => share > 0);
+  const total = sharing.reduce((sum, { share }) => sum + share, 0);
+  if (total <= 1 + TOLERANCE) return conflicts;
+  const each = sharing.map(({ name, share }) => `${name} ${exactPercent(share)}`).join(", ");
+  const cause = `brings the teams' shares to ${exactPercent(total)}, which is more than the cluster: ${each}`;
+  return [...conflicts, { key: `teams.${sharing.at(-1)?.name}.share`, cause }];
 }

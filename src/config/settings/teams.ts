@@ -1,6 +1,4 @@
-import { TOLERANCE } from "../../model/resources.js";
 import type { Team } from "../../model/snapshot.js";
-import type { Conflict } from "./backend-choice.js";
 
 const TEAM_KEY = /^teams\.(.+)\.(share|max)$/;
 const TEAM_VARIABLE = /^POOLWRIGHT_TEAMS_(.+)_(SHARE|MAX)$/;
@@ -33,7 +31,7 @@ export function teamsIn(values: Readonly<Record<string, unknown>>): Team[] {
   }));
 }
 
-const exactPercent = (fraction: number): string => `${Number((100 * fraction).toPrecision(12))}%`;
+export const exactPercent = (fraction: number): string => `${Number((100 * fraction).toPrecision(12))}%`;
 
 /** The settings that give these teams. */
 export function teamSettings(teams: readonly Team[] = []): Record<string, string> {
@@ -43,16 +41,4 @@ export function teamSettings(teams: readonly Team[] = []): Record<string, string
       ...(Number.isFinite(max) ? [[`teams.${name}.max`, exactPercent(max)]] : []),
     ]),
   );
-}
-
-export function teamConflicts(teams: readonly Team[]): Conflict[] {
-  const conflicts = teams
-    .filter(({ share, max }) => share > max)
-    .map(({ name }): Conflict => ({ key: `teams.${name}.share`, cause: `is above teams.${name}.max` }));
-  const sharing = teams.filter(({ share }) => share > 0);
-  const total = sharing.reduce((sum, { share }) => sum + share, 0);
-  if (total <= 1 + TOLERANCE) return conflicts;
-  const each = sharing.map(({ name, share }) => `${name} ${exactPercent(share)}`).join(", ");
-  const cause = `brings the teams' shares to ${exactPercent(total)}, which is more than the cluster: ${each}`;
-  return [...conflicts, { key: `teams.${sharing.at(-1)?.name}.share`, cause }];
 }

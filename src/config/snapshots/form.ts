@@ -2,6 +2,7 @@ import type { Plan } from "../../model/plan.js";
 import type { Resources } from "../../model/resources.js";
 import type { Node, Pool, Snapshot, Worker } from "../../model/snapshot.js";
 import { exactDuration } from "../../model/units.js";
+import { teamSettings } from "../settings/teams.js";
 
 const resourcesForm = ({ cpu, memoryMb, gpu }: Resources) => ({ cpu, memory: memoryMb, gpu });
 const durationForm = (ms: number | undefined) => (ms === undefined ? undefined : exactDuration(ms));
@@ -62,6 +63,8 @@ export function snapshotForm({ nodes, pools, workers, blocked, policy, gate, kil
       "scaling.supervisor": policy.supervisor,
       "scaling.scale-after": exactDuration(policy.scaleAfterMs),
       "scaling.force-kill-after": orWord(policy.forceKillAfterMs, "never"),
+      ...(policy.consolidate && { "scaling.consolidate": "true" }),
+      ...teamSettings(policy.teams),
     },
     gate,
     killBudget: orWord(killBudgetMs, "unlimited"),
@@ -69,6 +72,12 @@ export function snapshotForm({ nodes, pools, workers, blocked, policy, gate, kil
 }
 
 /** A plan as `--json` prints it. */
-export function planForm({ outcomes, start, stop }: Plan) {
-  return { targets: Object.fromEntries(outcomes.map(({ pool, target }) => [pool, target])), start, stop, outcomes };
+export function planForm({ outcomes, start, stop, blocked }: Plan) {
+  return {
+    targets: Object.fromEntries(outcomes.map(({ pool, target }) => [pool, target])),
+    start,
+    stop,
+    outcomes,
+    blocked,
+  };
 }

@@ -1,6 +1,7 @@
 import type { z } from "zod";
 import { GATES, type Node, type Pool, type Snapshot, WORKER_STATES, type Worker } from "../../model/snapshot.js";
 import { parseDuration } from "../../model/units.js";
+import { policyOf } from "../../scaler/settings.js";
 import * as field from "../parsing/fields.js";
 import { mapping, optional } from "../parsing/fields.js";
 import { unknownName } from "../parsing/nearest.js";
@@ -92,6 +93,7 @@ const blockedSchema = mapping({
   count: optional(field.scalar(wholeNumber(0, MAX_WORKERS))),
   allowedNodes: optional(field.list(field.name, MAX_NODES)),
   maxPerNode: optional(field.count),
+  exceptPools: optional(field.list(field.name, MAX_POOLS)),
 });
 
 const formSchema = mapping({
@@ -199,20 +201,20 @@ function snapshotOf({ value: form, where }: Located<Form>, options: SnapshotOpti
     // Naming the line costs a slow parse of the whole file, so it is done only for a message.
     own = withOverrides(settings, form.settings ?? {}, where(["settings"]));
   }
-  const { goal, supervisor, scaleAfterMs, forceKillAfterMs, forceKillBudget } = withOverrides(own, set, "--set").scaler;
+  const { scaler } = withOverrides(own, set, "--set");
   const pools = form.pools.map(poolOf);
   const poolsByName = new Map(pools.map((pool) => [pool.name, pool]));
   return {
     nodes: form.nodes.map(nodeOf),
     pools,
     workers: (form.workers ?? []).map((worker) => workerOf(worker, poolsByName)),
-    blocked: form.blocked?.map(({ name, count = 1, allowedNodes, maxPerNode, ...size }) => ({
-      ...{ name, count, allowedNodes, maxPerNode },
+    blocked: form.blocked?.map(({ name, count = 1, allowedNodes, maxPerNode, exceptPools, ...size }) => ({
+      ...{ name, count, allowedNodes, maxPerNode, exceptPools },
       shape: resourcesOf(size),
     })),
-    policy: { goal, supervisor, scaleAfterMs, forceKillAfterMs },
+    policy: policyOf(scaler),
     gate: form.gate ?? "open",
-    killBudgetMs: Number.isFinite(forceKillBudget) ? (form.killBudget ?? 0) : Number.POSITIVE_INFINITY,
+    killBudgetMs: Number.isFinite(scaler.forceKillBudget) ? (form.killBudget ?? 0) : Number.POSITIVE_INFINITY,
   };
 }
 

@@ -1,5 +1,7 @@
 /** How far back bursts are remembered. */
 const HISTORY_MS = 30 * 60_000;
+/** Readings are joined to this length. RabbitMQ counts every five seconds, so most shorter ones would be empty. */
+const SHORTEST_READING_MS = 4500;
 /**
  * A short window shows a rise first, but by chance too. So each window's count is moved by this many standard
  * deviations, and the highest rate wins. The windows are longer for a pool whose tasks may wait longer.
@@ -24,9 +26,18 @@ interface Reading {
 export class Arrivals {
   readonly #readings: Reading[] = [];
 
+  #open = { tasks: 0, elapsedMs: 0 };
+
   add(tasks: number, elapsedMs: number, atMs: number): void {
-    this.#readings.push({ atMs, elapsedMs, tasks });
+    this.#open = { tasks: this.#open.tasks + tasks, elapsedMs: this.#open.elapsedMs + elapsedMs };
+    if (this.#open.elapsedMs < SHORTEST_READING_MS) return;
+    this.#readings.push({ atMs, ...this.#open });
+    this.#open = { tasks: 0, elapsedMs: 0 };
     while ((this.#readings[0] as Reading).atMs < atMs - HISTORY_MS) this.#readings.shift();
+  }
+
+  get hasAny(): boolean {
+    return this.#readings.some(({ tasks }) => tasks > 0);
   }
 
   /** The tasks a second that its stream may bring next. */

@@ -109,7 +109,7 @@ export class Estimates {
     this.#stream.add(flow.published, elapsedMs, Math.max(settings.scaleAfterMs / 2, settings.intervalMs));
     const fresh = 1 - Math.exp(-elapsedMs / Math.max(settings.scaleAfterMs, 2 * settings.intervalMs));
     this.consumeRate += fresh * ((flow.completed * 1000) / elapsedMs - this.consumeRate);
-    const progress = { elapsedMs, completed: flow.completed, busyMs };
+    const progress = { elapsedMs, ...flow, busyMs };
     if (figures.activity) this.#spread.observe(figures.activity, progress);
     return progress;
   }

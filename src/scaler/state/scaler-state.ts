@@ -1,7 +1,9 @@
 import type { Plan } from "../../model/plan.js";
+import type { JobToYieldTo } from "../../model/snapshot.js";
 import type { AboutWorker } from "../api.js";
 import { Nodes } from "../nodes.js";
 import { creditedDowntimeMs, type Instant } from "../time.js";
+import type { BlockedJobRecord } from "./blocked-job.js";
 import { GateState } from "./gate-state.js";
 import { STATE_VERSION, type StoredPool, type StoredState, type StoredWorker } from "./stored-state.js";
 import { TrackedPool } from "./tracked-pool.js";
@@ -22,6 +24,9 @@ export class ScalerState {
   killBudgetMs: number;
   /** The last iteration's plan, if it made one. */
   plan: Plan | undefined;
+  /** By name, other owners' jobs that are or were blocked, and those that plans give way to now. */
+  readonly blockedJobs = new Map<string, BlockedJobRecord>();
+  yieldingTo: readonly JobToYieldTo[] | undefined;
   /** In a dry run, the actions of the last plan. */
   lastDryRunActions = "";
 

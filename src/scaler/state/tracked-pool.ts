@@ -3,6 +3,7 @@ import { DEFAULT_SIZING, type Sizing } from "../../model/snapshot.js";
 import type { PoolSpec } from "../../ports/pool-spec.js";
 import { Estimates } from "../estimates/estimates.js";
 import { Saturation } from "../estimates/saturation.js";
+import { Waiting } from "../estimates/waiting.js";
 import { ErrorMode } from "./error-mode.js";
 import type { PoolControls, StoredPool } from "./stored-state.js";
 import type { TrackedWorker } from "./tracked-worker.js";
@@ -14,6 +15,7 @@ const ROLL_MARK = /\.r(\d+)$/;
 export class TrackedPool {
   readonly name: string;
   readonly estimates: Estimates;
+  readonly waiting = new Waiting();
   readonly errorMode: ErrorMode;
   readonly saturation: Saturation;
   controls: PoolControls;

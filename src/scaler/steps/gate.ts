@@ -1,12 +1,15 @@
 import type { Gate } from "../../model/snapshot.js";
 import type { Context } from "../context.js";
 import { canBePlaced } from "../nodes.js";
+import type { TrackedPool } from "../state/tracked-pool.js";
 import type { Review } from "./review.js";
 
 /** Step 3: decides how much this iteration may change. */
 export function decideGate({ state, parts, settings, nowMs }: Context, { unserved }: Review): Gate {
   const isDue = parts.dryRun || nowMs - state.gate.lastOpenAtMs >= settings.scaleAfterMs;
-  if (!isDue && !unserved.some((pool) => canBePlaced(pool, state.nodes.list))) {
+  const couldBeServed = (pool: TrackedPool): boolean =>
+    !state.gate.lastPlan?.atTeamMax.has(pool.name) && canBePlaced(pool, state.nodes.list);
+  if (!isDue && !unserved.some(couldBeServed)) {
     return settings.growEarly ? "grow-only" : "closed";
   }
   state.gate.lastOpenAtMs = nowMs;
@@ -16,6 +19,7 @@ export function decideGate({ state, parts, settings, nowMs }: Context, { unserve
 /** False only where a plan would have no actions, which is so in most iterations. */
 export function isWorthPlanning({ state }: Context, found: Review, gate: Gate): boolean {
   if (gate === "open" || found.onDrainingNodes > 0) return true;
+  if (state.yieldingTo || found.followsWaitTarget) return true;
   if (found.starved.some((pool) => canBePlaced(pool, state.nodes.list))) return true;
   if (gate === "closed") return false;
   const last = state.gate.lastPlan;

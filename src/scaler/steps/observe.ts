@@ -88,6 +88,7 @@ function observePool(context: Context, pool: TrackedPool, reading: QueueReading 
   pool.queueVanishedAtMs = undefined;
 
   const progress = pool.estimates.observe(reading, inFlight, nowMs, settings);
+  pool.waiting.observe(reading, progress, pool, nowMs);
   const { taskTimeMs, sizing } = pool;
   const crowdsOthers = (): boolean => isCrowdingOthers(context, pool);
   pool.saturation.observe(progress, {

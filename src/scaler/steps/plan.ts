@@ -4,8 +4,10 @@ import type { Gate, Pool, Snapshot } from "../../model/snapshot.js";
 import type { DemandFigures } from "../../planner/policy/demand.js";
 import type { Context } from "../context.js";
 import { allowedNodes } from "../nodes.js";
+import { policyOf } from "../settings.js";
 import type { TrackedPool } from "../state/tracked-pool.js";
 import { isDueAProbe } from "./exclude.js";
+import { waitFiguresOf } from "./wait-target.js";
 
 /** Step 6. */
 export function makePlan(context: Context, gate: Gate): Plan {
@@ -19,7 +21,6 @@ export function makePlan(context: Context, gate: Gate): Plan {
 /** All that the scaler knows now, in the form that the planner takes. */
 export function takeSnapshot(context: Context, gate: Gate): Snapshot {
   const { state, settings, nowMs } = context;
-  const { goal, supervisor, scaleAfterMs, forceKillAfterMs } = settings;
   const pools: Pool[] = [];
   for (const pool of state.pools.values()) if (state.isPresent(pool)) pools.push(poolOf(context, pool));
   const workers = [];
@@ -28,7 +29,8 @@ export function takeSnapshot(context: Context, gate: Gate): Snapshot {
     nodes: state.nodes.list,
     pools,
     workers,
-    policy: { goal, supervisor, scaleAfterMs, forceKillAfterMs },
+    blocked: state.yieldingTo,
+    policy: policyOf(settings),
     gate,
     killBudgetMs: Number.isFinite(settings.forceKillBudget) ? state.killBudgetMs : Number.POSITIVE_INFINITY,
   };
@@ -36,10 +38,11 @@ export function takeSnapshot(context: Context, gate: Gate): Snapshot {
 
 /** The part of a snapshot's pool that says how many workers it could use. Every iteration asks, planned or not. */
 export function demandFiguresOf(context: Context, pool: TrackedPool): DemandFigures {
-  const { concurrency, min, max, fallback } = pool.sizing;
+  const { concurrency, min, max, fallback, spare } = pool.sizing;
   return {
     concurrency,
     min,
+    spare,
     max,
     // Workers for a queue that does not exist would be stopped as orphans, over and over.
     fallback: pool.queueIsMissing ? 0 : fallback,
@@ -55,7 +58,7 @@ export function demandFiguresOf(context: Context, pool: TrackedPool): DemandFigu
 
 function poolOf(context: Context, pool: TrackedPool): Pool {
   const { state, nowMs } = context;
-  const { nodeLabels, weight } = pool.sizing;
+  const { nodeLabels, team, weight } = pool.sizing;
   return {
     name: pool.name,
     shape: pool.shape ?? state.workers.of(pool.name)[0]?.shape ?? NO_RESOURCES,
@@ -63,6 +66,7 @@ function poolOf(context: Context, pool: TrackedPool): Pool {
     allowedNodes: allowedNodes(pool, state.nodes.list),
     maxPerNode: Number.isFinite(pool.maxPerNode) ? pool.maxPerNode : undefined,
     weight,
+    team,
     startupMs: pool.startupMs,
     taskTimeMs: pool.taskTimeMs,
     interruptible: pool.interruptible,
@@ -72,6 +76,7 @@ function poolOf(context: Context, pool: TrackedPool): Pool {
     starvedForMs: pool.starvedForMs(nowMs),
     uneven: pool.estimates.isUneven || undefined,
     dueInMs: pool.dueInMs,
+    ...waitFiguresOf(context, pool),
     ...demandFiguresOf(context, pool),
   };
 }

@@ -4,6 +4,7 @@ import type { Context } from "../context.js";
 import type { TrackedPool } from "../state/tracked-pool.js";
 import type { TrackedWorker } from "../state/tracked-worker.js";
 import type { WorkerTracker } from "../state/worker-tracker.js";
+import { TeamUse } from "../teams.js";
 import { isDueAProbe } from "./exclude.js";
 
 /** What the workers that have been launched take up. Draining ones count, for room and for `max` alike. */
@@ -42,6 +43,7 @@ export function claimReservedRoom(context: Context, startLimit = Number.POSITIVE
   const reserved: TrackedWorker[] = [];
   for (const worker of state.workers.all()) if (worker.phase === "reserved") reserved.push(worker);
   const taken = new Occupancy(context);
+  const teams = new TeamUse(context);
   const rank = ({ onTurn, pool }: TrackedWorker): number => (onTurn ? 0 : taken.workers.has(pool) ? 2 : 1);
   let asked = 0;
   for (const worker of reserved.sort((a, b) => rank(a) - rank(b))) {
@@ -50,8 +52,9 @@ export function claimReservedRoom(context: Context, startLimit = Number.POSITIVE
     const launched = (taken.workers.get(pool.name) ?? 0) + state.workers.unaccounted(pool.name);
     if (!free || !mayStart(context, pool, worker)) {
       state.workers.forget(worker);
-    } else if (asked < startLimit && fits(worker.shape, free) && launched < pool.sizing.max) {
+    } else if (asked < startLimit && fits(worker.shape, free) && launched < pool.sizing.max && teams.allows(worker)) {
       asked++;
+      teams.add(worker);
       taken.launch(worker);
       ask(context, pool, worker, taken.takeIndex(pool.name));
     } else if (worker.onTurn) {

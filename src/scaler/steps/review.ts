@@ -3,6 +3,7 @@ import type { Context } from "../context.js";
 import type { TrackedPool } from "../state/tracked-pool.js";
 import type { TrackedWorker } from "../state/tracked-worker.js";
 import { demandFiguresOf } from "./plan.js";
+import { followsWaitTarget } from "./wait-target.js";
 
 /** A job that the cluster has not placed in this many intervals no longer counts as starting. */
 const INTERVALS_TO_BE_PLACED = 3;
@@ -19,6 +20,7 @@ export class Review {
   readonly outdated: TrackedPool[] = [];
   /** Workers that the cluster leaves waiting. */
   readonly unplaced: TrackedWorker[] = [];
+  followsWaitTarget = false;
   idleWorkers = 0;
   onDrainingNodes = 0;
   /** Workers that wait for their room, in any pool. */
@@ -63,5 +65,6 @@ function reviewPool(context: Context, pool: TrackedPool, found: Review): void {
   if (starvedForMs > 0 && starvedForMs >= settings.forceKillAfterMs) found.starved.push(pool);
   if (wantsWorker && staying === 0) found.unserved.push(pool);
   if (staying < wanted) found.short.push(pool);
+  found.followsWaitTarget ||= followsWaitTarget(pool);
   if (outdated) found.outdated.push(pool);
 }

@@ -11,6 +11,7 @@ import { Health, Notices } from "./notices.js";
 import { byName, Pools } from "./pools.js";
 import { Section } from "./section.js";
 import { SignIn } from "./sign-in.js";
+import { Teams } from "./teams.js";
 import { Totals } from "./totals.js";
 
 /** A large cluster's overview is heavy for the daemon and the page, so it is fetched less often. */
@@ -67,6 +68,7 @@ function Page({ polled, access, opened, onOpen }: PageProps) {
     <div class={error ? "sections outdated" : "sections"}>
       <Totals overview={overview} />
       <Pools overview={overview} colorOf={colorOf} access={access} chosen={chosen} onChoose={onOpen} />
+      <Teams status={overview.status} />
       <Batches colorOf={colorOf} />
       <History colorOf={colorOf} chosen={chosen} />
       <div class="pair">

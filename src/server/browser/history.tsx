@@ -10,6 +10,8 @@ import { Section } from "./section.js";
 
 const SPANS_MS = [0.25, 1, 6, 24, 168].map((hours) => hours * 3_600_000);
 
+const formatWait = (ms: number): string => (ms === 0 ? "0" : formatDuration(ms));
+
 type Chart = Omit<TimeChartProps, "timesS" | "axis">;
 
 export function History({ colorOf, chosen }: { colorOf: ColorOf; chosen: string | undefined }) {
@@ -61,6 +63,7 @@ function chartsOfAll(data: Charts, colorOf: ColorOf): Chart[] {
   return [
     { title: "Workers", ...byPool("meanWorkers"), stacked: true, peak },
     { title: "Tasks ready", ...byPool("ready") },
+    { title: "Oldest wait", ...byPool("oldestWaitMs"), format: formatWait },
     { title: "Tasks consumed a second", ...byPool("consumeRate"), format: formatCompact },
   ];
 }
@@ -80,6 +83,7 @@ function chartsOfOne(data: Charts, name: string, color: string): Chart[] {
   return [
     { title: "Workers", ...lines(["workers", "workers"], ["target", "target"]) },
     { title: "Tasks ready", ...lines(["ready", "ready"]) },
+    { title: "Oldest wait", ...lines(["oldest wait", "oldestWaitMs"]), format: formatWait },
     {
       title: "Tasks a second",
       ...lines(["consumed", "consumeRate"], ["published", "publishRate"]),

@@ -3,7 +3,7 @@ import { formatDuration } from "../../model/format.js";
 import { launchedWorkers } from "../../model/worker-counts.js";
 import type { PoolStatus } from "../../scaler/api.js";
 import type { Overview } from "../dashboard-data.js";
-import { formatRate, LIMIT_NAMES, workersByState } from "../explanation.js";
+import { formatOldestWait, formatRate, LIMIT_NAMES, workersByState } from "../explanation.js";
 import { byTrouble, LIMIT_TONES, pinProblem, troubleOf } from "../trouble.js";
 import { formatCount } from "./charts/numbers.js";
 import type { ColorOf } from "./charts/palette.js";
@@ -76,14 +76,14 @@ export function Pools({ overview, colorOf, access, chosen, onChoose }: PoolsProp
               <Row pool={pool} color={colorOf(pool.name)} widest={widest} open={open} onToggle={onToggle} />
               {trouble?.text && (
                 <tr>
-                  <td colSpan={8} class={`trouble clipped ${trouble.tone}`}>
+                  <td colSpan={9} class={`trouble clipped ${trouble.tone}`}>
                     {trouble.text}
                   </td>
                 </tr>
               )}
               {open && (
                 <tr>
-                  <td colSpan={8} class="detail">
+                  <td colSpan={9} class="detail">
                     <PoolDetail pool={pool} overview={overview} access={access} />
                   </td>
                 </tr>
@@ -120,6 +120,7 @@ function Head() {
     ["Pool", "name"],
     ["Ready", "number"],
     ["In flight", "number minor"],
+    ["Oldest wait", "number minor"],
     ["Workers / target", "workers"],
     ["Published", "number minor"],
     ["Consumed", "number minor"],
@@ -161,6 +162,7 @@ function Row({ pool, color, widest, open, onToggle }: RowProps) {
       </th>
       <td class="number">{count(pool.ready)}</td>
       <td class="number minor">{count(pool.inFlight)}</td>
+      <td class="number minor">{formatOldestWait(pool) ?? "–"}</td>
       <td class="workers">
         <div class="gauge">
           <span class="count">

@@ -1,0 +1,68 @@
+import { describe, expect, test } from "vitest";
+import { plan } from "../../src/planner/planner.js";
+import { nodes, planFor, pool, workers } from "./support.js";
+
+const flood = pool("flood", { ready: 100_000, inFlight: 24 });
+const api = { name: "api", cpu: 4, memory: "8GB" };
+const besideFlood = (job: object, more = {}) =>
+  planFor({
+    nodes: nodes(3),
+    pools: [flood],
+    workers: workers("flood", ["n1", "n2", "n3"], 8),
+    blocked: [job],
+    ...more,
+  });
+const nodesOf = (ids: string[]) => ids.map((id) => id.split("-")[1]);
+
+describe("rule 10: be a good neighbour", () => {
+  test.each(["open", "grow-only", "closed"])(
+    "pills just enough on a node that the job may use, at a %s gate",
+    (gate) => {
+      const settings = { "scaling.supervisor": "direct" };
+      const { start, stop, stopped, blocked } = besideFlood({ ...api, allowedNodes: ["n2"] }, { gate, settings });
+      expect(nodesOf(stopped)).toEqual(["n2", "n2"]);
+      expect(stop[0]).toMatchObject({ how: "pill", reason: expect.stringContaining("gives way to api") });
+      expect(start).toEqual([]);
+      expect(blocked).toEqual([{ job: "api", instances: 1, free: 0 }]);
+    },
+  );
+
+  test("stops one large worker rather than several small ones", () => {
+    const { stopped } = planFor({
+      nodes: nodes(2),
+      pools: [flood, pool("large", { cpu: 8, ready: 25_000, inFlight: 2 })],
+      workers: [...workers("flood", ["n1"], 8), ...workers("large", ["n2"], 2)],
+      blocked: [{ ...api, cpu: 8 }],
+      gate: "grow-only",
+    });
+    expect(stopped).toEqual([expect.stringMatching(/^large/)]);
+  });
+
+  test("stops nobody else while those workers drain, and does not refill their room", () => {
+    const result = besideFlood(api);
+    const leaving = new Set(result.stopped);
+    const draining = result.snapshot.workers.map((one) => (leaving.has(one.id) ? { ...one, state: "draining" } : one));
+    expect(plan({ ...result.snapshot, workers: draining })).toMatchObject({ start: [], stop: [] });
+    const gone = result.snapshot.workers.filter(({ id }) => !leaving.has(id));
+    expect(plan({ ...result.snapshot, workers: gone })).toMatchObject({ start: [], stop: [], blocked: [{ free: 1 }] });
+  });
+
+  test("makes room for every instance", () => {
+    const { stopped } = besideFlood({ ...api, count: 3 });
+    expect(stopped).toHaveLength(6);
+  });
+
+  test.each([
+    ["is larger than any node", { ...api, cpu: 17 }, flood],
+    ["may use no node of ours", { ...api, allowedNodes: [] }, flood],
+    ["would take a pool below its min", api, { ...flood, min: 23 }],
+    ["ranks below the pool", { ...api, exceptPools: ["flood"] }, flood],
+  ])("stops nobody for a job that %s", (_, job, ours) => {
+    expect(besideFlood(job, { pools: [ours] })).toMatchObject({ stop: [], blocked: [{ instances: 0 }] });
+  });
+
+  test("comes before a team's share and a wait target", () => {
+    const ours = { ...flood, team: "crawl", maxWait: "10s" };
+    expect(besideFlood(api, { pools: [ours], settings: { "teams.crawl.share": "100%" } }).targets.flood).toBe(22);
+  });
+});

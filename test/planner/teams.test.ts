@@ -1,0 +1,69 @@
+import { describe, expect, test } from "vitest";
+import { plan } from "../../src/planner/planner.js";
+import { carriedOut, nodes, planFor, pool, workers } from "./support.js";
+
+const twelve = nodes(3, { cpu: 8 });
+const ALL = ["n1", "n2", "n3"];
+const big = pool("big", { team: "crawl", ready: 50_000, inFlight: 12 });
+const small = (fields = {}) => pool("small", { team: "search", ready: 300, ...fields });
+const full = (pools: object[], settings: object, more = {}) =>
+  planFor({ nodes: twelve, pools, workers: workers("big", ALL, 4), settings, ...more });
+const HALF = { "teams.search.share": "50%" };
+
+describe("rule 9: keep teams' shares", () => {
+  test("a team with work takes its share back by pills, even under direct, and then the plan is settled", () => {
+    const result = full([big, small()], { ...HALF, "scaling.supervisor": "direct" });
+    expect(result.targets).toEqual({ big: 6, small: 6 });
+    expect(result.stop.filter(({ reason }) => /share of team search/.test(reason)).map(({ how }) => how)).toEqual(
+      Array(5).fill("pill"),
+    );
+    expect(plan(carriedOut(result.snapshot, result)).stop).toEqual([]);
+  });
+
+  test.each([
+    [0, 0],
+    [2, 2],
+  ])("a team with %i tasks lends the rest", (ready, kept) => {
+    expect(full([big, small({ ready })], HALF).targets).toEqual({ big: 12 - kept, small: kept });
+  });
+
+  test("33% of twelve workers is four", () => {
+    expect(full([big, small()], { "teams.search.share": "33%" }).targets.small).toBe(4);
+  });
+
+  test("a share is measured by the resource of which the team uses the most", () => {
+    expect(full([big, small({ cpu: 1, memory: "32GB" })], HALF).targets.small).toBe(3);
+  });
+
+  test("a team's pools divide its share by their backlogs, and one that fits nowhere takes none of it", () => {
+    const others = [small({ name: "other", ready: 600 }), small({ name: "huge", cpu: 9, ready: 9999 })];
+    expect(full([big, small(), ...others], HALF).targets).toEqual({ big: 6, small: 2, other: 4, huge: 0 });
+  });
+
+  test("a share comes before another team's wait target, and after min", () => {
+    const urgent = { ...big, maxWait: "10s" };
+    expect(full([urgent, small()], HALF).targets).toEqual({ big: 6, small: 6 });
+    expect(full([{ ...big, min: 9 }, small()], HALF).targets).toEqual({ big: 9, small: 3 });
+  });
+
+  test("max bounds a team on an empty cluster, min and targets included", () => {
+    const { targets, outcome } = planFor({
+      nodes: twelve,
+      pools: [{ ...big, min: 9, maxWait: "10s" }],
+      settings: { "teams.crawl.max": "25%" },
+    });
+    expect(targets).toEqual({ big: 3 });
+    expect(outcome.big).toMatchObject({ limit: "team-max", remedy: "Raise teams.crawl.max." });
+  });
+
+  test("a pool of a team at its max gets its workers from the team's other pools", () => {
+    const { targets, stop } = planFor({
+      nodes: twelve,
+      pools: [big, small({ team: "crawl" })],
+      workers: workers("big", ALL, 2),
+      settings: { "teams.crawl.max": "50%" },
+    });
+    expect(targets).toEqual({ big: 5, small: 1 });
+    expect(stop).toMatchObject([{ reason: "the max of team crawl leaves big 5 workers" }]);
+  });
+});
