@@ -8,6 +8,9 @@ export interface Activity {
   readonly tasks: number;
   /** How long the oldest of them has run. */
   readonly busyForMs?: number | undefined;
+  /** Running totals of this worker's own attempts, where the source keeps them. */
+  readonly completed?: number | undefined;
+  readonly failed?: number | undefined;
 }
 
 export interface Failures {
@@ -20,6 +23,11 @@ export interface Failures {
   readonly maxAttempts?: number | undefined;
   /** A sentence that names the broker's setting which removes such a task. */
   readonly advice?: string | undefined;
+  /**
+   * The source follows each attempt itself: its totals do not lag, only successes are `completed`, and a dead worker's
+   * tasks stay in `activity` until `workerEnded`.
+   */
+  readonly exact?: boolean | undefined;
 }
 
 /** A limit that the broker puts on a queue, however many workers it has. Without figures, its size is not shown. */

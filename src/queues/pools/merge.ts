@@ -60,10 +60,15 @@ function sumFigures(queues: readonly QueueFigures[], concurrency: number): Queue
 function sumActivity(queues: readonly QueueFigures[]): Map<string, Activity> | undefined {
   if (queues.every(({ activity }) => !activity)) return undefined;
   const total = new Map<string, Activity>();
-  for (const [id, { tasks, busyForMs }] of queues.flatMap(({ activity = [] }) => [...activity])) {
+  for (const [id, { tasks, busyForMs, completed, failed }] of queues.flatMap(({ activity = [] }) => [...activity])) {
     const earlier = total.get(id);
     const longestMs = combine([earlier?.busyForMs, busyForMs], Math.max);
-    total.set(id, { tasks: tasks + (earlier?.tasks ?? 0), busyForMs: longestMs });
+    total.set(id, {
+      tasks: tasks + (earlier?.tasks ?? 0),
+      busyForMs: longestMs,
+      completed: sumOfAny([earlier?.completed, completed]),
+      failed: sumOfAny([earlier?.failed, failed]),
+    });
   }
   for (const { inFlight, activity } of queues) {
     if (inFlight !== null && sum([...(activity?.values() ?? [])].map(({ tasks }) => tasks)) >= inFlight) continue;
@@ -85,6 +90,7 @@ function sumFailures(failures: readonly Failures[]): Failures | undefined {
         )
       : undefined,
     advice: failures.find(({ advice }) => advice !== undefined)?.advice,
+    exact: failures.every(({ exact }) => exact) || undefined,
   };
 }
 
