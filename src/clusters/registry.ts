@@ -1,5 +1,6 @@
 import type { SettingTable } from "../config/settings/declaration.js";
 import type { ClusterAdapter, ClusterBackend } from "./backend.js";
+import { kubernetes } from "./kubernetes/backend.js";
 import { local } from "./local/backend.js";
 import { marathon } from "./marathon/backend.js";
 import { nomad } from "./nomad/backend.js";
@@ -21,6 +22,7 @@ export const CLUSTERS = {
   local: registered(local, () => import("./local/adapter.js")),
   nomad: registered(nomad, () => import("./nomad/adapter.js")),
   marathon: registered(marathon, () => import("./marathon/adapter.js")),
+  kubernetes: registered(kubernetes, () => import("./kubernetes/adapter.js")),
 };
 
 export type ClusterType = keyof typeof CLUSTERS;

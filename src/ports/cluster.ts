@@ -33,6 +33,8 @@ export interface ClusterWorker {
   readonly preempted?: boolean | undefined;
   /** It is draining already, and a kill would not free its room. */
   readonly unkillable?: boolean | undefined;
+  /** A pill would make it `unkillable`. */
+  readonly pillIsFinal?: boolean | undefined;
   /** The `index` of its launch. */
   readonly index?: number | undefined;
 }
@@ -56,6 +58,8 @@ export type PoolFacts =
       readonly maxPerNode?: number | undefined;
       /** The priority of its workers, where its template decides that. */
       readonly priority?: number | undefined;
+      /** The cluster admits no more workers than this, as under a quota. */
+      readonly cap?: { readonly workers: number; readonly cause: string } | undefined;
       /** Changes when the pool's template does. */
       readonly revision?: string | undefined;
     };
@@ -85,6 +89,12 @@ export interface Launch {
   readonly index?: number | undefined;
   /** The pool's `env` and the `POOLWRIGHT_*` variables. */
   readonly env: Readonly<Record<string, string>>;
+}
+
+/** Workers that a pool needs, and that no node has room for. */
+export interface UnmetDemand {
+  readonly pool: string;
+  readonly workers: number;
 }
 
 export type OutputStream = "stdout" | "stderr";
@@ -118,14 +128,17 @@ export interface Cluster {
    * Rejects when the pill was not delivered. The scaler repeats it until `read` shows it on record, but a process must
    * get only one signal. A job that has not been placed may be withdrawn instead.
    * A cluster that cannot signal does nothing: its workers fetch their pills from the daemon.
+   * `limitMs` is given only where the pill is final: the cluster then kills the worker after that time.
    */
-  pill(workerId: string): Promise<void>;
-  /** Ends a worker at once, in any phase. */
+  pill(workerId: string, limitMs?: number): Promise<void>;
+  /** Ends a worker at once, in any phase. Rejects for one that is `unkillable`. */
   kill(workerId: string): Promise<void>;
   /** Deletes the job of a worker that has ended, or has reported that it has drained. */
   remove(workerId: string): Promise<void>;
   /** The output of a worker that the last `read` listed. One that has not started has none. */
   logs?(workerId: string, request: LogRequest): Promise<void>;
+  /** For a cluster that can prompt a node autoscaler. Pools that are not named lack nothing. */
+  reportUnmet?(unmet: readonly UnmetDemand[]): Promise<void>;
   /** A reload has changed `tasks.max-duration`, which holds for the workers that start from now on. */
   configure?(settings: { readonly maxDurationMs: number }): void;
   /**

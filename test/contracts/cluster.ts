@@ -29,6 +29,8 @@ export interface ClusterHarness {
 export interface ClusterTraits {
   /** `pill` reaches the worker. */
   signals: boolean;
+  /** A worker that has its pill cannot be killed. */
+  finalPills?: boolean;
   /** Several installations can use one cluster. */
   shared: boolean;
 }
@@ -149,7 +151,17 @@ export function clusterContract(
       await cluster.remove(id);
     });
 
-    it("lets a busy worker outlive its pills, but not a kill", async () => {
+    it.runIf(traits.finalPills)("says that a pill is final, and ends a busy worker at the pill's limit", async () => {
+      const { cluster, listed, reaches, run, until } = await drive(open);
+      const { id } = await run("busy");
+      expect(await listed(id)).toMatchObject([{ pillIsFinal: true, unkillable: undefined }]);
+      await cluster.pill(id, 4000);
+      await cluster.pill(id);
+      await until("the pill to be on record", async () => (await listed(id))[0].pilledAtMs);
+      await reaches(id, "failed");
+    });
+
+    it.runIf(!traits.finalPills)("lets a busy worker outlive its pills, but not a kill", async () => {
       const { cluster, phaseOf, reaches, ends, run, settle } = await drive(open);
       const { id } = await run("busy");
       await cluster.pill(id);

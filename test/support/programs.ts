@@ -7,6 +7,7 @@ const CACHE = resolve(import.meta.dirname, "../../.cache/programs");
 /** The conda-forge packages that bring each program. The first names its folder in the cache. */
 const PACKAGES = {
   nomad: ["nomad"],
+  "kube-apiserver": ["kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "etcd", "kubernetes-helm"],
   "rabbitmq-server": ["rabbitmq-server"],
   "redis-server": ["redis-server"],
   initdb: ["postgresql"],
@@ -16,6 +17,8 @@ const PACKAGES = {
 };
 type Program = keyof typeof PACKAGES;
 
+const folderOf = ([first]: string[]) => join(CACHE, first.split("=")[0]);
+
 export function onPath(program: string) {
   return (process.env.PATH ?? "")
     .split(delimiter)
@@ -24,7 +27,7 @@ export function onPath(program: string) {
 }
 
 function locate(program: Program) {
-  const cached = join(CACHE, PACKAGES[program][0], "bin", program);
+  const cached = join(folderOf(PACKAGES[program]), "bin", program);
   return existsSync(cached) ? cached : onPath(program);
 }
 
@@ -36,7 +39,7 @@ export function installPrograms() {
     console.error(`Installing ${packages.join(" and ")} from conda-forge into ${CACHE}`);
     mkdirSync(CACHE, { recursive: true });
     try {
-      const prefix = join(CACHE, packages[0]);
+      const prefix = folderOf(packages);
       execFileSync("micromamba", ["create", "-q", "-y", "-p", prefix, "-c", "conda-forge", ...packages]);
     } catch (error) {
       console.error(`Could not install ${program}: ${error.message}`);

@@ -1,6 +1,7 @@
 import type { ClusterAdapter, ClusterContext } from "../backend.js";
+import { Release } from "../release.js";
 import { describeAdoption } from "./adoption/adoption.js";
-import { Release } from "./adoption/release.js";
+import { nomadReleaser } from "./adoption/release.js";
 import { nomadConnection } from "./api/connection.js";
 import type { NomadSettings } from "./backend.js";
 import { NomadCluster, type NomadOptions } from "./cluster.js";
@@ -30,5 +31,5 @@ export const adapter: ClusterAdapter<NomadSettings> = {
     return { lease, store, check: () => store.check(), close };
   },
   describeAdoption: (context, wanted) => describeAdoption(optionsOf(context).connection, wanted),
-  openRelease: (context, request) => new Release({ ...optionsOf(context), ...request }),
+  openRelease: (context, request) => new Release(nomadReleaser(optionsOf(context)), request),
 };

@@ -1,0 +1,11 @@
+{{- if .Values.placeholders }}
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: {{ include "poolwright.clusterName" . }}.placeholder
+  labels: {{- include "poolwright.labels" . | nindent 4 }}
+# Cluster Autoscaler adds no node for a pod below -10.
+value: -10
+preemptionPolicy: Never
+description: Pods that only stand for Poolwright's workers, and give way to any other.
+{{- end }}

@@ -1,0 +1,147 @@
+import { refuseNewerFormat } from "../../../model/format-version.js";
+import { sum } from "../../../model/resources.js";
+import type { Node } from "../../../model/snapshot.js";
+import type { BlockedJob, ClusterWorker } from "../../../ports/cluster.js";
+import type { KubeApi } from "../api/api.js";
+import { Mirror } from "../api/mirror.js";
+import type { KubeNode, Pod } from "../api/objects.js";
+import { MARK_FORMAT, type Owner } from "../marks.js";
+import { blockedJobs } from "./blocked.js";
+import { type NodeSummary, summarizeNode } from "./nodes.js";
+import { type Life, type PodSummary, summarizePod, unkillableForMs } from "./pods.js";
+
+/** How long a pod that is gone stays listed if nobody removes it, as under a dry run. */
+const REMEMBER_GONE_MS = 10 * 60_000;
+/** Never a launch's, so that the scaler replaces adopted pods as it does outdated workers. */
+const ADOPTED_REVISION = "adopted";
+
+export interface Sight {
+  readonly summaries: readonly NodeSummary[];
+  readonly nodes: Node[];
+  readonly workers: ClusterWorker[];
+  readonly blocked: BlockedJob[];
+  readonly placeholders: PodSummary[];
+  /** By worker id: the pods of adopted Deployments. */
+  readonly adopted: Map<string, PodSummary>;
+}
+
+/** The cluster's nodes and pods, followed by watches. */
+export class ClusterView {
+  readonly #nodes: Mirror<KubeNode, NodeSummary>;
+  readonly #pods: Mirror<Pod, PodSummary>;
+  /**
+   * By name, workers whose pod is gone. A pilled pod vanishes as it exits. A finalizer would keep it for us, but would
+   * also leave it stuck whenever no daemon runs.
+   */
+  readonly #gone = new Map<string, { readonly pod: PodSummary; readonly atMs: number }>();
+  /** Names of pods that have been removed, and that the watch may still show. */
+  readonly #removed = new Set<string>();
+  #adoptedBy: ReadonlyMap<string, string> = new Map();
+
+  constructor(api: KubeApi, owner: Owner) {
+    this.#nodes = new Mirror(api, { path: "/api/v1/nodes", summarize: summarizeNode });
+    this.#pods = new Mirror(api, {
+      path: "/api/v1/pods",
+      summarize: (pod) => summarizePod(pod, owner, api.namespace),
+      onGone: (pod) => this.#remember(pod),
+    });
+  }
+
+  async follow(): Promise<void> {
+    await Promise.all([this.#nodes.follow(), this.#pods.follow()]);
+  }
+
+  /** `adoptedBy` has the pool of each adopted Deployment. */
+  look(adoptedBy: ReadonlyMap<string, string>): Sight {
+    this.#adoptedBy = adoptedBy;
+    const summaries = [...this.#nodes.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+    const usage = new Map(summaries.map((node) => [node.name, { node, others: [] as PodSummary[] }]));
+    // When no node at all is heard, the fault is more likely the control plane's.
+    const trustsSilence = summaries.some((node) => node.silentSinceMs === undefined);
+    const sight = { workers: [] as ClusterWorker[], placeholders: [] as PodSummary[], adopted: new Map() };
+    const pending: PodSummary[] = [];
+    for (const pod of this.#pods.values()) {
+      const place = usage.get(pod.node ?? "");
+      const isCutOff = pod.node !== undefined && (!place || (trustsSilence && place.node.silentSinceMs !== undefined));
+      const worker = pod.life && this.#workerOf(pod, isCutOff ? cutOff(pod.life, pod.node) : pod.life);
+      if (worker) sight.workers.push(worker);
+      else if (pod.placeholderOf !== undefined) sight.placeholders.push(pod);
+      else if (place) place.others.push(pod);
+      else if (pod.blockage && !adoptedBy.has(pod.deployment ?? "")) pending.push(pod);
+      if (worker && !pod.mark) sight.adopted.set(worker.id, pod);
+    }
+    for (const [name, { pod, atMs }] of this.#gone) {
+      if (performance.now() - atMs > REMEMBER_GONE_MS) this.#gone.delete(name);
+      const worker = pod.life && this.#workerOf(pod, vanished(pod.life));
+      if (worker) sight.workers.push(worker);
+    }
+    const nodes = Array.from(usage.values(), ({ node, others }) => ({
+      id: node.name,
+      group: node.group,
+      capacity: node.allocatable,
+      foreign: sum(others.map(({ requests }) => requests)),
+      overhead: sum(others.filter(({ isOverhead }) => isOverhead).map(({ requests }) => requests)),
+      maxWorkers: Math.max(0, node.maxPods - others.length),
+      labels: node.labels,
+      eligible: node.takesPods,
+      // `kubectl drain` cordons the node and then evicts its pods, and an eviction is a pill.
+      draining: false,
+    }));
+    return { ...sight, summaries, nodes, blocked: blockedJobs(pending, summaries) };
+  }
+
+  node(name: string | undefined): NodeSummary | undefined {
+    return [...this.#nodes.values()].find((node) => node.name === name);
+  }
+
+  /** The pod is not listed once it is gone. `exists` is whether its deletion is still to be seen. */
+  forget(name: string, exists: boolean): void {
+    if (!this.#gone.delete(name) && exists) this.#removed.add(name);
+  }
+
+  close(): void {
+    this.#nodes.close();
+    this.#pods.close();
+  }
+
+  #remember(pod: PodSummary): void {
+    const isWorker = pod.mark ?? this.#adoptedBy.has(pod.deployment ?? "");
+    if (!this.#removed.delete(pod.name) && isWorker) this.#gone.set(pod.name, { pod, atMs: performance.now() });
+  }
+
+  #workerOf({ name, node, mark, deployment, requests }: PodSummary, life: Life): ClusterWorker | undefined {
+    const pool = mark?.pool ?? this.#adoptedBy.get(deployment ?? "");
+    if (pool === undefined) return undefined;
+    refuseNewerFormat(`the pod ${name}`, mark?.format, Number(MARK_FORMAT));
+    const { phase, detail, deletion, preempted, boundTo } = life;
+    const isEnded = phase === "exited" || phase === "failed";
+    // The Deployment's own controller clears those away.
+    if (!mark && !node && !this.#gone.has(name)) return undefined;
+    return {
+      id: mark?.id ?? name,
+      pool,
+      node: mark?.node ?? boundTo ?? "",
+      revision: mark?.revision ?? ADOPTED_REVISION,
+      index: mark?.index,
+      shape: requests,
+      phase: preempted && isEnded ? "lost" : phase,
+      detail,
+      preempted: preempted || undefined,
+      pilledAtMs: phase === "stopping" ? undefined : deletion?.atMs,
+      unkillable: unkillableForMs(life) !== undefined || undefined,
+      pillIsFinal: !mark?.fetchesPill || undefined,
+    };
+  }
+}
+
+const isOver = ({ phase }: Life): boolean => phase === "exited" || phase === "failed" || phase === "lost";
+
+/** The pods of a silent node stay `Running` for as long as it is away. */
+function cutOff(life: Life, node: string | undefined): Life {
+  return isOver(life) ? life : { ...life, phase: "lost", detail: `its node ${node} does not answer` };
+}
+
+function vanished(life: Life): Life {
+  if (isOver(life)) return life;
+  return { ...life, phase: life.deletion ? "exited" : "lost", detail: "its pod was deleted" };
+}
