@@ -12,6 +12,12 @@ export function required(env: Environment, name: string): string {
   throw new InputError(`${name} is not set. Name this program as the command of a pool, so that Poolwright starts it.`);
 }
 
+/** The pool's queues, in order of priority. A lone name may itself hold a comma. */
+export function queueNames(env: Environment): string[] {
+  const { POOLWRIGHT_QUEUES: list, POOLWRIGHT_QUEUE: first } = env;
+  return list && list !== first ? [...new Set(list.split(","))] : [required(env, "POOLWRIGHT_QUEUE")];
+}
+
 /** The pool's `pillSignal`. */
 export function pillSignal({ POOLWRIGHT_PILL_SIGNAL: name = "SIGTERM" }: Environment): NodeJS.Signals {
   if (Object.hasOwn(constants.signals, name)) return name as NodeJS.Signals;

@@ -1,7 +1,7 @@
 // Importing this module listens for the pill, so that one which comes while a worker starts is not lost.
 import type { AttemptHandler } from "./attempt.js";
 import { drainSignals } from "./environment.js";
-import { warn } from "./log.js";
+import { ignoreLogFailures, warn } from "./log.js";
 import type { WorkerOptions } from "./task.js";
 import { work } from "./work.js";
 
@@ -23,6 +23,7 @@ if (process.env.POOLWRIGHT_WORKER_ID) for (const signal of signals) process.on(s
 export async function workAsProcess(handler: AttemptHandler, options: WorkerOptions): Promise<void> {
   if (isWorking) throw new Error("a process runs one worker; use concurrency to run several tasks at once");
   isWorking = true;
+  ignoreLogFailures();
   for (const signal of signals) if (!process.listeners(signal).includes(terminate)) process.on(signal, terminate);
   if (!signals.has("SIGINT")) process.once("SIGINT", terminate);
   try {

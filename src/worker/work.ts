@@ -1,6 +1,6 @@
 import { InputError } from "../model/problems.js";
 import type { AttemptHandler } from "./attempt.js";
-import { type Environment, required, smallCount } from "./environment.js";
+import { type Environment, queueNames, smallCount } from "./environment.js";
 import { Intake } from "./intake.js";
 import type { WorkerOptions } from "./task.js";
 
@@ -41,10 +41,10 @@ async function consumerFor(handler: AttemptHandler, intake: Intake, { env, ...op
     return new EmbeddedConsumer(handler, intake, { env, concurrency });
   }
   if (type === "rabbitmq") {
-    const { RabbitMqConsumer } = await import("./rabbitmq.js");
+    const { RabbitMqConsumer } = await import("./rabbitmq/consumer.js");
     return new RabbitMqConsumer(handler, intake, {
       url: options.amqpUrl ?? env.AMQP_URL ?? "",
-      queue: required(env, "POOLWRIGHT_QUEUE"),
+      queues: queueNames(env),
       workerId: env.POOLWRIGHT_WORKER_ID,
       concurrency,
       maxAttempts: smallCount("the number of attempts", options.maxAttempts ?? DEFAULT_MAX_ATTEMPTS),

@@ -1,7 +1,8 @@
-import type { ChildProcess } from "node:child_process";
+import { type ChildProcess, execFile } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
+import { promisify } from "node:util";
 import { type ConfirmChannel, connect } from "amqplib";
 import { HttpClient } from "../../src/http/client.js";
 import { writeFiles } from "./files.js";
@@ -93,6 +94,8 @@ export async function startRabbitMq({ statisticsMs = 500 } = {}) {
         await channel.assertQueue(queue, { durable: true });
         for (const payload of payloads) channel.sendToQueue(queue, Buffer.from(payload), { persistent: true });
       }, vhost),
+    /** Runs `rabbitmqctl`, which listens on loopback too, but must not ask for the broker's own port. */
+    control: (...args: string[]) => promisify(execFile)("rabbitmqctl", args, { env: { ...env, ERL_AFLAGS: "" } }),
     /** Shuts the broker down. `resume` brings it back on the same ports and data. */
     halt: () => endService(server),
     resume,

@@ -1,6 +1,6 @@
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, openSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { describe, expect, it, onTestFinished } from "vitest";
@@ -177,4 +177,24 @@ describe("poolwright/worker", () => {
     expect(reached.size).toBeGreaterThan(3);
     expect([packages, [...reached].filter((file) => !/dist\/src\/(worker|model)\//.test(file))]).toEqual([[], []]);
   });
+});
+
+it.skipIf(!existsSync("/dev/full"))("a worker whose log is on a full disk keeps working", async () => {
+  const service = await startTaskService();
+  await service.publish("a");
+  const program = `import { runWorker } from "poolwright/worker";
+    await runWorker(({ attempt }) => {
+      process.stderr.write("a line of the handler's own");
+      if (attempt < 3) throw new Error("not yet");
+      return "done";
+    });`;
+  const full = openSync("/dev/full", "w");
+  const options = { cwd: ROOT, env: { ...process.env, ...service.env() }, stdio: ["ignore", full, full] };
+  const worker = spawn(process.execPath, ["--input-type=module", "-e", program], options);
+  closeSync(full);
+  onTestFinished(() => void worker.kill("SIGKILL"));
+  const exit = once(worker, "exit");
+  expect(await Promise.race([service.ending(1), exit])).toEqual({ state: "done", result: Buffer.from("done") });
+  worker.kill("SIGTERM");
+  expect(await exit).toEqual([0, null]);
 });

@@ -1,7 +1,10 @@
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished } from "vitest";
 import { commandHandler } from "../../src/worker/command-handler.js";
+import { linesOf } from "../batch/support.js";
 import { SECRET } from "../contracts/queues.js";
 import { relayTo } from "../queues/servers.js";
+import { startCli } from "../support/cli.js";
+import { tempFolder } from "../support/files.js";
 import type { RabbitMq } from "../support/rabbitmq.js";
 import { waitFor } from "../support/wait.js";
 import { captureWarnings, heldAttempts, startWorker } from "./in-process.js";
@@ -82,6 +85,101 @@ export function rabbitMqWorkerTests(broker: () => RabbitMq) {
       expect(await drain("poisoned.failed")).toMatchObject([
         { text: "bad", headers: { "x-poolwright-error": "cannot parse" } },
       ]);
+    });
+
+    it("sets aside one copy of a failed task that has a CC header", async () => {
+      captureWarnings();
+      await Promise.all([broker().publish("copied"), broker().publish("other")]);
+      await broker().withChannel(async (channel) => channel.sendToQueue("copied", Buffer.from("x"), { CC: "other" }));
+      const worker = startWorker(() => Promise.reject(new Error("no")), envFor("copied"), { maxAttempts: 1 });
+      await broker().publish("copied.failed");
+      await waitFor("it to be set aside", async () => (await stateOf("copied.failed")).messageCount > 0);
+      await worker.pill();
+      expect(await drain("copied.failed")).toMatchObject([{ headers: { "x-poolwright-cc": ["other"] } }]);
+      expect([(await drain("copied")).length, (await drain("other")).length]).toEqual([0, 1]);
+    });
+
+    it.each([
+      ["classic", 1, 3],
+      ["classic", 8, 4],
+      ["quorum", 8, 4],
+    ])("sets aside only the task that kills it: %s queue, concurrency %i", async (type, concurrency, crashes) => {
+      const [queue, cwd] = [`crashing-${type}-${concurrency}`, tempFolder()];
+      await broker().withChannel(async (channel) => {
+        await channel.assertQueue(queue, { arguments: { "x-queue-type": type } });
+        for (const text of ["bad", ...Array(12).keys()]) channel.sendToQueue(queue, Buffer.from(`${text}`));
+      });
+      const script =
+        'read -r task; [ "$task" = bad ] && kill -9 $PPID; sleep 0.05; case $task in [0-9]*) echo $task >> done; esac';
+      const env = { ...envFor(queue), POOLWRIGHT_CONCURRENCY: `${concurrency}` };
+      const start = () => startCli(["worker", "--", "sh", "-c", script], { cwd, env });
+      for (let crash = 0; crash < crashes; crash++) expect(await start().exited).toBeNull();
+      const last = start();
+      await waitFor(
+        "the rest",
+        () => /is now in the queue/.test(last.output.stderr) && new Set(linesOf(cwd, "done")).size === 12,
+      );
+      last.child.kill("SIGTERM");
+      expect(await last.exited).toBe(0);
+      expect(await drain(`${queue}.failed`)).toMatchObject([
+        { text: "bad", headers: { "x-poolwright-error": `its worker died ${crashes} times while it held the task` } },
+      ]);
+    });
+
+    it.each([1, 3])("serves a list of queues in order, and holds no more than its %i slots", async (concurrency) => {
+      const [high, low] = [`high-${concurrency}`, `low-${concurrency}`];
+      const named = (prefix, count) => Array.from({ length: count }, (_, at) => `${prefix}${at}`);
+      await Promise.all([broker().publish(high, named("h", 4)), broker().publish(low, named("l", 6))]);
+      const { attempts, handler } = heldAttempts();
+      const worker = startWorker(handler, { ...envFor(high), POOLWRIGHT_QUEUES: `${high},${low}` }, { concurrency });
+      let finished = 0;
+      async function runUntil(count) {
+        await waitFor("full slots", () => attempts.length === finished + concurrency);
+        if (attempts.length === count) return;
+        attempts[finished++].finish();
+        await runUntil(count);
+      }
+      await runUntil(6);
+      expect((await stateOf(low)).messageCount).toBe(4);
+      await broker().publish(high, ["urgent"]);
+      await runUntil(11);
+      for (const { finish } of attempts) finish();
+      await waitFor("it to listen to both", async () => (await stateOf(high)).consumerCount === 1);
+      await broker().publish(low, ["late"]);
+      (await waitFor("the late task", () => attempts[11])).finish();
+      await worker.pill();
+      expect(attempts.map(({ text }) => text).join()).toBe("h0,h1,h2,h3,l0,l1,urgent,l2,l3,l4,l5,late");
+      expect([await drain(high), await drain(low)]).toEqual([[], []]);
+    });
+
+    it("works on through a memory alarm, says what waits for its end, and obeys its pill", async () => {
+      const warnings = captureWarnings();
+      await Promise.all([broker().publish("alarmed", ["interrupted"]), broker().publish("alarmed-answers")]);
+      await broker().withChannel(async (channel) => {
+        await channel.get("alarmed");
+        channel.sendToQueue("alarmed", Buffer.from("asked"), { replyTo: "alarmed-answers" });
+        for (const text of ["bad", "plain"]) channel.sendToQueue("alarmed", Buffer.from(text));
+      });
+      await broker().control("set_vm_memory_high_watermark", "absolute", "1");
+      onTestFinished(async () => void (await broker().control("set_vm_memory_high_watermark", "0.6")));
+      await waitFor("the alarm", () =>
+        broker()
+          .api("GET", "health/checks/alarms")
+          .then(
+            () => false,
+            () => true,
+          ),
+      );
+      const ran = [];
+      const handler = ({ payload }) => {
+        ran.push(`${payload}`);
+        if (`${payload}` === "bad") throw new Error("no");
+      };
+      const worker = startWorker(handler, envFor("alarmed"), { concurrency: 3, maxAttempts: 1 });
+      await waitFor("every task to run", () => ran.length === 4);
+      await worker.pill();
+      expect(warnings).toContainEqual(expect.stringContaining("takes no messages (low on memory)"));
+      expect((await drain("alarmed")).map(({ text }) => text)).toEqual(["asked", "bad"]);
     });
 
     it("ends, and loses no task, when it may not set one aside or its command does not exist", async () => {
