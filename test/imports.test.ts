@@ -21,13 +21,14 @@ const MAY_IMPORT = {
   worker: ["model", "http", "protocol"],
   config: [...CORE, "http", "clusters", "queues"],
   journal: [...CORE, "sql"],
+  logs: [...CORE, "files", "config"],
   clusters: [...CORE, "files", "http", "config", "queues"],
   tasks: [...CORE, "http", "config", "protocol", "sql", "queues"],
   state: [...CORE, "files", "sql"],
   queues: [...CORE, "http", "tasks", "config"],
-  server: [...CORE, "config", "clusters", "journal", "tasks", "protocol"],
+  server: [...CORE, "logs", "config", "clusters", "journal", "tasks", "protocol"],
   batch: [...CORE, "files", "http", "config", "state", "tasks", "protocol", "worker", "server"],
-  daemon: [...CORE, "files", "config", "clusters", "queues", "state", "tasks", "batch", "server"],
+  daemon: [...CORE, "logs", "files", "config", "clusters", "queues", "state", "tasks", "batch", "server"],
   simulator: [...CORE, "config", "journal", "tasks", "server", "queues"],
 };
 /** These wire the other parts together. */

@@ -13,6 +13,7 @@ const COMMANDS: Readonly<Record<string, () => Promise<{ command: CommandModule }
   run: () => import("./commands/run.js"),
   status: () => import("./commands/status.js"),
   explain: () => import("./commands/explain.js"),
+  logs: () => import("./commands/logs.js"),
   snapshot: () => import("./commands/snapshot.js"),
   plan: () => import("./commands/plan.js"),
   replay: () => import("./commands/replay.js"),

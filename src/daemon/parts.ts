@@ -1,6 +1,8 @@
 import type { FastifyInstance } from "fastify";
 import { PoolsFolder } from "../config/pools/pools-folder.js";
 import type { Settings } from "../config/settings/settings.js";
+import { FailedWorkers } from "../logs/failed-workers.js";
+import { FailureRecorder } from "../logs/failure-recorder.js";
 import { plan } from "../planner/planner.js";
 import type { Cluster } from "../ports/cluster.js";
 import type { Scaler, ScalerEvent } from "../scaler/api.js";
@@ -8,6 +10,7 @@ import { createScaler } from "../scaler/scaler.js";
 import { createApp } from "../server/app.js";
 import { Monitor } from "../server/monitor.js";
 import { Refusal } from "../server/refusal.js";
+import { registerLogRoutes } from "../server/routes/logs.js";
 import { registerMonitorRoutes } from "../server/routes/monitor.js";
 import { openQueues, systemClock } from "./backends.js";
 import { openCluster } from "./cluster.js";
@@ -55,7 +58,11 @@ export async function assemble(options: AssemblyOptions): Promise<Parts> {
   const { dryRun, log, atEnd } = options;
   const settings = options.settings();
   const tls = readTls(settings.server);
-  const cluster = await openCluster(settings, { readOnly: dryRun });
+  const warn = (message: string): void => log.warn({ event: "warning" }, message);
+  const failedWorkers = new FailedWorkers(settings.stateDir);
+  const keeping = dryRun ? undefined : { store: failedWorkers, warn };
+  const recorder = new FailureRecorder(await openCluster(settings, { readOnly: dryRun }), keeping);
+  const { cluster } = recorder;
 
   const folderLock = folderLockOf(settings);
   if (!dryRun) await lockStateFolder(folderLock, settings);
@@ -64,7 +71,6 @@ export async function assemble(options: AssemblyOptions): Promise<Parts> {
   atEnd(() => leadership.close());
   const lease = new ContestedLease(leadership.lease);
 
-  const warn = (message: string): void => log.warn({ event: "warning" }, message);
   const monitor = new Monitor({ stateDir: settings.stateDir, settings: () => options.settings().scaler, warn });
   atEnd(() => monitor.close());
   const tasks = dryRun ? undefined : await startTasks(settings, lease, log);
@@ -92,6 +98,12 @@ export async function assemble(options: AssemblyOptions): Promise<Parts> {
 
   const app = createApp({ ...settings.server, tls, credentials, onFailure: warn });
   registerMonitorRoutes(app, { monitor, scaler });
+  registerLogRoutes(app, {
+    cluster,
+    failedWorkers,
+    pools: () => pools.read(Date.now()),
+    workers: async () => recorder.lastState?.workers ?? Promise.reject(new Refusal(503, "it has not read the cluster")),
+  });
   if (tasks) tasks.registerRoutes(app, { scaler, pools });
   else app.all("/v1/*", () => Promise.reject(new Refusal(503, "this daemon is a dry run, and serves no tasks")));
   atEnd(() => app.close());

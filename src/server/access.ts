@@ -27,6 +27,9 @@ const presentedSecret = ({ headers }: FastifyRequest): string | undefined =>
 /** The dashboard's files hold no data, and the page itself asks for the token. */
 const isPage = (route: string): boolean => route === "/" || route.startsWith("/assets/");
 
+/** Workers may print anything, so their output is not for every user of this machine. */
+const isConfidential = (route: string): boolean => route === "/api/logs";
+
 function isFromAnotherSite(request: FastifyRequest): boolean {
   const { origin, host, "sec-fetch-site": site, "sec-fetch-dest": destination } = request.headers;
   if (site === undefined) return origin !== undefined && URL.parse(origin)?.host !== host?.toLowerCase();
@@ -47,7 +50,8 @@ function authorizeOperator(request: FastifyRequest, reply: FastifyReply, options
     if (isLocal) return;
     throw new Refusal(403, "without server.token, only requests addressed to localhost are served");
   }
-  if (isRead(request) && secret === undefined && (isLocal || isPage(request.routeOptions.url ?? ""))) return;
+  const route = request.routeOptions.url ?? "";
+  if (isRead(request) && secret === undefined && ((isLocal && !isConfidential(route)) || isPage(route))) return;
   reply.header("www-authenticate", "Bearer");
   throw new Refusal(401, secret === undefined ? "this needs server.token" : "the token is not this daemon's");
 }

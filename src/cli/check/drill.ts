@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Settings } from "../../config/settings/settings.js";
 import { openCluster } from "../../daemon/cluster.js";
 import { newWorkerId, workerEnv } from "../../daemon/worker-launch.js";
+import { FailureRecorder } from "../../logs/failure-recorder.js";
 import { formatDuration, formatResources } from "../../model/format.js";
 import { messageOf } from "../../model/problems.js";
 import { fits, minus, sum } from "../../model/resources.js";
@@ -130,7 +131,7 @@ export async function runDrill(options: DrillOptions): Promise<DrillOutcome> {
   const node = nodeWithRoom(pool, snapshot);
   if (node === undefined) return failed(`no node has ${formatResources(pool.shape)} free for it`);
 
-  const cluster = await clusterApart(settings);
+  const { cluster } = new FailureRecorder(await clusterApart(settings));
   const server = await startDrillServer(settings, spec);
   const id = newWorkerId(`drill-${spec.name}`);
   const env = { ...spec.env, ...workerEnv(spec, id, node, server) };

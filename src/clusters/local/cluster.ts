@@ -7,7 +7,7 @@ import pLimit from "p-limit";
 import { messageOf, type Problem } from "../../model/problems.js";
 import { NO_RESOURCES } from "../../model/resources.js";
 import type { Node } from "../../model/snapshot.js";
-import type { Cluster, ClusterState, ClusterWorker, EndOptions, Launch } from "../../ports/cluster.js";
+import type { Cluster, ClusterState, ClusterWorker, EndOptions, Launch, LogRequest } from "../../ports/cluster.js";
 import type { PoolSpec } from "../../ports/pool-spec.js";
 import { poolProblems } from "../pool-problems.js";
 import { checkPool, unsupported } from "./check.js";
@@ -87,6 +87,11 @@ export class LocalCluster implements Cluster {
   remove(workerId: string): Promise<void> {
     // One that has drained but still lives is listed until it has ended, and then removed again.
     return this.#write(workerId, async (worker) => (worker?.isLive ? worker.kill() : worker && this.#forget(workerId)));
+  }
+
+  async logs(workerId: string, request: LogRequest): Promise<void> {
+    if (!this.#workers.has(workerId)) return;
+    await this.#home.logs.read(workerId, request, () => this.#workers.get(workerId)?.isLive ?? false);
   }
 
   async check(pools: readonly PoolSpec[]): Promise<Problem[]> {

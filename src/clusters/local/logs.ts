@@ -1,10 +1,11 @@
 import * as fs from "node:fs";
 import { join, parse } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { LogRequest, OutputStream } from "../../ports/cluster.js";
 
 const MAX_LOG_BYTES = 10 * 1024 * 1024;
 const KEPT_ENDED_FILES = 200;
-const TAIL_BYTES = 8192;
-const QUOTED_LINES = 5;
+const FOLLOW_POLL_MS = 200;
 const STREAMS = ["stdout", "stderr"] as const;
 
 /** Workers write to files, not to pipes: a pipe would break when the daemon dies. */
@@ -27,22 +28,29 @@ export class Logs {
     }
   }
 
-  /** The last lines of its standard error, without stack frames, as one line. */
-  lastErrors(workerId: string): string {
-    return tail(join(this.#folder, `${workerId}.stderr`), TAIL_BYTES)
-      .toString()
-      .split("\n")
-      .filter((line) => /\w/.test(line) && !/^\s+at |^Node\.js v/.test(line))
-      .slice(-QUOTED_LINES)
-      .map((line) => line.trim())
-      .join(" | ");
+  /** `isLive` says whether more may come. */
+  async read(workerId: string, { tailBytes, follow, onOutput }: LogRequest, isLive: () => boolean): Promise<void> {
+    const readStream = async (stream: OutputStream): Promise<void> => {
+      const file = join(this.#folder, `${workerId}.${stream}`);
+      let position = Math.max(0, sizeOf(file) - tailBytes);
+      for (let goesOn = true; goesOn; ) {
+        goesOn = follow?.aborted === false && isLive();
+        // A file that has shrunk was trimmed, and what is left of it has been given already.
+        const size = sizeOf(file);
+        if (size > position) onOutput(stream, part(file, position, size));
+        position = size;
+        if (goesOn) await sleep(FOLLOW_POLL_MS);
+      }
+    };
+    await Promise.all(STREAMS.map(readStream));
   }
 
   /** Cuts a file that has outgrown the limit down to its newer half, in place, because the worker holds it open. */
   trim(workerId: string): void {
     for (const file of this.#files(workerId)) {
-      if (sizeOf(file) <= MAX_LOG_BYTES) continue;
-      const kept = tail(file, MAX_LOG_BYTES / 2);
+      const size = sizeOf(file);
+      if (size <= MAX_LOG_BYTES) continue;
+      const kept = part(file, size - MAX_LOG_BYTES / 2, size);
       fs.truncateSync(file);
       fs.appendFileSync(file, kept);
     }
@@ -69,13 +77,11 @@ function sizeOf(file: string): number {
   return fs.statSync(file, { throwIfNoEntry: false })?.size ?? 0;
 }
 
-function tail(file: string, maxBytes: number): Buffer {
-  const size = sizeOf(file);
-  const bytes = Buffer.alloc(Math.min(size, maxBytes));
-  if (size === 0) return bytes;
+function part(file: string, from: number, to: number): Buffer {
+  const bytes = Buffer.alloc(to - from);
   const descriptor = fs.openSync(file, "r");
   try {
-    return bytes.subarray(0, fs.readSync(descriptor, bytes, { position: size - bytes.length }));
+    return bytes.subarray(0, fs.readSync(descriptor, bytes, { position: from }));
   } finally {
     fs.closeSync(descriptor);
   }

@@ -13,21 +13,29 @@ export interface ProcessEntry {
   readonly bornAtMs: number;
 }
 
+/** With our own pid among them, `ps` fails only when it does not work. */
+const selecting = (pid: number): string[] => ["-p", `${pid},${process.pid}`];
+
+/** Rejects rather than give part of the list, in which a live worker would seem to have ended. */
 async function ps(args: readonly string[]): Promise<string> {
   const env = { PATH: `${process.env.PATH}:/bin:/usr/bin`, LC_ALL: "C", TZ: "UTC" };
+  // Not `timeout`: when that fires just after `ps` has exited, Node drops the unread output and reports success.
+  const options = { env, signal: AbortSignal.timeout(PS_TIMEOUT_MS), maxBuffer: PS_MAX_OUTPUT_BYTES };
   try {
-    return (await promisify(execFile)("ps", args, { env, timeout: PS_TIMEOUT_MS, maxBuffer: PS_MAX_OUTPUT_BYTES }))
-      .stdout;
+    const { stdout } = await promisify(execFile)("ps", args, options);
+    if (!stdout.split("\n").some((line) => Number.parseInt(line, 10) === process.pid))
+      throw new Error("its list is incomplete");
+    return stdout;
   } catch (error) {
-    throw new Error(`cannot list processes with ps: ${messageOf(error).split("\n")[0]}`);
+    const cause = options.signal.aborted ? "it did not answer in time" : messageOf(error).split("\n")[0];
+    throw new Error(`cannot list processes with ps: ${cause}`);
   }
 }
 
 /** The live processes, or only the one with `pid`. `ps` is the one source that Linux and macOS share. */
 export async function listProcesses(pid?: number): Promise<ProcessEntry[]> {
   const columns = ["pid", "ppid", "pgid", "stat", "lstart"].flatMap((column) => ["-o", `${column}=`]);
-  // With our own pid among them, `ps` fails only when it does not work.
-  const selection = pid === undefined ? ["-A"] : ["-p", `${pid},${process.pid}`];
+  const selection = pid === undefined ? ["-A"] : selecting(pid);
   const stdout = await ps([...selection, ...columns]);
   return stdout
     .split("\n")
@@ -44,8 +52,8 @@ export async function listProcesses(pid?: number): Promise<ProcessEntry[]> {
 
 /** False also for a process that has overwritten its environment to change its title. */
 export async function hasVariable(pid: number, name: string, value: string): Promise<boolean> {
-  const commandAndEnvironment = await ps(["eww", "-o", "command=", "-p", String(pid)]).catch(() => "");
-  return commandAndEnvironment.split(/\s/).includes(`${name}=${value}`);
+  const lines = (await ps(["eww", "-o", "pid=", "-o", "command=", ...selecting(pid)])).split("\n");
+  return lines.some((line) => Number.parseInt(line, 10) === pid && line.split(/\s/).includes(`${name}=${value}`));
 }
 
 /** A process that is already gone needs no signal. A negative `pid` is a process group. */

@@ -12,6 +12,7 @@ const recordSchema = z.object({
   node: z.string(),
   shape: z.object({ cpu: z.number(), memoryMb: z.number(), gpu: z.number() }),
   revision: z.string(),
+  index: z.int().min(0).optional(),
   pillSignal: z.string(),
   // Signals to 0, 1 and their negatives would reach processes that are not ours.
   pid: z.int().min(2),

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { messageOf } from "../../model/problems.js";
 import type { ClusterWorker, Launch } from "../../ports/cluster.js";
-import { withoutValues, workerEnvironment } from "./environment.js";
+import { workerEnvironment } from "./environment.js";
 import type { Logs } from "./logs.js";
 import { hasVariable, killFamily, listProcesses, type ProcessEntry, sendSignal } from "./processes.js";
 import type { Records, WorkerRecord } from "./records.js";
@@ -14,7 +14,6 @@ import type { Records, WorkerRecord } from "./records.js";
 const GATE = 'read -r _ && exec "$@" </dev/null';
 /** Linux derives a start time from its boot time, which wavers. */
 const BIRTH_TOLERANCE_MS = 2000;
-const MAX_QUOTE_LENGTH = 500;
 
 export interface Home {
   readonly logs: Logs;
@@ -27,17 +26,17 @@ export interface Home {
 export class LocalWorker {
   readonly #record: WorkerRecord;
   readonly #home: Home;
-  /** Unset for an adopted worker. */
-  readonly #launch: Launch | undefined;
+  /** An earlier daemon started it, so it is not our child. */
+  readonly isAdopted: boolean;
 
-  constructor(record: WorkerRecord, home: Home, launch?: Launch) {
+  constructor(record: WorkerRecord, home: Home, { isAdopted } = { isAdopted: true }) {
     this.#record = record;
     this.#home = home;
-    this.#launch = launch;
+    this.isAdopted = isAdopted;
   }
 
   static async start(launch: Launch, home: Home): Promise<LocalWorker> {
-    const { id, pool, node, shape, revision, env } = launch;
+    const { id, pool, node, shape, revision, index, env } = launch;
     const child = home.logs.opened(id, (output) =>
       spawn("/bin/sh", ["-c", GATE, "poolwright", ...(pool.command ?? [])], {
         cwd: pool.folder,
@@ -58,11 +57,12 @@ export class LocalWorker {
       node,
       shape,
       revision,
+      index,
       pillSignal: pool.pillSignal,
       pid,
       phase: "running",
     };
-    const worker = new LocalWorker(record, home, launch);
+    const worker = new LocalWorker(record, home, { isAdopted: false });
     child.once("exit", (code, signal) => worker.#exited(code, signal)).unref();
     stdin?.on("error", () => {});
     try {
@@ -80,13 +80,9 @@ export class LocalWorker {
     return this.#record.phase === "running" || this.#record.phase === "stopping";
   }
 
-  get isAdopted(): boolean {
-    return this.#launch === undefined;
-  }
-
   describe(): ClusterWorker {
-    const { id, pool, node, phase, shape, revision, detail, pilledAtMs } = this.#record;
-    return { id, pool, node, phase, shape, revision, detail, pilledAtMs };
+    const { id, pool, node, phase, shape, revision, index, detail, pilledAtMs } = this.#record;
+    return { id, pool, node, phase, shape, revision, index, detail, pilledAtMs };
   }
 
   /**
@@ -135,18 +131,8 @@ export class LocalWorker {
     else this.#end("failed", signal ? `was ended by ${signal}` : `exited with code ${code}`);
   }
 
-  #end(phase: WorkerRecord["phase"], how?: string): void {
-    this.#update({ phase, detail: how && [how, this.#lastErrors()].filter(Boolean).join(": ") });
-  }
-
-  #lastErrors(): string {
-    // Without its variables we cannot tell what is secret in its output.
-    if (!this.#launch) return "";
-    try {
-      return withoutValues(this.#home.logs.lastErrors(this.#record.id), this.#launch.env).slice(-MAX_QUOTE_LENGTH);
-    } catch (error) {
-      return `its output cannot be read (${messageOf(error)})`;
-    }
+  #end(phase: WorkerRecord["phase"], detail?: string): void {
+    this.#update({ phase, detail });
   }
 
   #update(change: Partial<WorkerRecord>): void {

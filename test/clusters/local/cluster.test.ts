@@ -7,6 +7,7 @@ import { pathToFileURL } from "node:url";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { LocalCluster } from "../../../src/clusters/local/cluster.js";
 import { listProcesses } from "../../../src/clusters/local/processes.js";
+import { FailureRecorder } from "../../../src/logs/failure-recorder.js";
 import { InputError } from "../../../src/model/problems.js";
 import { poolSpec } from "../../contracts/pool-spec.js";
 import { builtFile } from "../../support/cli.js";
@@ -104,9 +105,10 @@ describe("a local worker", () => {
 
   it("fails with its last error, without stack frames or secrets", async () => {
     const { launch, open, text } = setUp();
-    const cluster = open();
+    const { cluster } = new FailureRecorder(open());
     const script = `node -e 'console.log("hello"); console.error(new Error("no way in to " + process.env.DB)); process.exit(4)'`;
-    await cluster.start(launch("w", script, { DB: "postgres://u:hunter2@db" }));
+    const env = { DB: "postgres://u:hunter2@db" };
+    await cluster.start(launch("w", script, env, { env }));
     await cluster.start(launch("typo", "", {}, { command: ["no-such-program"] }));
     expect(await ended(cluster, "w")).toMatchObject({ detail: "exited with code 4: Error: no way in to $DB" });
     expect((await ended(cluster, "typo")).detail).toMatch(/no-such-program: not found/);
@@ -241,6 +243,22 @@ describe("after the daemon has died", () => {
     expect(await workersOf(cluster)).toMatchObject([{ phase: "lost" }, { phase: "running" }]);
     await cluster.close();
     expect(await isAlive(other.pid)).toBe(true);
+  });
+
+  it.each([
+    ["gives nothing", "exit 0"],
+    ["fails on a process's environment", 'case "$1" in eww) exit 1;; esac; PATH=/bin:/usr/bin exec ps "$@"'],
+  ])("a ps that %s loses no worker", async (_, script) => {
+    const { folder, launch, open, daemonDies, editRecord } = setUp();
+    await daemonDies("SIGKILL", [launch("a", OBEDIENT)]);
+    editRecord("a", { bornAtMs: Date.now() - 3_600_000 });
+    writeFileSync(join(folder, "ps"), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+    const cluster = open();
+    vi.stubEnv("PATH", folder);
+    const failure = await cluster.read([]).catch((error) => error.message);
+    vi.unstubAllEnvs();
+    expect(failure).toMatch(/^cannot list processes with ps/);
+    expect(await workersOf(cluster)).toMatchObject([{ phase: "running" }]);
   });
 
   it("a damaged record is reported, and a newer one is refused untouched", async () => {

@@ -12,7 +12,7 @@ export const POLICY = `
 node { policy = "read" }
 namespace "*" { capabilities = ["read-job"] }
 namespace "default" {
-  capabilities = ["list-jobs", "read-job", "submit-job", "alloc-lifecycle"]
+  capabilities = ["list-jobs", "read-job", "read-logs", "submit-job", "alloc-lifecycle"]
   variables {
     path "scaler/*" { capabilities = ["read", "write", "list", "destroy"] }
   }
