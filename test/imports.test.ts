@@ -26,7 +26,7 @@ const MAY_IMPORT = {
   tasks: [...CORE, "http", "config", "protocol", "sql", "queues"],
   state: [...CORE, "files", "sql"],
   queues: [...CORE, "http", "tasks", "config"],
-  server: [...CORE, "logs", "config", "clusters", "journal", "tasks", "protocol"],
+  server: [...CORE, "logs", "config", "clusters", "journal", "tasks", "protocol", "queues"],
   batch: [...CORE, "files", "http", "config", "state", "tasks", "protocol", "worker", "server"],
   daemon: [...CORE, "logs", "files", "config", "clusters", "queues", "state", "tasks", "batch", "server"],
   simulator: [...CORE, "config", "journal", "tasks", "server", "queues"],

@@ -14,6 +14,7 @@ const COMMANDS: Readonly<Record<string, () => Promise<{ command: CommandModule }
   status: () => import("./commands/status.js"),
   explain: () => import("./commands/explain.js"),
   logs: () => import("./commands/logs.js"),
+  failed: () => import("./commands/failed.js"),
   snapshot: () => import("./commands/snapshot.js"),
   plan: () => import("./commands/plan.js"),
   replay: () => import("./commands/replay.js"),

@@ -10,6 +10,7 @@ import { createScaler } from "../scaler/scaler.js";
 import { createApp } from "../server/app.js";
 import { Monitor } from "../server/monitor.js";
 import { Refusal } from "../server/refusal.js";
+import { registerFailedRoutes } from "../server/routes/failed.js";
 import { registerLogRoutes } from "../server/routes/logs.js";
 import { registerMonitorRoutes } from "../server/routes/monitor.js";
 import { openQueues, systemClock } from "./backends.js";
@@ -104,6 +105,7 @@ export async function assemble(options: AssemblyOptions): Promise<Parts> {
     pools: () => pools.read(Date.now()),
     workers: async () => recorder.lastState?.workers ?? Promise.reject(new Refusal(503, "it has not read the cluster")),
   });
+  registerFailedRoutes(app, { pools, queues, dryRun });
   if (tasks) tasks.registerRoutes(app, { scaler, pools });
   else app.all("/v1/*", () => Promise.reject(new Refusal(503, "this daemon is a dry run, and serves no tasks")));
   atEnd(() => app.close());

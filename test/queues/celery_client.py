@@ -11,8 +11,10 @@ held = {}
 for line in sys.stdin:
     verb, queue, options = json.loads(line)
     if verb == "publish":
+        transport = options.pop("transport", None)
+        producer = Celery(broker=sys.argv[1], broker_transport_options=transport) if transport else app
         for _ in range(options.pop("count")):
-            app.send_task("work", queue=queue, **options)
+            producer.send_task("work", queue=queue, **options)
     elif verb == "take":
         held[queue, options["worker"]] = channel.basic_get(queue)
     elif verb == "finish":

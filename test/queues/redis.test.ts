@@ -7,7 +7,7 @@ import { parseHeldTask } from "../../src/queues/redis/celery/held.js";
 import { KINDS } from "../../src/queues/redis/kinds.js";
 import { parseClients, Round } from "../../src/queues/redis/round.js";
 import { poolSpec } from "../contracts/pool-spec.js";
-import { queuesContract, SECRET } from "../contracts/queues.js";
+import { CAUSE, queuesContract, SECRET } from "../contracts/queues.js";
 import { freePorts } from "../support/ports.js";
 import { findProgram } from "../support/programs.js";
 import { REDIS, type RedisServer, startRedis } from "../support/redis.js";
@@ -50,12 +50,13 @@ describe.skipIf(!REDIS)("Redis", () => {
       const job = await worker.getNextJob("token");
       return {
         finish: () => job.moveToCompleted("", "token", false),
+        fail: () => job.moveToFailed(new Error(CAUSE), "token", false),
         // The lock of a dead worker's job expires; this saves waiting for it.
         die: () => worker.close(true).then(() => redis.client.del(`bull:${queue}:${job.id}:lock`)),
       };
     }
 
-    queuesContract("BullMQ", { ...TRAITS, redelivers: true }, () => ({
+    queuesContract("BullMQ", { ...TRAITS, redelivers: true, age: true, failures: "retried" }, () => ({
       ...harness("bullmq"),
       pool: (name) => queueOf(name).then(() => poolOf("bullmq", name)),
       publish: (pool, count) => queueOf(pool.queue).then((queue) => times(count, () => queue.add("job", {}))),
@@ -85,6 +86,50 @@ describe.skipIf(!REDIS)("Redis", () => {
         w1: { tasks: 0 },
         w2: { tasks: 1, busyForMs: expect.any(Number) },
       });
+    });
+
+    it("does not take the delay marker of BullMQ 4 for a job, at either end", async () => {
+      const queue = await queueOf();
+      await redis.client.lpush("bull:q:wait", `0:${Date.now() + 60_000}`);
+      expect(await read(poolOf("bullmq"))).toMatchObject({ ready: 0, oldestReadyMs: undefined });
+      await times(3, () => queue.add("job", {}));
+      expect(await read(poolOf("bullmq"))).toMatchObject({ ready: 3, oldestReadyMs: expect.any(Number) });
+    });
+
+    it("counts a job's wait from the end of its delay", async () => {
+      const queue = await queueOf();
+      await queue.add("job", {}, { timestamp: Date.now() - 3_600_000, delay: 3_000_000 });
+      const minutes = async () => Math.floor((await read(poolOf("bullmq"))).oldestReadyMs / 300_000) * 5;
+      expect(await minutes()).toBe(10);
+      await queue.promoteJobs();
+      expect(await minutes()).toBe(10);
+    });
+
+    it("gives a rate limit as its cap, and a worker's own limiter as a cap of unknown size", async () => {
+      const queue = await queueOf();
+      await queue.add("job", {});
+      await take("q", undefined, { limiter: { max: 1, duration: 600_000 } });
+      expect(await read(poolOf("bullmq"))).toMatchObject({
+        consumers: 1,
+        cap: { perSecond: undefined, cause: expect.stringContaining("limiter") },
+      });
+      await queue.setGlobalRateLimit(1, 2000);
+      expect((await read(poolOf("bullmq"))).cap).toMatchObject({ perSecond: 0.5, cause: expect.stringContaining("1 in 2s") });
+    });
+
+    it("has a waiting worker run a retried job, and retries none while paused", async () => {
+      const [queue, router, pool] = [await queueOf(), openRouter(), poolOf("bullmq")];
+      const job = await queue.add("job", { scan: 7 });
+      await (await take("q", "w1")).fail();
+      expect((await router.failed(pool, 5)).tasks).toMatchObject([{ id: job.id, payload: '{"scan":7}', attempts: 1 }]);
+      await queue.pause();
+      await expect(router.retry(pool)).rejects.toThrow("paused");
+      await queue.resume();
+      const worker = new Worker("q", async () => "done", { connection: connection(), drainDelay: 600 });
+      onTestFinished(() => worker.close(true));
+      await worker.waitUntilReady();
+      expect(await router.retry(pool)).toBe(1);
+      await waitFor("the job to complete", () => job.isCompleted());
     });
 
     it("advises naming workers, and gives the queue's own limit as its cap", async () => {
@@ -145,6 +190,30 @@ describe.skipIf(!REDIS)("Redis", () => {
       expect(await messages(late("typo"))).toEqual([expect.stringContaining('no trace of a Celery queue "typo"')]);
     });
 
+    it("sees other priority steps once they are set, and until then says that it does not", async () => {
+      const transport = { priority_steps: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9], sep: ":" };
+      for (const priority of [1, 5]) await tell("publish", "q", { count: 1, priority, transport });
+      expect(await messages(late())).toEqual([
+        expect.stringContaining('puts ":" before a priority'),
+        expect.stringContaining('lists that are not counted: "q:1", "q:5"'),
+      ]);
+      const pool = poolOf("celery", "q", { acksLate: true, separator: ":", prioritySteps: transport.priority_steps });
+      expect([(await read(pool)).ready, await messages(pool)]).toEqual([2, []]);
+    });
+
+    it("takes a task held past the visibility timeout as ready", async () => {
+      await tell("publish", "q", { count: 1 });
+      await tell("take", "q", { worker: "w1" });
+      const pool = poolOf("celery", "q", { acksLate: true, visibilityTimeout: 1 });
+      await expect.poll(() => read(pool)).toMatchObject({ ready: 1, inFlight: 0 });
+    });
+
+    it("gives the oldest task's age where producers stamp it", async () => {
+      await tell("publish", "q", { count: 1, headers: { sent_at: Date.now() / 1000 - 3600 } });
+      await tell("publish", "q", { count: 1 });
+      expect(Math.round((await read(late())).oldestReadyMs / 3_600_000)).toBe(1);
+    });
+
     it("does not take an unreadable held task for none", async () => {
       await redis.client.hset("unacked", "tag", "not json");
       expect(await read(late())).toMatchObject({ inFlight: null });
@@ -155,7 +224,7 @@ describe.skipIf(!REDIS)("Redis", () => {
     const create = (key, group = "g", from = "0") => redis.client.xgroup("CREATE", key, group, from, "MKSTREAM");
     const add = (key, count) => times(count, () => redis.client.xadd(key, "*", "field", "value"));
 
-    queuesContract("a stream", TRAITS, () => ({
+    queuesContract("a stream", { ...TRAITS, age: true }, () => ({
       ...harness("stream"),
       pool: (name) => create(name).then(() => poolOf("stream", name)),
       publish: (pool, count) => add(pool.queue, count),
@@ -170,6 +239,19 @@ describe.skipIf(!REDIS)("Redis", () => {
       await create("q", "g", ids[0]);
       await redis.client.xdel("q", ids[3]);
       expect(await read(poolOf("stream"))).toMatchObject({ ready: 3, inFlight: 0 });
+    });
+
+    it("takes the entries of a silent consumer for abandoned, and a dead-letter stream without a group", async () => {
+      await create("q");
+      await Promise.all([add("q", 3), add("dead", 2)]);
+      await redis.client.xreadgroup("GROUP", "g", "ended", "STREAMS", "q", ">");
+      const pools = [poolOf("stream", "q", {}, { deadLetterQueue: "dead" }), poolOf("stream", "q", { claimAfter: 0 })];
+      const alone = async (pool) => (await openRouter().read([pool], async () => new Map())).get("q");
+      await expect.poll(() => alone(pools[0]), { timeout: 90_000, interval: 500 }).toMatchObject({
+        ...{ ready: 0, inFlight: 3, withheld: 3, failures: { held: 2 } },
+        warnings: [expect.stringContaining("source.claimAfter")],
+      });
+      expect(await alone(pools[1])).toMatchObject({ ready: 3, inFlight: 0, warnings: [] });
     });
 
     it("does not guess the consumer group", async () => {

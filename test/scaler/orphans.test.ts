@@ -69,8 +69,9 @@ test.each([
 });
 
 test("a broker that loses all its queues is no evidence, however many pools use another", async () => {
-  const onBroker = { min: 1, source: { type: "rabbitmq", url: "http://broker" } } as const;
-  const rig = await three({ pools: { x: onBroker, y: onBroker } });
+  const source = { type: "rabbitmq", url: "http://broker" };
+  // One broker, spelled in two ways.
+  const rig = await three({ pools: { x: { min: 1, source }, y: { min: 1, source: { ...source, vhost: "/" } } } });
   rig.deleteQueue("x");
   rig.deleteQueue("y");
   await rig.run(10 * MINUTE);

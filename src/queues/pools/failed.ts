@@ -4,6 +4,9 @@ import type { FailedTask } from "../../ports/queues.js";
 import type { Broker, Queue } from "../source.js";
 import { poolQueues } from "./catalog.js";
 
+export const DEFAULT_FAILED_LISTED = 20;
+export const MAX_FAILED_LISTED = 1000;
+
 export interface PoolFailures {
   /** All of them, of which `tasks` may be a part. `null` where the source shows none. */
   readonly count: number | null;
