@@ -13,7 +13,9 @@ const staffing = (workers, stuck = []) =>
 
 /** `reports` is by queue name. */
 function read(pools, reports, staff = undefined, readings = new PoolReadings()) {
-  const queues = pools.map(poolQueues).flatMap(({ served, deadLetter }) => [...served, ...(deadLetter ? [deadLetter] : [])]);
+  const queues = pools
+    .map(poolQueues)
+    .flatMap(({ served, deadLetter }) => [...served, ...(deadLetter ? [deadLetter] : [])]);
   return Object.fromEntries(readings.from(new Map(queues.map((queue) => [queue, reports[queue.name]])), pools, staff));
 }
 
@@ -28,7 +30,10 @@ describe("a pool of several queues", () => {
       ...{ ready: 5, inFlight: 10, published: 29, completed: undefined },
       ...{ oldestReadyMs: 500, failures: { held: 3 } },
     });
-    expect(merged(high, known({ ready: 4, inFlight: null }))).toMatchObject({ inFlight: null, oldestReadyMs: undefined });
+    expect(merged(high, known({ ready: 4, inFlight: null }))).toMatchObject({
+      inFlight: null,
+      oldestReadyMs: undefined,
+    });
   });
 
   it("is unknown while one is missing, and missing only when all are", () => {
@@ -105,14 +110,19 @@ describe("pools that share a queue", () => {
       max: fc.oneof(fc.nat(20), fc.constant(Number.POSITIVE_INFINITY)),
       workers: fc.nat(3),
     });
-    const property = fc.property(fc.array(pool, { minLength: 2 }), fc.nat(1e6), fc.nat(99), (drawn, ready, inFlight) => {
-      const pools = drawn.map((fields, at) => poolSpec(`p${at}`, { ...fields, queue: "q" }));
-      const staff = staffing(Object.fromEntries(pools.map(({ name, workers }) => [name, Array(workers).fill(name)])));
-      const parts = Object.values(read(pools, { q: known({ ready, inFlight }) }, staff));
-      const total = (key) => parts.reduce((sum, part) => sum + part[key], 0);
-      expect([total("ready"), total("inFlight")]).toEqual([ready, inFlight]);
-      expect(parts.every((part) => Number.isInteger(part.ready) && part.ready >= 0)).toBe(true);
-    });
+    const property = fc.property(
+      fc.array(pool, { minLength: 2 }),
+      fc.nat(1e6),
+      fc.nat(99),
+      (drawn, ready, inFlight) => {
+        const pools = drawn.map((fields, at) => poolSpec(`p${at}`, { ...fields, queue: "q" }));
+        const staff = staffing(Object.fromEntries(pools.map(({ name, workers }) => [name, Array(workers).fill(name)])));
+        const parts = Object.values(read(pools, { q: known({ ready, inFlight }) }, staff));
+        const total = (key) => parts.reduce((sum, part) => sum + part[key], 0);
+        expect([total("ready"), total("inFlight")]).toEqual([ready, inFlight]);
+        expect(parts.every((part) => Number.isInteger(part.ready) && part.ready >= 0)).toBe(true);
+      },
+    );
     fc.assert(property, { seed: 1, numRuns: 300 });
   });
 

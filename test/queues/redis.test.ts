@@ -114,7 +114,10 @@ describe.skipIf(!REDIS)("Redis", () => {
         cap: { perSecond: undefined, cause: expect.stringContaining("limiter") },
       });
       await queue.setGlobalRateLimit(1, 2000);
-      expect((await read(poolOf("bullmq"))).cap).toMatchObject({ perSecond: 0.5, cause: expect.stringContaining("1 in 2s") });
+      expect((await read(poolOf("bullmq"))).cap).toMatchObject({
+        perSecond: 0.5,
+        cause: expect.stringContaining("1 in 2s"),
+      });
     });
 
     it("has a waiting worker run a retried job, and retries none while paused", async () => {
@@ -247,10 +250,12 @@ describe.skipIf(!REDIS)("Redis", () => {
       await redis.client.xreadgroup("GROUP", "g", "ended", "STREAMS", "q", ">");
       const pools = [poolOf("stream", "q", {}, { deadLetterQueue: "dead" }), poolOf("stream", "q", { claimAfter: 0 })];
       const alone = async (pool) => (await openRouter().read([pool], async () => new Map())).get("q");
-      await expect.poll(() => alone(pools[0]), { timeout: 90_000, interval: 500 }).toMatchObject({
-        ...{ ready: 0, inFlight: 3, withheld: 3, failures: { held: 2 } },
-        warnings: [expect.stringContaining("source.claimAfter")],
-      });
+      await expect
+        .poll(() => alone(pools[0]), { timeout: 90_000, interval: 500 })
+        .toMatchObject({
+          ...{ ready: 0, inFlight: 3, withheld: 3, failures: { held: 2 } },
+          warnings: [expect.stringContaining("source.claimAfter")],
+        });
       expect(await alone(pools[1])).toMatchObject({ ready: 3, inFlight: 0, warnings: [] });
     });
 

@@ -23,9 +23,13 @@ interface Failed {
 
 function atDaemon(daemon: DaemonClient, pool: string): Failed {
   return {
-    list: async (limit) => (await daemon.request("GET", "/api/failed", { query: { pool, limit } })).body as PoolFailures,
+    list: async (limit) =>
+      (await daemon.request("GET", "/api/failed", { query: { pool, limit } })).body as PoolFailures,
     async retry() {
-      const { body } = await daemon.request("POST", "/api/failed/retry", { body: { pool }, timeoutMs: RETRY_TIMEOUT_MS });
+      const { body } = await daemon.request("POST", "/api/failed/retry", {
+        body: { pool },
+        timeoutMs: RETRY_TIMEOUT_MS,
+      });
       return (body as { retried: number }).retried;
     },
   };
@@ -38,7 +42,9 @@ async function withFailed(flags: DaemonFlags, pool: string, use: (failed: Failed
   const spec = entries.length > 0 ? findPool(entries, pool) : undefined;
   if (!spec || usesTaskService(spec.source)) return withDaemon(flags, (daemon) => use(atDaemon(daemon, pool)));
   const queues = openQueues(settings);
-  await use({ list: (limit) => queues.failed(spec, limit), retry: () => queues.retry(spec) }).finally(() => queues.close());
+  await use({ list: (limit) => queues.failed(spec, limit), retry: () => queues.retry(spec) }).finally(() =>
+    queues.close(),
+  );
 }
 
 async function list(failed: Failed, pool: string, limit: number, asJson: boolean): Promise<void> {
@@ -56,7 +62,8 @@ async function retry(failed: Failed, pool: string, asJson: boolean): Promise<voi
   if (asJson) printJson({ retried });
   else print(`${counted(retried, "failed task")} of ${pool} ${retried === 1 ? "is" : "are"} ready again.`);
   const { count } = await failed.list(1);
-  if (count) tell(`warning: ${pool} still has ${counted(count, "failed task")}, which failed again or cannot be retried here`);
+  if (count)
+    tell(`warning: ${pool} still has ${counted(count, "failed task")}, which failed again or cannot be retried here`);
 }
 
 export const command = defineCommand({
@@ -78,6 +85,8 @@ export const command = defineCommand({
     }),
   handler(flags) {
     const { pool, limit = DEFAULT_FAILED_LISTED, json = false } = flags;
-    return withFailed(flags, pool, (failed) => (flags.retry ? retry(failed, pool, json) : list(failed, pool, limit, json)));
+    return withFailed(flags, pool, (failed) =>
+      flags.retry ? retry(failed, pool, json) : list(failed, pool, limit, json),
+    );
   },
 });

@@ -5,16 +5,16 @@ interface Member extends Staff {
   readonly pool: PoolSpec;
 }
 
-type Totals = Pick<QueueFigures, "published" | "completed">;
+type Totals = Record<"published" | "completed" | "failed", number>;
 
 const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
 const slotsOf = ({ pool, workers }: Member): number => workers.length * pool.concurrency;
 
 /** Divides the figures of one queue among the pools that serve it, so that each task is sized for once. */
 export class SharedQueue {
-  #last: Totals = {};
+  #last: { [Key in keyof Totals]?: number | undefined } = {};
   /** By pool name. The shares change, so each pool's running totals are built from its part of each step. */
-  readonly #totals = new Map<string, { published: number; completed: number }>();
+  readonly #totals = new Map<string, Totals>();
 
   /** By pool name. */
   divide(figures: QueueFigures, pools: readonly PoolSpec[], staffing?: Staffing): Map<string, QueueFigures> {
@@ -28,15 +28,17 @@ export class SharedQueue {
     const tasks = members.map((_, at) => (ready[at] ?? 0) + (inFlight[at] ?? 0));
     const ofLoad = fractions(tasks, members.map(slotsOf));
     const ofWork = fractions(inFlight, members.map(slotsOf));
-    const step = (key: keyof Totals): number =>
-      Math.max(0, (figures[key] ?? 0) - (this.#last[key] ?? figures[key] ?? 0));
+    const { published, completed, failures } = figures;
+    const now = { published, completed, failed: failures?.total };
+    const step = (key: keyof Totals): number => Math.max(0, (now[key] ?? 0) - (this.#last[key] ?? now[key] ?? 0));
 
-    const parts = members.map(({ pool, workers }, at): [string, QueueFigures] => {
-      const totals = this.#totals.get(pool.name) ?? { published: 0, completed: 0 };
+    const parts = members.map(({ pool }, at): [string, QueueFigures] => {
+      const totals = this.#totals.get(pool.name) ?? { published: 0, completed: 0, failed: 0 };
       totals.published += step("published") * (ofLoad[at] ?? 0);
       totals.completed += step("completed") * (ofWork[at] ?? 0);
+      totals.failed += step("failed") * (ofWork[at] ?? 0);
       this.#totals.set(pool.name, totals);
-      const own = new Set(workers);
+      const others = new Set(members.flatMap((other) => (other.pool === pool ? [] : other.workers)));
       const part = {
         ...figures,
         ready: ready[at] ?? 0,
@@ -44,15 +46,16 @@ export class SharedQueue {
         withheld: withheld[at],
         needsOneWorker: figures.needsOneWorker && at === 0,
         consumers: undefined,
-        published: figures.published === undefined ? undefined : totals.published,
-        completed: figures.completed === undefined ? undefined : totals.completed,
-        activity: figures.activity && new Map([...figures.activity].filter(([id]) => own.has(id))),
+        published: published === undefined ? undefined : totals.published,
+        completed: completed === undefined ? undefined : totals.completed,
+        activity: figures.activity && new Map([...figures.activity].filter(([id]) => !others.has(id))),
         oldestReadyMs: ready[at] ? figures.oldestReadyMs : undefined,
+        failures: failures && { ...failures, total: failures.total && totals.failed, exact: false },
         cap: figures.cap && partOfCap(figures.cap, ofLoad[at] ?? 0),
       };
       return [pool.name, part];
     });
-    this.#last = { published: figures.published, completed: figures.completed };
+    this.#last = now;
     return new Map(parts);
   }
 }
