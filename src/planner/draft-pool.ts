@@ -1,9 +1,18 @@
 import { dominantShare, type Resources } from "../model/resources.js";
 import type { JobToYieldTo, Node, Policy, Pool, Worker } from "../model/snapshot.js";
-import { accepts } from "./policy/can-host.js";
+import type { NodeNeeds } from "./policy/can-host.js";
 import { type Demand, demandOf, streamLoad, workersThatOutrunStartup, workersToClear } from "./policy/demand.js";
-import { workerValue } from "./policy/value.js";
+import { afterStartup, workerValue } from "./policy/value.js";
+import type { PoolKind } from "./pool-kind.js";
 import { LEAST_USEFUL_LOAD, OVERDUE_AFTER_MS } from "./tuning.js";
+
+/** What all the pools of a draft share. */
+interface Setting {
+  readonly policy: Policy;
+  /** The capacity of all nodes. */
+  readonly cluster: Resources;
+  kindOf(needs: NodeNeeds): PoolKind;
+}
 
 /** A pool while a plan is being made. */
 export class DraftPool {
@@ -28,23 +37,27 @@ export class DraftPool {
   /** A force kill on its behalf was withheld for lack of budget. */
   killWithheld = false;
 
-  readonly #policy: Policy;
-  /** By `k`; 0 until it has been worked out. */
-  #values = new Float64Array(16);
-  /** The search asks for it far more often than the count changes. */
+  readonly #setting: Setting;
+  #kind: PoolKind | undefined;
+  /** The search asks for these far more often than the count changes. */
+  #lastValue = Number.NaN;
+  #lastValueAt = -1;
+  #lastNewValue = Number.NaN;
+  #lastNewValueAt = -1;
   #urgency = Number.NaN;
   #urgencyAt = -1;
   readonly #outrunsStartupAt: number;
   readonly #clearsBacklogSoonAt: number;
 
-  constructor(pool: Pool, index: number, workers: readonly Worker[], policy: Policy, cluster: Resources) {
+  constructor(pool: Pool, index: number, workers: readonly Worker[], setting: Setting) {
+    const { policy, cluster } = setting;
     this.spec = pool;
     this.index = index;
     this.workers = workers;
     this.demand = demandOf(pool, workers);
     this.size = dominantShare(pool.shape, cluster) || 1;
     this.launched = workers.some(({ state }) => state !== "waiting" && state !== "draining");
-    this.#policy = policy;
+    this.#setting = setting;
 
     // Workers that have been busy for longer than the usual task time are unlikely to be free in that time.
     const nextTaskMs = Math.max(pool.taskTimeMs, meanBusyMs(workers));
@@ -52,20 +65,28 @@ export class DraftPool {
     this.#clearsBacklogSoonAt = Math.max(1, workersToClear(pool, nextTaskMs, pool.startupMs + policy.scaleAfterMs));
   }
 
-  mayUse(node: { readonly spec: Node }): boolean {
-    return accepts(node.spec, this.spec);
+  get kind(): PoolKind {
+    this.#kind ??= this.#setting.kindOf(this.spec);
+    return this.#kind;
+  }
+
+  mayUse(node: { readonly spec: Node; readonly index: number }): boolean {
+    return this.kind.isHostedBy(node);
   }
 
   /** What its `k`-th worker is worth. */
   value(k: number): number {
-    return this.#values[k] || this.#workOutValue(k);
+    if (k === this.#lastValueAt) return this.#lastValue;
+    const value = this.isSpare(k) ? 0 : workerValue(this.#setting.policy.goal, this.spec, this.size, k);
+    if (k === this.count) [this.#lastValueAt, this.#lastValue] = [k, value];
+    return value;
   }
 
-  #workOutValue(k: number): number {
-    if (this.isSpare(k)) return 0;
-    if (k >= this.#values.length) this.#values = new Float64Array(2 * k);
-    const value = workerValue(this.#policy, this.spec, this.size, k);
-    this.#values[k] = value;
+  /** The same for one that has its start-up still before it. */
+  newValue(k: number): number {
+    if (k === this.#lastNewValueAt) return this.#lastNewValue;
+    const value = this.value(k) * afterStartup(this.spec, k);
+    if (k === this.count) [this.#lastNewValueAt, this.#lastNewValue] = [k, value];
     return value;
   }
 
@@ -73,7 +94,7 @@ export class DraftPool {
   get urgency(): number {
     if (this.#urgencyAt !== this.count) {
       this.#urgencyAt = this.count;
-      this.#urgency = this.value(this.count + 1) / this.size;
+      this.#urgency = this.newValue(this.count + 1) / this.size;
     }
     return this.#urgency;
   }

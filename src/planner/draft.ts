@@ -1,29 +1,36 @@
 import type { Stop } from "../model/plan.js";
-import { fits, minus, NO_RESOURCES, plus, type Resources, sum } from "../model/resources.js";
+import { fits, minus, NO_RESOURCES, plus, type Resources, sum, times } from "../model/resources.js";
 import type { Node, Snapshot, Worker } from "../model/snapshot.js";
 import { DraftPool } from "./draft-pool.js";
 import { asPool } from "./policy/blocked-job.js";
 import { usableRoom } from "./policy/can-host.js";
+import { kindFinder } from "./pool-kind.js";
+import { StepBudget } from "./step-budget.js";
 
 /** A node while a plan is being made. */
 export interface DraftNode {
   readonly spec: Node;
+  /** Its place in the snapshot. */
+  readonly index: number;
   /** Once the plan has been carried out. */
   free: Resources;
   /** The part of that room which workers hold until their tasks end. */
   late: Resources;
   /** The part of `late` that overdue tasks hold. They may go on for hours, so only a guarantee waits for it. */
   overdue: Resources;
+  /** As `free` and `late`, for the workers that its `maxWorkers` allows. */
+  places: number;
+  latePlaces: number;
   /** The workers that it keeps or gets. */
   readonly placements: Placement[];
-  /** Those of them that may be given up, in order. Unset since the placements last changed. */
-  stoppable: Placement[] | undefined;
-  /** The lowest `stopRank` among them. Unset since the placements last changed. */
-  lowestStopRank: number | undefined;
+  /** Counts the changes to them, so that a search can tell whether what it knows of the node still holds. */
+  version: number;
   /** Workers that this plan stops. */
   readonly stopped: Placement[];
   /** Workers that were draining already. */
   readonly draining: Worker[];
+  /** Workers that must go, but stay until their replacements are up. */
+  readonly outgoing: Worker[];
 }
 
 /** One worker of a pool on a node: an existing one, or one that this plan starts. */
@@ -74,13 +81,38 @@ export function mayBeBusy(worker: Worker | undefined): worker is Worker & { stat
 }
 
 export function fitsAtOnce(shape: Resources, node: DraftNode): boolean {
-  return fits(shape, node.late === NO_RESOURCES ? node.free : minus(node.free, node.late));
+  return node.places > node.latePlaces && fits(shape, node.latePlaces === 0 ? node.free : minus(node.free, node.late));
+}
+
+/** Whether `maxPerNode` lets the pool have one more worker on the node, once `alsoComing` have theirs. */
+export function hasPlaceOn(node: DraftNode, pool: DraftPool, alsoComing: readonly DraftPool[] = NOBODY): boolean {
+  const { name, maxPerNode } = pool.spec;
+  if (maxPerNode === undefined) return true;
+  let taken = 0;
+  for (const other of alsoComing) if (other === pool) taken++;
+  for (const placement of node.placements) if (placement.pool === pool) taken++;
+  for (const worker of node.draining) if (worker.pool === name) taken++;
+  for (const worker of node.outgoing) if (worker.pool === name) taken++;
+  // One that may stay after all would be the very worker that is asked for.
+  for (const placement of node.stopped)
+    if (placement.pool === pool && !isPending(placement) && !mayStayAfterAll(placement)) taken++;
+  return taken < maxPerNode;
+}
+
+const NOBODY: readonly DraftPool[] = [];
+
+/** A worker that this plan stops is kept rather than another of its pool started, unless it is killed or too large. */
+function mayStayAfterAll({ why, shape, pool }: Placement): boolean {
+  return why?.kind !== "force-kill" && fits(shape, pool.spec.shape);
 }
 
 /** The room that is free, or can be expected to come free. */
 export function roomSoon(node: DraftNode): Resources {
   return node.overdue === NO_RESOURCES ? node.free : minus(node.free, node.overdue);
 }
+
+/** Placing a worker, and explaining why, takes about as long as this many looks at one. */
+const STEPS_TO_PLACE = 40;
 
 /** The cluster as it will be once the plan so far has been carried out. */
 export class Draft {
@@ -95,6 +127,7 @@ export class Draft {
   readonly otherStops = new Map<string, Stop>();
   /** Counts the workers that were placed, so that a pass can be seen to have changed nothing. */
   changes = 0;
+  readonly steps = new StepBudget();
   readonly #nodeById = new Map<string, DraftNode>();
   readonly #poolByName = new Map<string, DraftPool>();
 
@@ -103,18 +136,22 @@ export class Draft {
     const workersByPool = new Map<string, Worker[]>(snapshot.pools.map(({ name }) => [name, []]));
     for (const worker of snapshot.workers) workersByPool.get(worker.pool)?.push(worker);
     const cluster = sum(snapshot.nodes.map(({ capacity }) => capacity));
+    const setting = {
+      policy: snapshot.policy,
+
+      cluster,
+      kindOf: kindFinder(snapshot.nodes.length),
+    };
     for (const [index, pool] of snapshot.pools.entries()) {
-      this.#poolByName.set(
-        pool.name,
-        new DraftPool(pool, index, workersByPool.get(pool.name) ?? [], snapshot.policy, cluster),
-      );
+      this.#poolByName.set(pool.name, new DraftPool(pool, index, workersByPool.get(pool.name) ?? [], setting));
     }
     this.pools = [...this.#poolByName.values()];
     this.blockedJobs = (snapshot.blocked ?? []).map((job, index) => {
-      const standIn = new DraftPool(asPool(job), this.pools.length + index, [], snapshot.policy, cluster);
+      const standIn = new DraftPool(asPool(job), this.pools.length + index, [], setting);
       return Object.assign(standIn, { blockedJob: job });
     });
-    const least = (key: keyof Resources): number => Math.min(...snapshot.pools.map(({ shape }) => shape[key]));
+    const least = (key: keyof Resources): number =>
+      Math.min(...[...this.pools, ...this.blockedJobs].map(({ spec }) => spec.shape[key]));
     this.smallestShape = { cpu: least("cpu"), memoryMb: least("memoryMb"), gpu: 0 };
     this.nodes = snapshot.nodes.map((node) => this.#addNode(node));
   }
@@ -135,10 +172,8 @@ export class Draft {
 
   /** Gives the pool one more worker on the node. One that this plan had stopped there stays instead. */
   add(pool: DraftPool, node: DraftNode, why?: Why): Placement {
-    const stopped = node.stopped.findLast(
-      (placement) =>
-        placement.pool === pool && placement.why?.kind !== "force-kill" && fits(placement.shape, node.free),
-    );
+    this.steps.spend(STEPS_TO_PLACE + node.stopped.length / 4);
+    const stopped = node.stopped.findLast((placement) => placement.pool === pool && mayStayAfterAll(placement));
     const placement = stopped ?? { pool, node, shape: pool.spec.shape, worker: undefined, why };
     this.place(placement, why);
     return placement;
@@ -147,17 +182,17 @@ export class Draft {
   /** Puts a worker in the plan, or back into it. */
   place(placement: Placement, why?: Why): void {
     const { node, pool, shape, worker } = placement;
-    const stoppedAt = worker ? node.stopped.indexOf(placement) : -1;
+    const stoppedAt = worker ? node.stopped.lastIndexOf(placement) : -1;
     if (stoppedAt >= 0) {
       node.stopped.splice(stoppedAt, 1);
-      if (mayBeBusy(worker)) node.late = minus(node.late, shape);
-      if (pool.isOverdue(worker)) node.overdue = minus(node.overdue, shape);
+      if (mayBeBusy(worker)) holdUntilDrained(node, shape, pool.isOverdue(worker), -1);
     }
     placement.why = why;
     node.placements.push(placement);
-    node.stoppable = node.lowestStopRank = undefined;
+    node.version++;
     this.changes++;
     node.free = minus(node.free, shape);
+    node.places--;
     pool.count++;
     if (isUp(worker)) pool.up++;
   }
@@ -165,36 +200,46 @@ export class Draft {
   /** Takes a worker out of the plan: an existing one is stopped. */
   remove(placement: Placement, why: Why): void {
     const { node, pool, shape, worker } = placement;
-    node.placements.splice(node.placements.indexOf(placement), 1);
-    node.stoppable = node.lowestStopRank = undefined;
+    node.placements.splice(node.placements.lastIndexOf(placement), 1);
+    node.version++;
     node.free = plus(node.free, shape);
+    node.places++;
     pool.count--;
     if (isUp(worker)) pool.up--;
     if (!worker) return;
     placement.why = why;
     node.stopped.push(placement);
-    if (mayBeBusy(worker)) node.late = plus(node.late, shape);
-    if (pool.isOverdue(worker)) node.overdue = plus(node.overdue, shape);
+    if (mayBeBusy(worker)) holdUntilDrained(node, shape, pool.isOverdue(worker));
   }
 
   #addNode(spec: Node): DraftNode {
     const free = usableRoom(spec);
     const node = {
       spec,
+      index: this.#nodeById.size,
       free,
+      places: spec.maxWorkers ?? Number.POSITIVE_INFINITY,
+      latePlaces: 0,
       late: NO_RESOURCES,
       overdue: NO_RESOURCES,
       placements: [],
-      stoppable: undefined,
-      lowestStopRank: undefined,
+      version: 0,
       stopped: [],
       draining: [],
+      outgoing: [],
     };
     this.#nodeById.set(spec.id, node);
     return node;
   }
 }
 
-function isUp(worker: Worker | undefined): boolean {
+/** Notes that the node's free room includes that of a worker whose task has yet to end. -1 `workers` takes that back. */
+export function holdUntilDrained(node: DraftNode, shape: Resources, isOverdue: boolean, workers = 1): void {
+  node.late = plus(node.late, times(shape, workers));
+  node.latePlaces += workers;
+  if (isOverdue) node.overdue = plus(node.overdue, times(shape, workers));
+}
+
+export function isUp(worker: Worker | undefined): boolean {
   return worker?.state === "idle" || mayBeBusy(worker);
 }

@@ -12,7 +12,7 @@ import { placeFirstWorkers, placeFloors } from "./phases/guarantees.js";
 import { moveWaiting } from "./phases/move-waiting.js";
 import { divideTeams } from "./phases/teams.js";
 import { stopMethod } from "./policy/may-stop.js";
-import { MAX_ROUNDS } from "./tuning.js";
+import { MAX_ROUNDS, REPLAN_ROUNDS } from "./tuning.js";
 
 /** Decides how many workers each pool should have, and where. Pure: the same snapshot gives the same plan. */
 export function plan(snapshot: Snapshot): Plan {
@@ -44,10 +44,10 @@ function settle(draft: Draft): void {
     place(draft);
     return draft.changes !== before;
   };
-  const launchesSomething = (): boolean => draft.nodes.some(({ placements }) => placements.some(isPending));
-  for (let round = 0; round < MAX_ROUNDS; round++) {
-    if (!changesSomething(false) && !(launchesSomething() && changesSomething(true))) return;
-  }
+  let changed = true;
+  for (let round = 0; changed && round < REPLAN_ROUNDS; round++) changed = changesSomething(false);
+  changed ||= draft.nodes.some(({ placements }) => placements.some(isPending));
+  for (let round = 0; changed && round < MAX_ROUNDS; round++) changed = changesSomething(true);
 }
 
 /** Guarantees first, and then free room. */

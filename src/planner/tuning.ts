@@ -39,8 +39,6 @@ export const TEAM_SWITCH_MARGIN = 0.3;
 
 /** A stream is assumed to last this long, so that a pool which cannot keep up still has a finite completion time. */
 export const STREAM_HORIZON_MS = 3_600_000;
-/** A higher power holds completion times closer together; a lower one packs the nodes more tightly. */
-export const VALUE_POWER = 4;
 /** A pool's last tasks end about this many task times after its queue is empty. Higher serves slow pools earlier. */
 export const TAIL_TASK_TIMES = 3;
 /** More workers cannot help a late pool of long tasks, so a task's time beyond `LONG_TASK_MS` counts this much extra. */
@@ -50,7 +48,7 @@ export const LONG_TASK_MS = 60_000;
 // The cost of stopping a worker
 
 /** A running worker gives way only to one that is worth this much more. Lower balances better, and restarts more. */
-export const SWITCH_MARGIN = 0.3;
+export const SWITCH_MARGIN = 0.1;
 /** A worker that holds no room yet costs nothing to replace; this only keeps near ties from changing the plan. */
 export const REPLAN_MARGIN = 0.01;
 /** How much a pool misses a worker that a guarantee takes. Wider gaps spare busy pools, and stop more workers. */
@@ -70,11 +68,30 @@ export const SNUGNESS_WEIGHT = 2;
 export const MAX_ROUNDS = 40;
 /** How many nodes are tried for moving other pools' only workers out of the way. More finds rarer fits, slowly. */
 export const RELOCATION_TRIES = 8;
-/** A guarantee takes the best of this many nodes on which room can be made. More disturbs less, slowly. */
-export const OPENINGS_COMPARED = 64;
 /** A node counts as lacking at least this part of a worker, so that the price of its room still ranks it. */
 export const LEAST_LACK = 0.01;
-/** Room counts as costing at least this part of what it is worth to the claimant, so that the lack still ranks it. */
-export const LEAST_ROOM_PRICE = 0.001;
-/** Time against quality: up to `smallCluster` nodes all are tried, and beyond that until `finds` or `misses` in a row. */
-export const SHORTLIST = { smallCluster: 24, finds: 2, misses: 12, sample: 32 } as const;
+/** The rounds that replace planned workers for any gain. More packs a large first plan slightly better, slowly. */
+export const REPLAN_ROUNDS = 2;
+
+/** Higher figures choose nodes better, slowly. None of them keeps a node from being found. */
+export const SHORTLIST = {
+  /** The nodes that the searches of one phase compare between them, and that each compares at least. */
+  nodesCompared: 5000,
+  leastBreadth: 16,
+  /** How often a list is ranked while it is used up. One this short is ranked for every choice. */
+  rankings: 4,
+  alwaysRanked: 24,
+  /** The nodes at the top of a list that are compared between rankings. */
+  finds: 2,
+} as const;
+
+/** Higher figures pack free room better, slowly. */
+export const FREE_ROOM = {
+  /** The nodes that are compared for one worker. */
+  nodesCompared: 64,
+  /** Those are each kind's most similar ones while nodes × kinds is at most this, and else the first with room. */
+  mostSorted: 500_000,
+} as const;
+
+/** The steps of one plan, by stage. Higher finishes larger plans at once, and keeps the daemon from its lease longer. */
+export const STEP_LIMITS = { forceKill: 10e6, moveWaiting: 5e6, guarantees: 40e6, fill: 40e6, exchange: 40e6 } as const;

@@ -5,7 +5,7 @@ import type { Draft } from "../draft.js";
 import type { DraftPool } from "../draft-pool.js";
 import { accepts, canHost, isOpen } from "../policy/can-host.js";
 import { taskCount } from "../policy/demand.js";
-import { waitsForDrain } from "../policy/drain.js";
+import { waitingForDrain } from "../policy/drain.js";
 import { growthLimit } from "../policy/may-grow.js";
 import { turnAfterMs } from "../policy/may-stop.js";
 import { ClaimExplainer, type Verdict } from "./claims.js";
@@ -14,11 +14,8 @@ import { backlogOf, KILL_WITHHELD } from "./reasons.js";
 /** Says for each pool what keeps it from being larger, and what would change that. */
 export function outcomes(draft: Draft): Outcome[] {
   const waiting = new Map<DraftPool, number>();
-  for (const { placements } of draft.nodes) {
-    for (const placement of placements) {
-      const waits = placement.why?.kind !== "force-kill" && waitsForDrain(placement);
-      if (waits) waiting.set(placement.pool, (waiting.get(placement.pool) ?? 0) + 1);
-    }
+  for (const { pool, why } of draft.nodes.flatMap(waitingForDrain)) {
+    if (why?.kind !== "force-kill") waiting.set(pool, (waiting.get(pool) ?? 0) + 1);
   }
   const claims = new ClaimExplainer(draft);
   return draft.pools.map((pool) => {

@@ -1,6 +1,6 @@
-import { dominantShare, fits, minus, plus } from "../../model/resources.js";
+import { dominantShare, fits, minus } from "../../model/resources.js";
 import type { Worker } from "../../model/snapshot.js";
-import { type Draft, mayBeBusy, type Placement, roomSoon, stopRank } from "../draft.js";
+import { type Draft, hasPlaceOn, holdUntilDrained, mayBeBusy, type Placement, roomSoon, stopRank } from "../draft.js";
 import { isUnderOurControl, stopMethod } from "../policy/may-stop.js";
 
 /** Places the workers that may stay, and stops those that must go whatever their pool needs. */
@@ -19,10 +19,10 @@ export function placeExisting(draft: Draft): void {
     if (worker.state === "draining" || reason) {
       if (worker.state === "waiting") continue;
       node.draining.push(worker);
-      if (!reason || mayBeBusy(worker)) node.late = plus(node.late, worker.shape);
-      if (pool?.isOverdue(worker)) node.overdue = plus(node.overdue, worker.shape);
+      if (!reason || mayBeBusy(worker)) holdUntilDrained(node, worker.shape, pool?.isOverdue(worker) ?? false);
     } else if (!pool) {
       node.free = minus(node.free, worker.shape);
+      node.places--;
     } else if (worker.state === "waiting") {
       waiting.push({ pool, node, shape: worker.shape, worker, why: undefined });
     } else {
@@ -47,7 +47,8 @@ function reasonToRetire(draft: Draft, worker: Worker): string | undefined {
 function keepIfStillWanted(draft: Draft, placement: Placement): void {
   const { pool, node, shape } = placement;
   const isGuaranteed = pool.count < Math.max(1, pool.demand.floor);
-  const hasRoom = pool.mayUse(node) && fits(shape, isGuaranteed ? node.free : roomSoon(node));
+  const hasPlace = pool.mayUse(node) && node.places > 0 && hasPlaceOn(node, pool);
+  const hasRoom = hasPlace && fits(shape, isGuaranteed ? node.free : roomSoon(node));
   const heldAsItIs = pool.demand.held && pool.spec.excluded === undefined;
   const wanted = heldAsItIs || pool.count < pool.demand.growLimit;
   draft.place(placement);

@@ -1,33 +1,22 @@
-import { fits } from "../../model/resources.js";
-import type { Draft, DraftNode } from "../draft.js";
-import type { DraftPool } from "../draft-pool.js";
+import TinyQueue from "tinyqueue";
+import type { Draft } from "../draft.js";
 import { mayGrow } from "../policy/may-grow.js";
-import { mostSimilar, nodesWithRoom } from "../search/free-room.js";
+import { mostUrgentFirst } from "../search/by-urgency.js";
+import { FreeRoom } from "../search/free-room.js";
 
 /** Rule 1: hands out free room, the most valuable worker first. Room that is free now goes before draining room. */
 export function fill(draft: Draft): void {
+  draft.steps.enter("fill");
   for (const atOnce of [true, false]) {
-    const candidates = new Map<DraftPool, DraftNode[]>();
-    const notFull = draft.nodes.filter(({ free }) => fits(draft.smallestShape, free));
-    for (const pool of draft.pools) if (mayGrow(pool)) candidates.set(pool, notFull);
-    for (let pool = mostUrgent(candidates.keys()); pool; pool = mostUrgent(candidates.keys())) {
-      const nodes = nodesWithRoom(pool, candidates.get(pool) ?? [], atOnce);
-      const node = mostSimilar(pool.spec.shape, nodes);
-      if (node) draft.add(pool, node);
-      if (node && mayGrow(pool)) candidates.set(pool, nodes);
-      else candidates.delete(pool);
+    const growing = draft.pools.filter(mayGrow);
+    if (growing.length === 0) return;
+    const room = new FreeRoom(draft, growing, atOnce);
+    const queue = new TinyQueue(growing, mostUrgentFirst);
+    for (let pool = queue.pop(); pool && draft.steps.mayGoOn(); pool = queue.pop()) {
+      const node = room.nodeFor(pool);
+      if (!node) continue;
+      draft.add(pool, node);
+      if (mayGrow(pool)) queue.push(pool);
     }
   }
-}
-
-export function mostUrgent(pools: Iterable<DraftPool>): DraftPool | undefined {
-  let best: DraftPool | undefined;
-  let most = 0;
-  for (const pool of pools) {
-    const { urgency } = pool;
-    if (best && urgency <= most) continue;
-    best = pool;
-    most = urgency;
-  }
-  return best;
 }

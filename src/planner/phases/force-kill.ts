@@ -1,26 +1,36 @@
 import { formatDuration } from "../../model/format.js";
-import { minus, plus, type Resources } from "../../model/resources.js";
+import { minus, plus, type Resources, sum } from "../../model/resources.js";
 import type { Worker } from "../../model/snapshot.js";
-import { type Draft, type DraftNode, isOnTurn, isPending, type Placement, type Why } from "../draft.js";
+import { type Draft, type DraftNode, hasPlaceOn, isOnTurn, isPending, type Placement, type Why } from "../draft.js";
 import type { DraftPool } from "../draft-pool.js";
 import { mayGrow } from "../policy/may-grow.js";
 import { killCost, lostWorkMs, mayForceKill, outranks, type StopCost, TIER } from "../policy/may-stop.js";
-import { cheapestToClear, ordinal, totalCost } from "../search/victims.js";
+import { cheapestToClear, type Group, totalCost } from "../search/cheapest-to-clear.js";
+import { breadthFor, findOnNodes } from "../search/shortlist.js";
+import { byPool } from "../search/victims.js";
 
 /** A process that holds room. It has a placement if the plan so far keeps it. */
 interface Target {
   readonly worker: Worker;
   readonly shape: Resources;
   readonly pool: DraftPool;
-  readonly placement?: Placement;
+  readonly placement: Placement | undefined;
 }
 
+/** The kills that make room on one node, and the planned workers of other pools that must give it up as well. */
 interface Clearance {
   readonly node: DraftNode;
   readonly targets: readonly Target[];
-  readonly lostMs: number;
-  /** Lower is better, and an earlier entry counts before any later one. */
-  readonly costs: readonly number[];
+  readonly dropped: readonly Placement[];
+  readonly lastWorkers: number;
+  readonly cost: number;
+  readonly isPlannedHere: boolean;
+}
+
+/** What no process holds on a node, less what was cleared for other starved pools. */
+interface RoomNow {
+  readonly room: Resources;
+  readonly places: number;
 }
 
 /** Step 7: kills on one node for each pool that has starved for too long, while the budget is not overdrawn. */
@@ -32,113 +42,122 @@ export function forceKill(draft: Draft): void {
       return due && !launched && !demand.held && demand.active && demand.growLimit > 0;
     })
     .sort((a, b) => b.spec.starvedForMs - a.spec.starvedForMs);
-  const roomNow = new Map<DraftNode, Resources>();
+  draft.steps.enter("forceKill");
+  const cleared = new Map<DraftNode, RoomNow>();
   let budgetMs = killBudgetMs;
   for (const pool of starved) {
-    const best = cheapestClearance(draft, pool, roomNow);
+    if (!draft.steps.mayGoOn()) return;
+    const roomOn = (node: DraftNode): RoomNow => cleared.get(node) ?? roomNow(node, pool);
+    const find = (node: DraftNode) => (pool.mayUse(node) ? clearanceOn(draft, pool, node, roomOn(node)) : undefined);
+    const [best] = findOnNodes(draft, pool, breadthFor(starved.length), find).sort(leastLossFirst);
     if (!best) continue;
-    if (budgetMs < 0 && best.lostMs > 0) {
+    const { node, targets } = best;
+    const lostMs = targets.reduce((total, target) => total + lostBy(target), 0);
+    if (budgetMs < 0 && lostMs > 0) {
       pool.killWithheld = true;
       continue;
     }
-    budgetMs -= best.lostMs;
-    const freed = best.targets.reduce((room, { shape }) => plus(room, shape), roomOn(best.node, pool, roomNow));
-    roomNow.set(best.node, minus(freed, pool.spec.shape));
-    carryOut(draft, pool, best);
+    budgetMs -= lostMs;
+    const { room, places } = roomOn(node);
+    cleared.set(node, {
+      room: minus(plus(room, roomOf(targets)), pool.spec.shape),
+      places: places + targets.length - 1,
+    });
+    carryOut(draft, pool, best, lostMs);
   }
 }
 
-/** The room that no process holds, less what was cleared for other starved pools. */
-function roomOn(node: DraftNode, pool: DraftPool, roomNow: ReadonlyMap<DraftNode, Resources>): Resources {
-  const known = roomNow.get(node);
-  if (known) return known;
-  let room = node.free;
-  for (const placement of node.placements)
-    if (isPending(placement) && (placement.pool === pool || !isOnTurn(placement))) room = plus(room, placement.shape);
-  for (const placement of node.stopped) if (!isPending(placement)) room = minus(room, placement.shape);
-  for (const worker of node.draining) room = minus(room, worker.shape);
-  return room;
+function leastLossFirst(a: Clearance, b: Clearance): number {
+  return a.lastWorkers - b.lastWorkers || a.cost - b.cost || Number(b.isPlannedHere) - Number(a.isPlannedHere);
 }
 
-function cheapestClearance(
+function roomOf(holders: readonly { readonly shape: Resources }[]): Resources {
+  return sum(holders.map(({ shape }) => shape));
+}
+
+function lostBy({ worker, pool: { spec } }: Target): number {
+  return lostWorkMs(worker, spec.taskTimeMs, spec.concurrency);
+}
+
+function roomNow(node: DraftNode, pool: DraftPool): RoomNow {
+  const promised = node.placements.filter((other) => isPending(other) && (other.pool === pool || !isOnTurn(other)));
+  const leaving = [...node.draining, ...node.stopped.filter((other) => !isPending(other))];
+  return {
+    room: minus(plus(node.free, roomOf(promised)), roomOf(leaving)),
+    places: node.places + promised.length - leaving.length,
+  };
+}
+
+function clearanceOn(draft: Draft, pool: DraftPool, node: DraftNode, room: RoomNow): Clearance | undefined {
+  const isPlannedHere = node.placements.some((placement) => placement.pool === pool);
+  if (!isPlannedHere && !hasPlaceOn(node, pool)) return undefined;
+  const clearing = cheapestToClear(draft.steps, { shape: pool.spec.shape, ...room }, killable(draft, node), costOf);
+  if (!clearing) return undefined;
+  const { victims: targets, costs } = clearing;
+  const dropped = isPlannedHere ? [] : pendingToDrop(draft, pool, node, targets);
+  const lastWorkers = costs.filter(({ tier }) => tier === TIER.last).length;
+  const cost = totalCost(costs, TIER.needed) + totalCost(costs, TIER.last);
+  return dropped && { node, targets, dropped, lastWorkers, cost, isPlannedHere };
+}
+
+function costOf({ worker, pool, placement }: Target, gone: number): StopCost {
+  return killCost(worker, pool, placement && pool.count - gone);
+}
+
+/** Those that are leaving anyway are grouped apart, since killing them does not lower their pool's count. */
+function killable(draft: Draft, node: DraftNode): Group<Target>[] {
+  const targetOf = (worker: Worker | undefined, placement?: Placement): Target[] => {
+    const pool = worker && draft.poolOf(worker);
+    if (!pool || !mayForceKill(worker, pool.spec) || draft.otherStops.get(worker.id)?.forced) return [];
+    return [{ worker, pool, shape: worker.shape, placement }];
+  };
+  const leaving = [...node.draining, ...node.stopped.map(({ worker }) => worker)].flatMap((worker) => targetOf(worker));
+  const staying = node.placements.flatMap((placement) => targetOf(placement.worker, placement));
+  draft.steps.spend(STEPS_TO_PRICE_A_KILL * (node.draining.length + node.stopped.length + node.placements.length));
+  return [leaving, staying].flatMap((targets) => byPool(targets, (a, b) => lostBy(a) - lostBy(b)));
+}
+
+const STEPS_TO_PRICE_A_KILL = 10;
+
+function pendingToDrop(
   draft: Draft,
   pool: DraftPool,
-  roomNow: ReadonlyMap<DraftNode, Resources>,
-): Clearance | undefined {
-  let best: Clearance | undefined;
-  for (const node of draft.nodes) {
-    if (!pool.mayUse(node)) continue;
-    const targets = cheapestToClear(pool.spec.shape, roomOn(node, pool, roomNow), killable(draft, node), costOf);
-    if (!targets || !pendingToDrop(pool, node, targets)) continue;
-    const lastWorkers = targets.filter((target, at) => costOf(target, targets.slice(0, at)).tier === TIER.last).length;
-    const amount = totalCost(targets, costOf, TIER.needed) + totalCost(targets, costOf, TIER.last);
-    const isPlannedHere = node.placements.some((placement) => placement.pool === pool);
-    const costs = [lastWorkers, amount, isPlannedHere ? 0 : 1];
-    if (!best || isLower(costs, best.costs)) best = { node, targets, costs, lostMs: lostBy(targets) };
-  }
-  return best;
-}
-
-function costOf({ worker, pool, placement }: Target, chosen: readonly Target[]): StopCost {
-  const gone = chosen.flatMap((other) => other.placement ?? []);
-  return killCost(worker, pool, placement && ordinal(placement, gone));
-}
-
-function lostBy(targets: readonly Target[]): number {
-  return targets.reduce(
-    (ms, { worker, pool: { spec } }) => ms + lostWorkMs(worker, spec.taskTimeMs, spec.concurrency),
-    0,
-  );
-}
-
-function isLower(costs: readonly number[], others: readonly number[]): boolean {
-  return (costs.map((cost, at) => cost - (others[at] as number)).find((gap) => gap !== 0) ?? 0) < 0;
-}
-
-function killable(draft: Draft, node: DraftNode): Target[] {
-  const targets: Target[] = [];
-  const offer = (worker: Worker | undefined, placement?: Placement): void => {
-    const pool = worker && draft.poolOf(worker);
-    if (!pool || !mayForceKill(worker, pool.spec) || draft.otherStops.get(worker.id)?.forced) return;
-    targets.push({ worker, pool, shape: worker.shape, ...(placement && { placement }) });
-  };
-  for (const worker of node.draining) offer(worker);
-  for (const { worker } of node.stopped) offer(worker);
-  for (const placement of node.placements) offer(placement.worker, placement);
-  return targets;
-}
-
-/** The planned workers of other pools that must give up the node as well. */
-function pendingToDrop(pool: DraftPool, node: DraftNode, targets: readonly Target[]): Placement[] | undefined {
-  if (node.placements.some((placement) => placement.pool === pool)) return [];
-  const room = targets.reduce((free, { placement }) => (placement ? plus(free, placement.shape) : free), node.free);
-  return cheapestToClear(pool.spec.shape, room, node.placements.filter(isPending), (placement, chosen) => {
-    const k = ordinal(placement, chosen);
+  node: DraftNode,
+  targets: readonly Target[],
+): Placement[] | undefined {
+  const staying = targets.filter(({ placement }) => placement);
+  const want = { shape: pool.spec.shape, room: plus(node.free, roomOf(staying)), places: node.places + staying.length };
+  const pending = byPool(node.placements.filter(isPending), () => 0);
+  return cheapestToClear(draft.steps, want, pending, (placement, gone) => {
+    const k = placement.pool.count - gone;
     const givesWay = outranks({ kind: "turn", for: pool }, placement, k) && !isOnTurn(placement);
     return givesWay ? { tier: TIER.needed, amount: placement.pool.size / k } : undefined;
-  });
+  })?.victims;
 }
 
-function carryOut(draft: Draft, pool: DraftPool, { node, targets, lostMs }: Clearance): void {
+function carryOut(
+  draft: Draft,
+  pool: DraftPool,
+  { node, targets, dropped, isPlannedHere }: Clearance,
+  lostMs: number,
+): void {
   const why: Why = { kind: "force-kill", for: pool };
   const { name, starvedForMs } = pool.spec;
-  for (const placement of pendingToDrop(pool, node, targets) ?? [])
-    draft.remove(placement, { kind: "first-worker", for: pool });
+  for (const placement of dropped) draft.remove(placement, { kind: "first-worker", for: pool });
   const reason =
     `force kill: ${name} has had tasks and no worker for ${formatDuration(starvedForMs)}, and making room on ` +
     `${node.spec.name ?? node.spec.id} loses the least work (${formatDuration(lostMs)})`;
   for (const { worker, placement } of targets) {
     if (placement) draft.remove(placement, why);
-    const stopped = node.stopped.find((other) => other.worker === worker);
+    const stopped = node.stopped.findLast((other) => other.worker === worker);
     if (stopped) stopped.why = why;
     draft.otherStops.set(worker.id, { worker: worker.id, how: "kill", reason, forced: true });
   }
-  if (targets.length === 0 && node.placements.some((placement) => placement.pool === pool)) return;
+  if (targets.length === 0 && isPlannedHere) return;
   // A worker of its own, which nothing later in this plan or the next may displace, takes the place of one that waits.
-  const own = (placement: Placement): boolean => placement.pool === pool;
+  const own = ({ placements }: DraftNode) => placements.find((placement) => placement.pool === pool);
   const waiting =
-    node.placements.find(own) ??
-    (mayGrow(pool) ? undefined : draft.nodes.flatMap(({ placements }) => placements).find(own));
+    own(node) ?? (mayGrow(pool) ? undefined : pool.workers.map((worker) => own(draft.nodeOf(worker))).find(Boolean));
   if (waiting) draft.remove(waiting, why);
   draft.add(pool, node, targets.length > 0 ? why : { kind: "first-worker", for: pool });
 }

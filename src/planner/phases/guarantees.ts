@@ -1,21 +1,29 @@
 import TinyQueue from "tinyqueue";
-import type { Draft, DraftNode } from "../draft.js";
+import type { Draft } from "../draft.js";
 import type { DraftPool } from "../draft-pool.js";
 import { lacksFirstWorker } from "../policy/may-grow.js";
 import { isUrgent, turnAfterMs } from "../policy/may-stop.js";
-import { freeOpening, type Opening, openingOn, openings, take } from "../search/openings.js";
-import { Shortlist } from "../search/shortlist.js";
+import { FreeRoom } from "../search/free-room.js";
+import { cheapestFirst, freeOpening, type Opening, openingOn, openings, take } from "../search/openings.js";
+import { breadthFor, Shortlist } from "../search/shortlist.js";
+import { VictimSearch } from "../search/victims.js";
 import { RELOCATION_TRIES } from "../tuning.js";
 
 /** Rule 4: every pool with tasks gets a worker, the longest starved first. */
 export function placeFirstWorkers(draft: Draft): void {
   const lacking = draft.pools.filter(lacksFirstWorker);
   lacking.sort((a, b) => b.spec.starvedForMs - a.spec.starvedForMs || b.size - a.size);
+  if (lacking.length === 0) return;
+  draft.steps.enter("guarantees");
+  const free = new FreeRoom(draft, lacking, true);
+  const breadth = breadthFor(lacking.length);
+  const isOpen = draft.snapshot.gate === "open";
   for (const pool of lacking) {
+    if (!draft.steps.mayGoOn()) return;
     const claim = { kind: "first-worker", for: pool } as const;
-    const opening = freeOpening(draft, pool) ?? openings(draft, claim)[0];
+    const opening = freeOpening(free, pool) ?? openings(draft, claim, breadth)[0];
     if (opening) take(draft, opening, claim);
-    else if (!pool.demand.held && draft.snapshot.gate === "open" && !relocate(draft, pool)) takeTurn(draft, pool);
+    else if (!pool.demand.held && isOpen && !relocate(draft, pool, breadth)) takeTurn(draft, pool, breadth);
   }
 }
 
@@ -40,22 +48,23 @@ export function placeFloors(draft: Draft): void {
 
 /** A worker at a time, so that pools share what there is where there is not room for all. */
 function raise(draft: Draft, kind: Guarantee, pools: DraftPool[]): void {
-  const shortlists = new Map<DraftPool, Shortlist>();
+  draft.steps.enter("guarantees");
+  const free = new FreeRoom(draft, pools, true);
+  const shortlists = new Map<DraftPool, Shortlist<Opening>>();
   const contested = (pool: DraftPool): Opening | undefined => {
-    const find = (node: DraftNode): Opening | undefined => openingOn(draft, { kind, for: pool }, node);
-    const cost = (node: DraftNode): number => -(find(node)?.score ?? Number.NEGATIVE_INFINITY);
-    const shortlist = shortlists.get(pool) ?? new Shortlist(draft.nodes, cost);
+    const shortlist = shortlists.get(pool) ?? new Shortlist(draft, breadthFor(pools.length), cheapestFirst);
     shortlists.set(pool, shortlist);
-    return shortlist.best(find);
+    const search = new VictimSearch(draft, { kind, for: pool });
+    return shortlist.best(pool, (node) => openingOn(search, node));
   };
   const entry = (pool: DraftPool, round: number) => ({ pool, round, order: orderOf(kind, pool, round) });
   const short = new TinyQueue(
     pools.map((pool) => entry(pool, 0)),
     (a, b) => a.order - b.order || a.pool.index - b.pool.index,
   );
-  for (let next = short.pop(); next; next = short.pop()) {
+  for (let next = short.pop(); next && draft.steps.mayGoOn(); next = short.pop()) {
     const { pool, round } = next;
-    const opening = (shortlists.has(pool) ? undefined : freeOpening(draft, pool)) ?? contested(pool);
+    const opening = (shortlists.has(pool) ? undefined : freeOpening(free, pool)) ?? contested(pool);
     if (!opening) continue;
     take(draft, opening, { kind, for: pool });
     if (pool.count < CLAIMS[kind](pool)) short.push(entry(pool, round + 1));
@@ -68,18 +77,18 @@ function orderOf(kind: Guarantee, pool: DraftPool, round: number): number {
   return kind === "on-time" ? ((pool.count + 1) * pool.size) / pool.spec.weight : round;
 }
 
-function takeTurn(draft: Draft, pool: DraftPool): void {
+function takeTurn(draft: Draft, pool: DraftPool, breadth: number): void {
   const { starvedForMs } = pool.spec;
   if (starvedForMs === 0 || starvedForMs < turnAfterMs(draft.snapshot.policy)) return;
   const claim = { kind: "turn", for: pool } as const;
-  const [opening] = openings(draft, claim);
+  const [opening] = openings(draft, claim, breadth);
   if (opening) take(draft, opening, claim);
 }
 
 /** First workers may all fit if those in the way move to other nodes. A try that fails is undone. */
-function relocate(draft: Draft, pool: DraftPool): boolean {
+function relocate(draft: Draft, pool: DraftPool, breadth: number): boolean {
   const { changes } = draft;
-  for (const first of openings(draft, { kind: "relocation", for: pool }).slice(0, RELOCATION_TRIES)) {
+  for (const first of openings(draft, { kind: "relocation", for: pool }, breadth).slice(0, RELOCATION_TRIES)) {
     const undo: (() => void)[] = [];
     const tryOut = (claimant: DraftPool, opening: Opening | undefined): boolean => {
       if (!opening) return false;
@@ -93,7 +102,7 @@ function relocate(draft: Draft, pool: DraftPool): boolean {
       return true;
     };
     const moveElsewhere = (other: DraftPool): boolean =>
-      lacksFirstWorker(other) && tryOut(other, openings(draft, { kind: "first-worker", for: other })[0]);
+      lacksFirstWorker(other) && tryOut(other, openings(draft, { kind: "first-worker", for: other }, breadth)[0]);
     tryOut(pool, first);
     const displaced = [...new Set(first.victims.map((victim) => victim.pool))];
     if (displaced.filter(({ count, demand }) => count === 0 && demand.active).every(moveElsewhere)) return true;

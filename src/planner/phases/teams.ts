@@ -1,8 +1,8 @@
 import TinyQueue from "tinyqueue";
-import { countFitting, fits, minus, type Resources, times } from "../../model/resources.js";
+import { fits, minus, type Resources, times } from "../../model/resources.js";
 import type { Draft } from "../draft.js";
 import type { DraftPool } from "../draft-pool.js";
-import { accepts, usableRoom } from "../policy/can-host.js";
+import { countHosted } from "../policy/can-host.js";
 import { RIGHTS, rightTo, turnAfterMs } from "../policy/may-stop.js";
 import { usableCluster } from "../policy/usable-cluster.js";
 import { SHARE_ROUNDING, TEAM_SWITCH_MARGIN } from "../tuning.js";
@@ -41,10 +41,7 @@ function memberOf({ snapshot }: Draft, pool: DraftPool): Member {
   const { spec } = pool;
   const staying = pool.workers.filter(({ state }) => state !== "draining").length;
   let hostable = 0;
-  for (const node of snapshot.nodes) {
-    if (!accepts(node, spec)) continue;
-    hostable += countFitting(spec.shape, usableRoom(node));
-  }
+  for (const node of snapshot.nodes) hostable += countHosted(node, spec);
   return { pool, staying, hostable: Math.max(hostable, staying) };
 }
 

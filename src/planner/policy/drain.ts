@@ -1,6 +1,6 @@
 import { fits, minus, plus, type Resources } from "../../model/resources.js";
 import type { Worker } from "../../model/snapshot.js";
-import { type Draft, type DraftNode, isPending, mayBeBusy, type Placement } from "../draft.js";
+import { type Draft, type DraftNode, fitsAtOnce, isPending, mayBeBusy, type Placement } from "../draft.js";
 import type { DraftPool } from "../draft-pool.js";
 
 /** How long a worker is expected to hold its room after a pill. Long tasks tend to go on, so age counts against it. */
@@ -13,27 +13,32 @@ export function drainMs(worker: Worker | undefined, pool: DraftPool | undefined)
 
 /** How long until `shape` could start on the node, once `victims` have had their pills too. */
 export function delayMs(draft: Draft, node: DraftNode, shape: Resources, victims: readonly Placement[]): number {
-  let free = minus(node.free, node.late);
-  if (fits(shape, free)) return 0;
+  if (fitsAtOnce(shape, node)) return 0;
   const leaving = node.draining.map((worker) => ({ shape: worker.shape, inMs: drainMs(worker, draft.poolOf(worker)) }));
   for (const { worker, pool, shape } of node.stopped)
     if (mayBeBusy(worker)) leaving.push({ shape, inMs: drainMs(worker, pool) });
   for (const { worker, pool, shape } of victims) leaving.push({ shape, inMs: drainMs(worker, pool) });
+  draft.steps.spend(leaving.length * Math.log2(2 + leaving.length));
+  let free = minus(node.free, node.late);
+  let places = node.places - node.latePlaces;
   let waitMs = 0;
   for (const next of leaving.sort((a, b) => a.inMs - b.inMs)) {
-    if (fits(shape, free)) break;
+    if (places++ > 0 && fits(shape, free)) break;
     free = plus(free, next.shape);
     waitMs = next.inMs;
   }
   return waitMs;
 }
 
-/** Whether a worker that holds no room yet has to wait for tasks on its node to end. Earlier ones get room first. */
-export function waitsForDrain(placement: Placement): boolean {
-  const { node, shape } = placement;
-  if (!isPending(placement) || node.draining.length + node.stopped.length === 0) return false;
-  let free = node.free;
-  for (const other of node.placements.slice(node.placements.indexOf(placement)))
-    if (isPending(other)) free = plus(free, other.shape);
-  return !fits(shape, minus(free, node.late));
+/** The workers that hold no room yet, and have to wait for tasks on the node to end. Earlier ones get room first. */
+export function waitingForDrain(node: DraftNode): Placement[] {
+  if (node.draining.length + node.stopped.length === 0) return [];
+  let free = minus(node.free, node.late);
+  let places = node.places - node.latePlaces;
+  const waiting: Placement[] = [];
+  for (const placement of node.placements.filter(isPending).reverse()) {
+    free = plus(free, placement.shape);
+    if (++places <= 0 || !fits(placement.shape, free)) waiting.push(placement);
+  }
+  return waiting.reverse();
 }

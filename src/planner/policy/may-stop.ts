@@ -1,7 +1,7 @@
 import type { Stop } from "../../model/plan.js";
 import { TOLERANCE } from "../../model/resources.js";
 import type { Policy, Pool, Worker } from "../../model/snapshot.js";
-import { type Draft, isOnTurn, isPending, mayBeBusy, type Placement, stopRank, type Why } from "../draft.js";
+import { BUSY_RANK, type Draft, isOnTurn, isPending, mayBeBusy, type Placement, stopRank, type Why } from "../draft.js";
 import type { DraftPool } from "../draft-pool.js";
 import {
   KILL_COST_MS,
@@ -10,10 +10,8 @@ import {
   REPLAN_MARGIN,
   SWITCH_MARGIN,
   TURN_AFTER_SCALE_AFTERS,
-  VALUE_POWER,
 } from "../tuning.js";
 import { drainMs } from "./drain.js";
-import { workOffMs } from "./value.js";
 
 // Throughout, `k` says which of its pool's workers a placement is, counted from the first: 1 is the last one to go.
 
@@ -62,6 +60,13 @@ export function stopCost(draft: Draft, claim: Claim, placement: Placement, k: nu
   const waitMs = usualWaitMs(draft, claim.for) + drainMs(worker, pool);
   return { tier: isLastWorker(pool, k) ? TIER.last : TIER.needed, amount: disturbance(claim, placement, k) * waitMs };
 }
+
+/** A claim to a share treats those of a pool's stoppable workers alike that have the same standing, from 0 up. */
+export function standingOf(placement: Placement): number {
+  return isOnTurn(placement) || placement.pool.isOverdue(placement.worker) ? STANDINGS - 1 : stopRank(placement);
+}
+
+export const STANDINGS = BUSY_RANK + 2;
 
 /** Whether the worker may be stopped at all, even as surplus. */
 export function isUnderOurControl(worker: Worker | undefined, pool: Pool | undefined): boolean {
@@ -155,10 +160,8 @@ function lostValue(claim: Claim, placement: Placement, k: number): StopCost {
   const { pool } = placement;
   const isReplanned = isPending(placement) && !claim.asIfLaunched;
   if (pool.isSpare(k)) return { tier: TIER.spare, amount: isReplanned ? 0 : stopRank(placement) };
-  const { spec, count } = claim.for;
-  // A start-up adds to the claimant's completion time, and value goes with a power of that.
-  const switching = 1 + SWITCH_MARGIN + (VALUE_POWER * spec.startupMs) / workOffMs(spec, count + 1);
-  return { tier: TIER.needed, amount: pool.value(k) * (isReplanned ? 1 + REPLAN_MARGIN : switching) };
+  const amount = isReplanned ? pool.newValue(k) * (1 + REPLAN_MARGIN) : pool.value(k) * (1 + SWITCH_MARGIN);
+  return { tier: TIER.needed, amount };
 }
 
 /** The worker's share of the cluster, weighted by how much its pool would miss it. */

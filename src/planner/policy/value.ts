@@ -1,8 +1,6 @@
-import type { Policy, Pool } from "../../model/snapshot.js";
-import { LONG_TAIL_TASK_TIMES, LONG_TASK_MS, STREAM_HORIZON_MS, TAIL_TASK_TIMES, VALUE_POWER } from "../tuning.js";
+import type { Goal, Pool } from "../../model/snapshot.js";
+import { LONG_TAIL_TASK_TIMES, LONG_TASK_MS, STREAM_HORIZON_MS, TAIL_TASK_TIMES } from "../tuning.js";
 import { streamLoad, taskCount } from "./demand.js";
-
-const HOUR_MS = 3_600_000;
 
 /** How long `workers` take to work off the pool's tasks and those that arrive meanwhile. */
 export function workOffMs(pool: Pool, workers: number): number {
@@ -13,7 +11,7 @@ export function workOffMs(pool: Pool, workers: number): number {
 }
 
 /** What the `k`-th worker of a pool is worth. It falls with `k`. `size` is a worker's share of the cluster. */
-export function workerValue({ goal }: Policy, pool: Pool, size: number, k: number): number {
+export function workerValue(goal: Goal, pool: Pool, size: number, k: number): number {
   const { weight, concurrency } = pool;
   const taskTimeMs = Math.max(1, pool.taskTimeMs);
   // Midway between k - 1 and k workers, so that shares round to the nearest count.
@@ -23,5 +21,10 @@ export function workerValue({ goal }: Policy, pool: Pool, size: number, k: numbe
     return (weight * tasksQueuedOnIt) / taskTimeMs;
   }
   const tailMs = TAIL_TASK_TIMES * taskTimeMs + LONG_TAIL_TASK_TIMES * Math.max(0, taskTimeMs - LONG_TASK_MS);
-  return size * ((weight * (workMs + tailMs)) / HOUR_MS) ** VALUE_POWER;
+  return size * weight * (workMs + tailMs);
+}
+
+/** The part of its value that a new `k`-th worker keeps, since its room does no work during its start-up. */
+export function afterStartup(pool: Pool, k: number): number {
+  return 1 / (1 + pool.startupMs / Math.max(1, workOffMs(pool, k)));
 }

@@ -1,99 +1,123 @@
-import { fits, minus, plus, type Resources } from "../../model/resources.js";
-import { type Draft, type DraftNode, type Placement, stopRank } from "../draft.js";
-import { type Claim, isStoppable, type StopCost, stopCost } from "../policy/may-stop.js";
-import { LEAST_LACK } from "../tuning.js";
+import type { Resources } from "../../model/resources.js";
+import { BUSY_RANK, type Draft, type DraftNode, hasPlaceOn, type Placement, stopRank } from "../draft.js";
+import type { DraftPool } from "../draft-pool.js";
+import { drainMs } from "../policy/drain.js";
+import { type Claim, isStoppable, STANDINGS, type StopCost, standingOf, stopCost } from "../policy/may-stop.js";
+import { type Clearing, type CostOf, cheapestToClear, Group } from "./cheapest-to-clear.js";
 
-/** Something on a node whose room can be had. */
-interface Holder {
+/** A worker that some claim could stop. */
+export interface Candidate {
+  readonly placement: Placement;
+  readonly pool: DraftPool;
   readonly shape: Resources;
+  readonly rank: number;
+  readonly drainMs: number;
+  readonly standing: number;
 }
 
-/** What removing a holder costs once `chosen` have gone, or nothing if it must stay. It never falls as they grow. */
-type CostOf<H> = (holder: H, chosen: readonly H[]) => StopCost | undefined;
+/** Finds whom to stop for one claim. */
+export class VictimSearch {
+  readonly draft: Draft;
+  readonly claim: Claim;
+  readonly #costOf: CostOf<Candidate>;
+  readonly #candidatesOn: (node: DraftNode) => Candidates;
 
-/** The cheapest workers to stop on the node so that the claimant's fits in `room`, or nothing if that cannot be done. */
-export function victimsFor(draft: Draft, claim: Claim, node: DraftNode, room: Resources): Placement[] | undefined {
-  return cheapestToClear(claim.for.spec.shape, room, stoppable(node), costFor(draft, claim));
+  constructor(draft: Draft, claim: Claim, known?: KnownCosts) {
+    this.draft = draft;
+    this.claim = claim;
+    this.#candidatesOn = candidatesIn(draft);
+    this.#costOf = known
+      ? (candidate, gone) => known.costOf(draft, claim, candidate, candidate.pool.count - gone)
+      : ({ placement, pool }, gone) => stopCost(draft, claim, placement, pool.count - gone);
+  }
+
+  /** The cheapest workers to stop on the node so that the claimant's fits in `room`, or nothing if that cannot be done. */
+  on(node: DraftNode, room: Resources, places = node.places): Clearing<Candidate> | undefined {
+    const { draft, claim } = this;
+    draft.steps.spend(1);
+    if (!claim.for.mayUse(node) || !hasPlaceOn(node, claim.for)) return undefined;
+    draft.steps.spend(STEPS_TO_TRY_A_NODE + node.placements.length / 2);
+    return cheapestToClear(
+      draft.steps,
+      { shape: claim.for.spec.shape, room, places },
+      this.#candidatesOn(node).groups,
+      this.#costOf,
+    );
+  }
 }
 
-export function costFor(draft: Draft, claim: Claim): CostOf<Placement> {
-  return (placement, chosen) => stopCost(draft, claim, placement, ordinal(placement, chosen));
-}
+const STEPS_TO_TRY_A_NODE = 20;
 
-/** The cheapest holders to remove so that `shape` fits in `room`, or nothing if that cannot be done. */
-export function cheapestToClear<H extends Holder>(
-  shape: Resources,
-  room: Resources,
-  holders: readonly H[],
-  costOf: CostOf<H>,
-): H[] | undefined {
-  const chosen: H[] = [];
-  const left = [...holders];
-  let free = room;
-  while (!fits(shape, free)) {
-    let best: { at: number; tier: number; rate: number } | undefined;
-    for (let at = 0; at < left.length; at++) {
-      const holder = left[at] as H;
-      const help = helpTowards(shape, free, holder.shape);
-      const cost = help > 0 ? costOf(holder, chosen) : undefined;
-      if (!cost) continue;
-      const rate = cost.amount / help;
-      if (!best || (cost.tier - best.tier || rate - best.rate) < 0) best = { at, tier: cost.tier, rate };
+/** Remembers `stopCost` for claims to a share that differ only in whom they are for. */
+export class KnownCosts {
+  /** By pool and standing: the `k` that was last asked about, and the answer. */
+  readonly #ks: number[];
+  readonly #costs: (StopCost | undefined)[];
+
+  constructor({ pools, blockedJobs }: Draft) {
+    this.#ks = new Array((pools.length + blockedJobs.length) * STANDINGS).fill(-1);
+    this.#costs = new Array(this.#ks.length).fill(undefined);
+  }
+
+  costOf(draft: Draft, claim: Claim, { placement, pool, standing }: Candidate, k: number): StopCost | undefined {
+    if (pool === claim.for) return undefined;
+    if (k !== pool.count) return stopCost(draft, claim, placement, k);
+    const at = pool.index * STANDINGS + standing;
+    if (this.#ks[at] !== k) {
+      this.#ks[at] = k;
+      this.#costs[at] = stopCost(draft, claim, placement, k);
     }
-    if (!best) return undefined;
-    const [holder] = left.splice(best.at, 1) as [H];
-    chosen.push(holder);
-    free = plus(free, holder.shape);
+    return this.#costs[at];
   }
-  // A later, larger choice can make an earlier one needless.
-  for (let index = chosen.length - 2; index >= 0; index--) {
-    const without = minus(free, (chosen[index] as H).shape);
-    if (!fits(shape, without)) continue;
-    free = without;
-    chosen.splice(index, 1);
+}
+
+/** The items of each pool, with the pools in the snapshot's order and each one's items by `order`. */
+export function byPool<T extends { readonly pool: DraftPool; readonly shape: Resources }>(
+  items: T[],
+  order: (a: T, b: T) => number,
+): Group<T>[] {
+  const groups: Group<T>[] = [];
+  let group: Group<T> | undefined;
+  for (const item of items.sort((a, b) => a.pool.index - b.pool.index || order(a, b))) {
+    if (group?.next.pool === item.pool) group.members.push(item);
+    else {
+      group = new Group(item);
+      groups.push(group);
+    }
   }
-  return chosen;
+  return groups;
 }
 
-/** What removing all the holders costs in one tier. */
-export function totalCost<H>(holders: readonly H[], costOf: CostOf<H>, tier: StopCost["tier"]): number {
-  let total = 0;
-  for (const [index, holder] of holders.entries()) {
-    const cost = costOf(holder, holders.slice(0, index));
-    if (cost?.tier === tier) total += cost.amount;
+/** What the search knows of a node's workers, for as long as they stay the same. */
+interface Candidates {
+  readonly version: number;
+  /** By pool. Of a pool's workers in the same state, the one that is free soonest goes first. */
+  readonly groups: readonly Group<Candidate>[];
+  readonly lowestRank: number;
+}
+
+const candidatesByDraft = new WeakMap<Draft, (Candidates | undefined)[]>();
+
+/** Gives each node's candidates, and works them out only when the node has changed. */
+export function candidatesIn(draft: Draft): (node: DraftNode) => Candidates {
+  const known = candidatesByDraft.get(draft) ?? new Array(draft.nodes.length).fill(undefined);
+  candidatesByDraft.set(draft, known);
+  return (node) => {
+    if (known[node.index]?.version !== node.version) known[node.index] = candidatesOn(draft, node);
+    return known[node.index];
+  };
+}
+
+function candidatesOn({ steps }: Draft, { placements, version }: DraftNode): Candidates {
+  steps.spend(2 * placements.length * Math.log2(2 + placements.length));
+  const candidates: Candidate[] = [];
+  let lowestRank = BUSY_RANK;
+  for (const placement of placements) {
+    if (!isStoppable(placement)) continue;
+    const { pool, shape, worker } = placement;
+    const rank = stopRank(placement);
+    lowestRank = Math.min(lowestRank, rank);
+    candidates.push({ placement, pool, shape, rank, drainMs: drainMs(worker, pool), standing: standingOf(placement) });
   }
-  return total;
-}
-
-/** How much of what `shape` lacks in `free` a holder would give, summed over the resources. */
-function helpTowards(shape: Resources, free: Resources, held: Resources): number {
-  return (
-    partGiven(shape.cpu, free.cpu, held.cpu) +
-    partGiven(shape.memoryMb, free.memoryMb, held.memoryMb) +
-    partGiven(shape.gpu, free.gpu, held.gpu)
-  );
-}
-
-function partGiven(need: number, have: number, gives: number): number {
-  return need > have && need > 0 ? Math.min(gives, need - have) / need : 0;
-}
-
-/** Which of its pool's workers `placement` would be, counted from the first, once `chosen` have gone. */
-export function ordinal(placement: Placement, chosen: readonly Placement[]): number {
-  let k = placement.pool.count;
-  for (const other of chosen) if (other.pool === placement.pool) k--;
-  return k;
-}
-
-/** The workers that some claim could stop, by pool, and within a pool in the order in which they should go. */
-export function stoppable(node: DraftNode): readonly Placement[] {
-  node.stoppable ??= node.placements
-    .filter(isStoppable)
-    .sort((a, b) => a.pool.index - b.pool.index || stopRank(a) - stopRank(b));
-  return node.stoppable;
-}
-
-/** The part of `shape` that the node lacks, in whichever resource it lacks the most. */
-export function lacking({ cpu, memoryMb }: Resources, { free }: DraftNode): number {
-  return Math.max(1 - free.cpu / cpu, 1 - free.memoryMb / memoryMb, LEAST_LACK);
+  return { version, groups: byPool(candidates, (a, b) => a.rank - b.rank || a.drainMs - b.drainMs), lowestRank };
 }

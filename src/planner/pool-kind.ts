@@ -1,0 +1,35 @@
+import type { Node } from "../model/snapshot.js";
+import { canHost, type NodeNeeds } from "./policy/can-host.js";
+
+const [UNKNOWN, YES, NO] = [0, 1, 2];
+
+/** Pools that ask the same of a node. A node that suits one suits them all, so the search looks once for the lot. */
+export class PoolKind {
+  readonly #needs: NodeNeeds;
+  /** By the node's place in the snapshot. */
+  readonly #canHost: Uint8Array;
+
+  constructor(needs: NodeNeeds, nodeCount: number) {
+    this.#needs = needs;
+    this.#canHost = new Uint8Array(nodeCount);
+  }
+
+  isHostedBy(node: { readonly spec: Node; readonly index: number }): boolean {
+    if (this.#canHost[node.index] === UNKNOWN) this.#canHost[node.index] = canHost(node.spec, this.#needs) ? YES : NO;
+    return this.#canHost[node.index] === YES;
+  }
+}
+
+/** Gives pools with the same needs the same kind. */
+export function kindFinder(nodeCount: number): (needs: NodeNeeds) => PoolKind {
+  const kinds = new Map<string, PoolKind>();
+  return (needs) => {
+    const { shape, nodeLabels, allowedNodes, maxPerNode } = needs;
+    // Whether `maxPerNode` leaves a place depends on the pool's own workers, so such a pool is like no other.
+    if (maxPerNode !== undefined) return new PoolKind(needs, nodeCount);
+    const key = JSON.stringify([shape.cpu, shape.memoryMb, shape.gpu, nodeLabels, allowedNodes]);
+    const kind = kinds.get(key) ?? new PoolKind(needs, nodeCount);
+    kinds.set(key, kind);
+    return kind;
+  };
+}
