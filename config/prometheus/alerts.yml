@@ -28,6 +28,21 @@ groups:
           summary: "The workers of {{ $labels.pool }} keep failing"
           description: poolwright explain shows their last error.
 
+      - alert: PoolwrightTasksFailing
+        expr: poolwright_pool_limit{limit="failing-tasks"} == 1
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "Most tasks of {{ $labels.pool }} fail"
+          description: poolwright explain shows the rate and the last cause.
+
+      - alert: PoolwrightTasksFailed
+        expr: poolwright_pool_failed_tasks > min_over_time(poolwright_pool_failed_tasks[1h])
+        labels: { severity: warning }
+        annotations:
+          summary: "Tasks of {{ $labels.pool }} have failed for good in the last hour"
+          description: poolwright failed lists them, and can retry them.
+
       - alert: PoolwrightPoolStarved
         expr: poolwright_pool_starved_seconds > 900 unless on (job, instance, pool) poolwright_pool_paused == 1
         labels: { severity: warning }
@@ -65,8 +80,8 @@ groups:
         for: 5m
         labels: { severity: warning }
         annotations:
-          summary: "The new workers of {{ $labels.pool }} fail"
-          description: The old workers go on. Mend or revert its worker.yml.
+          summary: "The roll of {{ $labels.pool }} is halted"
+          description: The old workers go on. poolwright explain shows the cause; mend or revert the release.
 
       - alert: PoolwrightTasksCutShort
         expr: sum by (job, pool) (increase(poolwright_workers_killed_total{cause=~"force-kill|max-duration"}[1h])) > 0

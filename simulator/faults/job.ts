@@ -14,10 +14,14 @@ export interface WorldNode {
   refuses?: boolean;
 }
 
+export type BadRelease = "fails" | "crashes";
+
 export interface WorldPool {
   spec: FaultPool;
   /** Its new workers crash before they take a task. */
   crashing?: boolean;
+  /** What its new workers do with every task that they take. */
+  badRelease?: BadRelease | undefined;
   invalid?: boolean;
   folderGone?: boolean;
   queueGone?: boolean;
@@ -37,6 +41,7 @@ export class Job {
   upAtMs = Number.POSITIVE_INFINITY;
   crashAtMs = Number.POSITIVE_INFINITY;
   work: Work[] = [];
+  badRelease: BadRelease | undefined;
 
   index: number | undefined;
   preempted = false;

@@ -86,6 +86,7 @@ export class Readings {
       published = 0,
       completed = 0,
       activity,
+      failures,
     } = world.tasks.figures(pool.spec.queue, world.nowMs);
     if (world.happens("counterResets")) history.resetAt = completed;
     const { view } = world.setup;
@@ -97,6 +98,7 @@ export class Readings {
       published: counts ? published - history.resetAt : undefined,
       completed: counts ? completed - history.resetAt : undefined,
       activity: view === "activity" ? activity : undefined,
+      failures: counts ? failures && { ...failures, exact: failures.exact && view === "activity" } : undefined,
     };
     const { past } = history;
     past.add(figures);

@@ -21,6 +21,10 @@ export interface Setup {
   readonly nodes: readonly Node[];
   readonly pools: readonly FaultPool[];
   readonly settings: ScalerSettings;
+  /** The default is the shipped task service. */
+  readonly source?: "task-service" | "broker" | undefined;
+  /** How often a task is handed out before it is given up. The default is as good as for ever. */
+  readonly maxAttempts?: number | undefined;
   readonly view: (typeof QUEUE_VIEWS)[number];
   readonly pills: (typeof PILL_WAYS)[number];
   /** Slow tasks get rival attempts. */

@@ -1,88 +1,92 @@
 import type { Ending, QueueFigures } from "../../src/ports/queues.js";
-import type { Batch, HeldAttempt } from "../../src/tasks/rules/batch.js";
-import { NO_SPECULATION, type WorkerIdentity } from "../../src/tasks/rules/model.js";
-import { TaskQueues } from "../../src/tasks/rules/task-queues.js";
+import type { WorkerIdentity } from "../../src/tasks/rules/model.js";
+import { Broker } from "./broker.js";
+import type { Delivery, Dispatcher } from "./dispatcher.js";
+import type { Setup } from "./setup.js";
+import { TaskService } from "./task-service.js";
 
-const SPECULATION = { thresholdPercent: 30, minTimeMs: 10_000, multiplier: 2 };
-/** Faults alone must not fail a task. */
-const RULES = { maxAttempts: 1000, deadlineMs: 1000 * 3_600_000 };
+/** So many that faults alone never fail a task. */
+const ENDLESS_ATTEMPTS = 1000;
+
+interface Task {
+  readonly durationMs: number;
+  /** It ends the worker that takes it. */
+  readonly isPoison: boolean;
+}
 
 /** An attempt as its worker knows it. */
 export interface Work {
-  readonly held: HeldAttempt;
+  readonly delivery: Delivery;
   readonly endsAtMs: number;
+  readonly isPoison: boolean;
 }
 
-/** The shipped task rules, and beside them a count of our own of what was published and what was accepted. */
+/** The queues, and beside them a count of our own of what was published and what became of it. */
 export class Tasks {
-  /** The lengths of the tasks that have no result yet, by `<queue>.<number>`. */
-  readonly unfinished = new Map<string, number>();
+  /** Those that have no result yet, and have not been given up. */
+  readonly unfinished = new Map<string, Task>();
+  readonly givenUp = new Map<string, Task>();
   readonly acceptedTwice: string[] = [];
   finished = 0;
   /** Results of attempts that had lost. */
   discarded = 0;
-  readonly #taskQueues: TaskQueues;
-  readonly #speculates: boolean;
+  readonly #dispatcher: Dispatcher;
 
-  constructor(heartbeatIntervalMs: number, speculates: boolean) {
-    this.#taskQueues = new TaskQueues(heartbeatIntervalMs);
-    this.#speculates = speculates;
+  constructor({ source, speculates, maxAttempts = ENDLESS_ATTEMPTS }: Setup, heartbeatIntervalMs: number) {
+    const onGivenUp = (name: string): void => {
+      const task = this.unfinished.get(name);
+      if (task) this.givenUp.set(name, task);
+      this.unfinished.delete(name);
+    };
+    const options = { heartbeatIntervalMs, maxAttempts, speculates, onGivenUp };
+    this.#dispatcher = source === "broker" ? new Broker(options) : new TaskService(options);
   }
 
-  publish(queue: string, durationMs: number, nowMs: number): void {
-    const batch = this.#taskQueues.batch(queue) ?? this.#create(queue, nowMs);
-    this.#taskQueues.accept(batch, batch.record.total + 1);
-    this.unfinished.set(`${queue}.${batch.record.total}`, durationMs);
+  publish(queue: string, durationMs: number, nowMs: number, { isPoison = false } = {}): void {
+    this.unfinished.set(this.#dispatcher.publish(queue, nowMs), { durationMs, isPoison });
   }
 
   hasReady(queue: string): boolean {
-    return this.#taskQueues.hasReady(queue);
+    return this.#dispatcher.hasReady(queue);
   }
 
   take(worker: WorkerIdentity, nowMs: number): Work | undefined {
-    const held = this.#taskQueues.lease(worker, "", nowMs);
-    return held && { held, endsAtMs: nowMs + (this.unfinished.get(keyOf(held)) ?? 0) };
+    const delivery = this.#dispatcher.take(worker, nowMs);
+    if (!delivery) return undefined;
+    const { durationMs = 0, isPoison = false } = this.unfinished.get(delivery.task) ?? {};
+    return { delivery, endsAtMs: nowMs + durationMs, isPoison };
   }
 
   /** False when the attempt is over, and its worker must give it up. */
-  heartbeat({ held }: Work, nowMs: number): boolean {
-    if (this.#isOver(held)) return false;
-    this.#taskQueues.heartbeat(held, nowMs);
+  heartbeat({ delivery }: Work, nowMs: number): boolean {
+    if (delivery.isOver()) return false;
+    delivery.heartbeat(nowMs);
     return true;
   }
 
-  report({ held }: Work, nowMs: number): void {
-    if (this.#isOver(held)) {
+  report({ delivery }: Work, nowMs: number): void {
+    if (delivery.isOver()) {
       this.discarded++;
       return;
     }
-    held.batch.complete(held, 0, nowMs);
-    if (this.unfinished.delete(keyOf(held))) this.finished++;
-    else this.acceptedTwice.push(keyOf(held));
+    delivery.complete(nowMs);
+    if (this.unfinished.delete(delivery.task)) this.finished++;
+    else this.acceptedTwice.push(delivery.task);
+  }
+
+  reportFailure({ delivery }: Work, nowMs: number): void {
+    if (!delivery.isOver()) delivery.fail(nowMs);
   }
 
   workerEnded(workerId: string, ending: Ending, nowMs: number): void {
-    this.#taskQueues.workerEnded(workerId, ending, nowMs);
+    this.#dispatcher.workerEnded(workerId, ending, nowMs);
   }
 
   tick(nowMs: number): void {
-    this.#taskQueues.tick(nowMs);
+    this.#dispatcher.tick(nowMs);
   }
 
   figures(queue: string, nowMs: number): QueueFigures {
-    return this.#taskQueues.figures(queue, nowMs);
+    return this.#dispatcher.figures(queue, nowMs);
   }
-
-  #isOver({ id, attempt }: HeldAttempt): boolean {
-    return !this.#taskQueues.heldBy(attempt.worker).has(id);
-  }
-
-  #create(queue: string, nowMs: number): Batch {
-    const rules = { ...RULES, speculation: this.#speculates ? SPECULATION : NO_SPECULATION };
-    return this.#taskQueues.create({ id: queue, pool: queue, queue, source: { kind: "published" }, rules }, nowMs);
-  }
-}
-
-function keyOf({ batch, task }: HeldAttempt): string {
-  return `${batch.record.id}.${task.number}`;
 }

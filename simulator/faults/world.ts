@@ -40,7 +40,7 @@ export class FaultWorld {
 
   constructor(readonly setup: Setup) {
     this.random = new Random(setup.seed, "faults as they happen");
-    this.tasks = new Tasks(HEARTBEAT_TICKS * setup.tickMs, setup.speculates);
+    this.tasks = new Tasks(setup, HEARTBEAT_TICKS * setup.tickMs);
     for (const spec of setup.nodes) this.addNode(spec);
     for (const spec of setup.pools) this.pools.set(spec.name, { spec });
   }
@@ -72,6 +72,7 @@ export class FaultWorld {
 
   submit(id: string, pool: WorldPool, node: WorldNode, shape: Resources, revision: string, ours = true): Job {
     const job = new Job(id, pool, node, shape, revision, ours);
+    job.badRelease = pool.badRelease;
     this.jobs.set(id, job);
     this.#place(job);
     return job;
@@ -157,6 +158,7 @@ export class FaultWorld {
     job.pilled ||= daemon?.hasPill(job.id) ?? false;
     if (!job.pilled || job.ignoresPills) {
       this.#takeTasks(job, isHeartbeat);
+      if (job.work.some(({ isPoison }) => isPoison || job.badRelease === "crashes")) this.crash(job);
     } else if (job.work.length === 0 && this.setup.pills === "fetch") {
       daemon?.reportDrained(job.id);
     } else if (job.work.length === 0) {
@@ -179,8 +181,9 @@ export class FaultWorld {
 
   #report(job: Job): void {
     for (const work of job.work) {
-      if (work.endsAtMs > this.nowMs) continue;
-      this.tasks.report(work, this.nowMs);
+      if (job.badRelease) this.tasks.reportFailure(work, this.nowMs);
+      else if (work.endsAtMs > this.nowMs) continue;
+      else this.tasks.report(work, this.nowMs);
       if (this.happens("lostReplies")) this.tasks.report(work, this.nowMs);
       job.work = job.work.filter((other) => other !== work);
     }
@@ -189,6 +192,7 @@ export class FaultWorld {
   #endProcess(job: Job): void {
     this.#processes.delete(job);
     job.alive = false;
+    if (job.isReachable) for (const { delivery } of job.work) delivery.disconnect(this.nowMs);
     job.work = [];
   }
 

@@ -58,6 +58,24 @@ export type Control =
   | { readonly type: "pin"; readonly pool: string; readonly workers: number; readonly untilMs: number }
   | { readonly type: "unpin" | "clear-error" | "roll"; readonly pool: string };
 
+export interface RollStatus {
+  readonly outdated: number;
+  /** The new release is at fault. */
+  readonly halted: boolean;
+  /** Why it is halted or waits. */
+  readonly cause?: string | undefined;
+}
+
+export interface FailureStatus {
+  /** Tasks that have failed for good, and are neither retried nor expired. `null` where the source keeps none. */
+  readonly held: number | null;
+  /** Failed attempts a second. */
+  readonly rate: number;
+  /** Of the recent attempts, from 0 to 1. */
+  readonly share: number;
+  readonly lastCause?: string | undefined;
+}
+
 export interface PoolStatus {
   readonly name: string;
   readonly ready: number | null;
@@ -65,7 +83,7 @@ export interface PoolStatus {
   readonly workers: Readonly<Record<WorkerState, number>>;
   readonly target: number;
   readonly need: number;
-  readonly limit: Limit | "error-mode" | "pill-ignored";
+  readonly limit: Limit | "error-mode" | "pill-ignored" | "failing-tasks" | "crashes" | "roll" | "roll-halted";
   readonly reason: string;
   readonly remedy: string;
   /** Tasks a second. */
@@ -85,8 +103,14 @@ export interface PoolStatus {
   readonly paused: boolean;
   readonly pin?: { readonly workers: number; readonly untilMs: number } | undefined;
   readonly errorMode?: { readonly cause: string; readonly sinceMs: number; readonly nextProbeAtMs: number } | undefined;
-  /** Present while workers of an earlier revision remain. */
-  readonly roll?: { readonly outdated: number; readonly halted: boolean } | undefined;
+  /** Present while workers of an earlier revision remain, or the new release is rejected. */
+  readonly roll?: RollStatus | undefined;
+  /** Unset where the source shows no failures. */
+  readonly failures?: FailureStatus | undefined;
+  /** Workers that have lately died on a task. `advice` is the source's, on how to be rid of such a task. */
+  readonly crashes?:
+    | { readonly count: number; readonly lastCause: string; readonly advice?: string | undefined }
+    | undefined;
 }
 
 /** Fractions of the usable cluster, by the resource of which the team uses the most. */

@@ -3,7 +3,7 @@ import type { Control } from "./api.js";
 import type { Context } from "./context.js";
 import type { PoolControls, StoredState } from "./state/stored-state.js";
 import type { TrackedPool } from "./state/tracked-pool.js";
-import { endErrorMode } from "./steps/exclude.js";
+import { endErrorMode } from "./steps/error-mode.js";
 
 /** What a control changes. It is stored first and applied afterwards, so one that cannot be stored has no effect. */
 export interface ControlChange {
@@ -56,7 +56,10 @@ export function storedWith(stored: StoredState, change: ControlChange): StoredSt
   const pools = stored.pools.map((pool) => ({
     ...pool,
     controls: { ...pool.controls, ...change.pools.get(pool.name) },
-    ...(pool.name === change.clearsErrorOf && { errorMode: undefined }),
+    ...(pool.name === change.clearsErrorOf && {
+      errorMode: undefined,
+      rollout: pool.rollout && { ...pool.rollout, rejected: undefined },
+    }),
   }));
   return { ...stored, paused: change.paused, pools };
 }
@@ -67,7 +70,9 @@ export function applyChange(context: Context, change: ControlChange): void {
   state.paused = change.paused;
   for (const pool of state.pools.values()) {
     pool.control(change.pools.get(pool.name) ?? {});
-    if (pool.name === change.clearsErrorOf) endErrorMode(context, pool, "an operator cleared it");
+    if (pool.name !== change.clearsErrorOf) continue;
+    endErrorMode(context, pool, "an operator cleared it");
+    if (pool.rollout.rejected) pool.rollout.beginTrial(pool.revision);
   }
   state.gate.open();
   state.plan = undefined;

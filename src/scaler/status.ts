@@ -1,14 +1,10 @@
-import { counted, formatDuration } from "../model/format.js";
 import type { Outcome, Plan } from "../model/plan.js";
 import type { WorkerState } from "../model/snapshot.js";
 import type { PoolStatus } from "./api.js";
 import type { Context } from "./context.js";
 import type { TrackedPool } from "./state/tracked-pool.js";
-import { isRollHalted } from "./steps/rolling.js";
-import { provingTimeMs } from "./time.js";
-
-/** A worker that is not seen to be idle is thought to ignore its pill after this many task times. */
-const TASK_TIMES_UNTIL_IGNORED = 10;
+import { rollHold } from "./steps/rolling.js";
+import { verdictOn } from "./verdicts.js";
 
 export function poolStatuses(context: Context, plan: Plan): PoolStatus[] {
   return plan.outcomes.map((outcome) => statusOf(context, context.state.pool(outcome.pool), outcome));
@@ -23,7 +19,7 @@ function statusOf(context: Context, pool: TrackedPool, outcome: Outcome): PoolSt
     counts[worker.state]++;
     if (pool.isOutdated(worker)) outdated++;
   }
-  const { limit, reason, remedy } = inErrorMode(context, pool) ?? ignoredPills(context, pool) ?? outcome;
+  const { limit, reason, remedy } = verdictOn(context, pool, outcome);
   return {
     name: pool.name,
     ready: pool.ready,
@@ -51,39 +47,24 @@ function statusOf(context: Context, pool: TrackedPool, outcome: Outcome): PoolSt
       sinceMs: on.sinceMs - nowMs + wallMs,
       nextProbeAtMs: on.nextProbeAtMs - nowMs + wallMs,
     },
-    roll: outdated > 0 ? { outdated, halted: isRollHalted(context, pool) } : undefined,
+    roll: outdated > 0 || pool.rollout.rejected ? { outdated, halted: false, ...rollHold(context, pool) } : undefined,
+    failures: failuresOf(pool),
+    crashes: crashesOf(context, pool),
   };
 }
 
-type Verdict = Pick<PoolStatus, "limit" | "reason" | "remedy">;
-
-function inErrorMode({ nowMs }: Context, { errorMode: { on }, problem }: TrackedPool): Verdict | undefined {
-  if (!on || problem !== undefined) return undefined;
-  const probe =
-    on.nextProbeAtMs > nowMs
-      ? `The next probe starts in ${formatDuration(on.nextProbeAtMs - nowMs)}`
-      : "A probe is due or under way";
-  return {
-    limit: "error-mode",
-    reason: `its workers keep failing; last, ${on.cause}`,
-    remedy: `${probe}. Error mode ends when one stays up, when worker.yml changes, or with \`poolwright clear-error\`.`,
-  };
+function failuresOf({ results }: TrackedPool): PoolStatus["failures"] {
+  const { failures, recent, failedPerSecond } = results;
+  if (failures?.held === undefined && failures?.total === undefined) return undefined;
+  const share = recent.ended > 0 ? recent.failed / recent.ended : 0;
+  return { held: failures.held ?? null, rate: failedPerSecond, share, lastCause: failures.lastCause };
 }
 
-function ignoredPills({ state, nowMs, settings }: Context, pool: TrackedPool): Verdict | undefined {
-  const ignoring = state.workers.of(pool.name).filter(({ pill, kill, activity, busyForMs, drained }) => {
-    const waitedMs = pill?.sent && !kill && !drained ? nowMs - pill.atMs - provingTimeMs(settings) : 0;
-    if (waitedMs <= 0) return false;
-    // A task that began well after the pill is proof.
-    if (busyForMs !== undefined) return busyForMs < waitedMs;
-    return activity === "idle" || waitedMs > TASK_TIMES_UNTIL_IGNORED * pool.taskTimeMs;
-  });
-  if (ignoring.length === 0) return undefined;
-  return {
-    limit: "pill-ignored",
-    reason: `${counted(ignoring.length, "worker")} (such as ${ignoring[0]?.id}) did not exit on the pill, and still holds room`,
-    remedy: `Make the main process finish its task and exit on ${pool.spec?.pillSignal ?? "its pill"}. It is killed ${formatDuration(settings.maxDurationMs)} after the pill.`,
-  };
+function crashesOf({ nowMs }: Context, { crashes, errorMode, results }: TrackedPool): PoolStatus["crashes"] {
+  const lately = crashes.lately(nowMs);
+  const advice = results.failures?.advice;
+  if (errorMode.on?.onTasks) return { count: lately?.count ?? 0, lastCause: errorMode.on.cause, advice };
+  return lately && { count: lately.count, lastCause: lately.failure.cause, advice };
 }
 
 function timeLeftMs(pool: TrackedPool, workers: number): number | null {

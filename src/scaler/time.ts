@@ -21,3 +21,8 @@ export function creditedDowntimeMs(fromWallMs: number, toWallMs: number): number
 export function provingTimeMs({ scaleAfterMs, intervalMs }: ScalerSettings): number {
   return Math.max(scaleAfterMs, 3 * intervalMs);
 }
+
+/** How long a failure is held against a node or a pool, and how long a probe waits for room. */
+export function longWaitMs(settings: ScalerSettings): number {
+  return 10 * provingTimeMs(settings);
+}

@@ -3,9 +3,9 @@ import { formatMoment } from "../model/clock-text.js";
 import { counted, formatDuration, formatResources } from "../model/format.js";
 import type { Resources } from "../model/resources.js";
 import { WORKER_STATES } from "../model/snapshot.js";
-import type { PoolStatus, Status, TeamStatus } from "../scaler/api.js";
+import type { PoolStatus, RollStatus, Status, TeamStatus } from "../scaler/api.js";
 import type { Overview } from "./dashboard-data.js";
-import { pinProblem } from "./trouble.js";
+import { areAttemptsFailing, pinProblem } from "./trouble.js";
 
 /** Each completes "Limited by …". */
 export const LIMIT_NAMES: Record<PoolStatus["limit"], string> = {
@@ -25,6 +25,10 @@ export const LIMIT_NAMES: Record<PoolStatus["limit"], string> = {
   pinned: "a pin",
   "error-mode": "error mode",
   "pill-ignored": "an ignored pill",
+  "failing-tasks": "failing tasks",
+  crashes: "crashes",
+  roll: "an unproven release",
+  "roll-halted": "a failed release",
 };
 
 export type Fact = readonly [label: string, text: string];
@@ -93,10 +97,8 @@ function conditions(pool: PoolStatus, { status, nowMs }: PoolContext): Fact[] {
     const shortfall = problem === "not met" ? `; not met, as it gets ${pool.target}` : problem && `; it ${problem}`;
     facts.push(["Pinned", `at ${counted(pin.workers, "worker")} ${until}${shortfall ?? ""}`]);
   }
-  if (roll) {
-    const left = `${counted(roll.outdated, "old worker")} left`;
-    facts.push(["Rolling", roll.halted ? `halted, because the new workers fail; ${left}` : left]);
-  }
+  if (roll) facts.push(["Rolling", describeRoll(roll)]);
+  facts.push(...failureFacts(pool));
   const team = status.teams?.find(({ name }) => name === pool.team);
   if (team) facts.push(["Team", `${team.name} ${describeTeam(team)}`]);
   if (starvedForMs > 0) facts.push(["Starved", `tasks and no worker for ${span(starvedForMs)}`]);
@@ -104,6 +106,39 @@ function conditions(pool: PoolStatus, { status, nowMs }: PoolContext): Fact[] {
     facts.push(["Kill budget", `overdrawn by ${span(-status.killBudgetMs)} of work`]);
   }
   return facts;
+}
+
+/** `3 old workers left; it waits, because the pool is paused` */
+export function describeRoll({ outdated, halted, cause }: RollStatus): string {
+  const left = `${counted(outdated, "old worker")} left`;
+  return cause === undefined ? left : `${left}; it ${halted ? "is halted" : "waits"}, because ${cause}`;
+}
+
+/** `12 tasks failed for good; attempts fail at 2/min (4% of recent ones)` */
+export function describeFailures({ failures, ready }: PoolStatus): string {
+  if (!failures) return ready === null ? "unknown" : "its queue source does not show them; a deadLetterQueue would";
+  const { held, rate, share } = failures;
+  const parts = [
+    held && `${counted(held, "task")} failed for good`,
+    areAttemptsFailing(failures) && `attempts fail at ${formatRate(rate)} (${Math.ceil(100 * share)}% of recent ones)`,
+  ];
+  return parts.filter(Boolean).join("; ") || (held === null ? "none lately; its source keeps no failed tasks" : "none");
+}
+
+export function describeCrashes({ count, lastCause }: NonNullable<PoolStatus["crashes"]>): string {
+  return `${counted(count, "worker")} died on a task lately; last, ${lastCause}`;
+}
+
+function failureFacts({ failures, crashes, errorMode, reason }: PoolStatus): Fact[] {
+  const facts: Fact[] = [];
+  const lastCause = failures && (failures.held || areAttemptsFailing(failures)) ? failures.lastCause : undefined;
+  if (lastCause && !reason.includes(lastCause)) facts.push(["Last failure", lastCause]);
+  if (!crashes) return facts;
+  if (!errorMode) facts.push(["Crashes", describeCrashes(crashes)]);
+  const likely = errorMode
+    ? "Either every task ends its worker, or one that does is handed out again and again."
+    : "A few tasks end the worker that takes them. The pool goes on, and replaces its workers.";
+  return [...facts, ["Likely cause", [likely, crashes.advice].filter(Boolean).join(" ")]];
 }
 
 function estimates(pool: PoolStatus, { shape }: PoolContext): Fact[] {
@@ -114,6 +149,7 @@ function estimates(pool: PoolStatus, { shape }: PoolContext): Fact[] {
     ["Workers", workersByState(pool)],
     ...(shape ? [["Worker size", formatResources(shape)] as const] : []),
     ["Rates", `${formatRate(pool.publishRate)} published, ${formatRate(pool.consumeRate)} consumed`],
+    ["Failures", describeFailures(pool)],
     ["Task time", formatDuration(pool.taskTimeMs)],
     ["Start-up", formatDuration(pool.startupMs)],
     ["Time left", timeLeft(pool)],

@@ -31,9 +31,15 @@ const POOL_GAUGES: Record<string, [help: string, read: (pool: PoolStatus) => num
   starved_seconds: ["How long the pool has had tasks and no worker.", (pool) => seconds(pool.starvedForMs)],
   oldest_wait_seconds: ["How long the oldest ready task has waited.", (pool) => seconds(pool.oldestWaitMs)],
   max_wait_seconds: ["The pool's wait target.", (pool) => seconds(pool.maxWaitMs ?? null)],
+  failed_tasks: [
+    "Tasks that have failed for good, and are neither retried nor expired.",
+    (pool) => pool.failures?.held ?? null,
+  ],
+  failed_attempts_per_second: ["Estimated rate of failed attempts.", (pool) => pool.failures?.rate ?? null],
+  failed_attempts_ratio: ["The share of recent attempts that failed.", (pool) => pool.failures?.share ?? null],
   error_mode: ["1 while the pool's workers keep failing.", (pool) => Number(pool.errorMode !== undefined)],
   paused: ["1 while an operator holds the pool as it is.", (pool) => Number(pool.paused)],
-  roll_halted: ["1 while a roll is halted because new workers fail.", (pool) => Number(pool.roll?.halted ?? false)],
+  roll_halted: ["1 while a roll is halted because of the new release.", (pool) => Number(pool.roll?.halted ?? false)],
 };
 
 const TEAM_GAUGES = {

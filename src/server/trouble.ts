@@ -1,6 +1,6 @@
 import { counted, formatDuration } from "../model/format.js";
 import { launchedWorkers } from "../model/worker-counts.js";
-import type { PoolStatus } from "../scaler/api.js";
+import type { FailureStatus, PoolStatus } from "../scaler/api.js";
 
 /** A pool's first worker is usually asked for within one iteration, so a shorter wait is no trouble. */
 const STARVED_AFTER_MS = 30_000;
@@ -12,6 +12,9 @@ export type Tone = "bad" | "warning";
 
 export const LIMIT_TONES: Partial<Record<PoolStatus["limit"], Tone>> = {
   "error-mode": "bad",
+  "failing-tasks": "bad",
+  "roll-halted": "bad",
+  crashes: "warning",
   excluded: "bad",
   "unknown-figures": "bad",
   "no-node-fits": "bad",
@@ -59,10 +62,27 @@ const KINDS: readonly ((pool: PoolStatus) => Trouble | false)[] = [
       text: `${formatDuration(pool.timeLeftMs ?? 0)} behind`,
     },
   (pool) => isBroken(pool) && { tone: "bad", text: cause(pool) },
-  (pool) => pool.roll?.halted === true && { tone: "bad" },
+  (pool) => pool.roll?.halted === true && { tone: "bad", text: `its roll is halted, because ${pool.roll.cause}` },
+  ({ crashes }) =>
+    crashes !== undefined && { tone: "warning", text: `workers die on some tasks; last, ${crashes.lastCause}` },
+  ({ failures }) =>
+    Boolean(failures?.held) && {
+      tone: "warning",
+      text: failures?.lastCause && `tasks have failed; last, ${failures.lastCause}`,
+    },
   (pool) => pinProblem(pool) !== undefined && { tone: "warning" },
   (pool) => LIMIT_TONES[pool.limit] === "warning" && { tone: "warning" },
 ];
+
+/** The rate only fades, and never reaches zero. */
+export function areAttemptsFailing({ rate }: FailureStatus): boolean {
+  return rate * 3600 >= 1;
+}
+
+/** Its workers or its tasks fail now. */
+export function isFailing({ limit, roll }: PoolStatus): boolean {
+  return limit === "error-mode" || limit === "failing-tasks" || roll?.halted === true;
+}
 
 /** The pool's worst trouble. */
 export function troubleOf(pool: PoolStatus): Trouble | undefined {

@@ -66,7 +66,9 @@ for (const pills of PILL_WAYS) {
   });
 }
 
-for (const view of QUEUE_VIEWS) {
+const SOURCES = [...QUEUE_VIEWS.map((view) => ["task-service", view] as const), ["broker", "activity"] as const];
+
+for (const [source, view] of SOURCES) {
   const traits = {
     inFlight: view !== "ready-only",
     counters: view === "activity" || view === "counts",
@@ -75,8 +77,8 @@ for (const view of QUEUE_VIEWS) {
     missing: true,
     remote: false,
   };
-  queuesContract(`the fault world in the view "${view}"`, { ...traits, lists: false }, () => {
-    const { world, daemons, addPool, until } = open({ view });
+  queuesContract(`the fault world's ${source} in the view "${view}"`, { ...traits, lists: false }, () => {
+    const { world, daemons, addPool, until } = open({ source, view });
     return {
       queues: daemons[0].queues,
       until,
@@ -87,7 +89,10 @@ for (const view of QUEUE_VIEWS) {
       },
       take({ queue }, id) {
         const work = world.tasks.take({ id, queue, node: "n1" }, world.nowMs);
-        return { finish: () => world.tasks.report(work, world.nowMs) };
+        return {
+          finish: () => world.tasks.report(work, world.nowMs),
+          die: () => work.delivery.disconnect(world.nowMs),
+        };
       },
     };
   });

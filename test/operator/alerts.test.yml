@@ -34,3 +34,17 @@ tests:
         exp_samples:
           - { labels: '{alertname="PoolwrightTasksCutShort",pool="ct"}', value: 1 }
           - { labels: '{alertname="PoolwrightPoolStarved",pool="big"}', value: 1 }
+
+  - name: failing tasks are noticed, and failures of long ago are not
+    interval: 1m
+    input_series:
+      - { series: 'poolwright_role{job="poolwright",role="leader"}', values: 1x5 }
+      - { series: 'poolwright_pool_limit{pool="ct",limit="failing-tasks"}', values: 1x5 }
+      - { series: 'poolwright_pool_failed_tasks{pool="ocr"}', values: 3 3 4x3 }
+      - { series: 'poolwright_pool_failed_tasks{pool="old"}', values: 9x5 }
+    promql_expr_test:
+      - eval_time: 4m
+        expr: count by (alertname, pool) (ALERTS{alertstate="firing"})
+        exp_samples:
+          - { labels: '{alertname="PoolwrightTasksFailing",pool="ct"}', value: 1 }
+          - { labels: '{alertname="PoolwrightTasksFailed",pool="ocr"}', value: 1 }

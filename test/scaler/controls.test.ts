@@ -142,7 +142,7 @@ describe("a roll", () => {
     rig.pool("a").crashing = true;
     rig.edit("a", "broken");
     await rig.run(20 * MINUTE);
-    expect(rig.status("a").roll).toEqual({ outdated: 3, halted: true });
+    expect(rig.status("a").roll).toEqual({ outdated: 3, halted: true, cause: expect.stringContaining("exit code 1") });
     rig.pool("a").crashing = false;
     rig.edit("a", "mended");
     await rig.until(() => outdated(rig) === 0, 10 * MINUTE);
@@ -152,7 +152,7 @@ describe("a roll", () => {
     const rig = await filled({}, 20 * SECOND);
     rig.edit("a", "v1", { shape: cores(64) });
     await rig.run(10 * MINUTE);
-    expect(rig.status("a").roll).toEqual({ outdated: 4, halted: true });
+    expect(rig.status("a").roll).toEqual({ outdated: 4, halted: true, cause: "no node can run the new workers" });
   });
 });
 

@@ -18,7 +18,8 @@ export function present<T>(value: T | null | undefined): T {
   return value;
 }
 
-export interface RigOptions extends Partial<Pick<Setup, "view" | "pills" | "daemons" | "tickMs">> {
+export interface RigOptions
+  extends Partial<Pick<Setup, "source" | "maxAttempts" | "view" | "pills" | "daemons" | "tickMs">> {
   /** Cores of the nodes n1, n2 and so on. One of 4 by default. */
   readonly nodes?: readonly (number | Node)[];
   /** Workers have one core and start in 5 s by default. */
@@ -100,6 +101,10 @@ export class Rig {
 
   publish(pool: string, tasks: number, durationMs: number) {
     for (let task = 0; task < tasks; task++) this.world.tasks.publish(pool, durationMs, this.now);
+  }
+
+  publishPoison(pool: string, tasks = 1) {
+    for (let task = 0; task < tasks; task++) this.world.tasks.publish(pool, SECOND, this.now, { isPoison: true });
   }
 
   /** As an edit of `worker.yml` that changes how workers are launched. */

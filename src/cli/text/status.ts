@@ -1,14 +1,27 @@
 import { formatDuration } from "../../model/format.js";
 import type { PoolStatus, Status } from "../../scaler/api.js";
-import { describeTeam, formatOldestWait } from "../../server/explanation.js";
+import {
+  describeCrashes,
+  describeFailures,
+  describeRoll,
+  describeTeam,
+  formatOldestWait,
+} from "../../server/explanation.js";
+import { areAttemptsFailing } from "../../server/trouble.js";
 import { table } from "./output.js";
 
-function notesOn({ name, pin, errorMode, roll }: PoolStatus, nowMs: number): string[] {
+function notesOn(pool: PoolStatus, nowMs: number): string[] {
+  const { name, pin, errorMode, roll, failures, crashes } = pool;
+  const lastCause = failures?.lastCause ? `; last, ${failures.lastCause}` : "";
   const until = (atMs: number): string => formatDuration(Math.max(0, atMs - nowMs));
   const notes = [
     pin && `is pinned to ${pin.workers} for another ${until(pin.untilMs)}`,
     errorMode && `is in error mode, with the next probe in ${until(errorMode.nextProbeAtMs)}: ${errorMode.cause}`,
-    roll && `${roll.halted ? "has halted its roll" : "is rolling"}, with ${roll.outdated} left to replace`,
+    roll && `is rolling, with ${describeRoll(roll)}`,
+    failures &&
+      (failures.held || areAttemptsFailing(failures)) &&
+      `has failures: ${describeFailures(pool)}${lastCause}`,
+    crashes && !errorMode && `has crashes: ${describeCrashes(crashes)}`,
   ];
   return notes.flatMap((note) => (note ? [`${name} ${note}`] : []));
 }
@@ -27,11 +40,24 @@ function rowOf(pool: PoolStatus): (string | number)[] {
     target,
     timeLeft,
     formatOldestWait(pool) ?? "-",
+    pool.failures?.held ?? "?",
     reason,
   ];
 }
 
-const HEADER = ["POOL", "READY", "IN FLIGHT", "UP", "STARTING", "DRAINING", "TARGET", "TIME LEFT", "OLDEST", "WHY"];
+const HEADER = [
+  "POOL",
+  "READY",
+  "IN FLIGHT",
+  "UP",
+  "STARTING",
+  "DRAINING",
+  "TARGET",
+  "TIME LEFT",
+  "OLDEST",
+  "FAILED",
+  "WHY",
+];
 
 export function statusText({ role, iteratedAtMs, paused, warnings, pools, teams = [] }: Status, nowMs: number): string {
   const age =

@@ -1,8 +1,12 @@
 import type { StoredErrorMode } from "./stored-state.js";
 
 const FEWEST_FAILURES = 3;
-/** The wait between probes doubles up to this many times the first. */
-const MAX_BACKOFF_FACTOR = 16;
+
+/** The wait between probes doubles from the first to the longest. */
+export interface Backoff {
+  readonly firstMs: number;
+  readonly longestMs: number;
+}
 
 export interface Failure {
   readonly cause: string;
@@ -26,10 +30,6 @@ export class ErrorMode {
     this.on = stored && { ...stored };
   }
 
-  get isSuspect(): boolean {
-    return this.on !== undefined || this.lastFailure !== undefined;
-  }
-
   /**
    * Counts a failure, and says whether there have been too many. A few among many new workers are not:
    * `peers` are the pool's other workers that are too young to have proved themselves, and have not failed.
@@ -41,12 +41,11 @@ export class ErrorMode {
   }
 
   /** Turns it on, or puts the next probe off. */
-  trip(failure: Failure, firstWaitMs: number): void {
+  trip(failure: Failure, { firstMs, longestMs }: Backoff, onTasks: boolean): void {
     const { cause, atMs } = failure;
-    const { definition, sinceMs, probes } = this.on ?? { definition: failure.definition, sinceMs: atMs, probes: 0 };
-    const nextProbeAtMs = atMs + firstWaitMs * Math.min(2 ** probes, MAX_BACKOFF_FACTOR);
+    const on = this.on ?? { definition: failure.definition, sinceMs: atMs, probes: 0, onTasks };
     this.clear();
-    this.on = { cause, definition, sinceMs, probes, nextProbeAtMs };
+    this.on = { ...on, cause, nextProbeAtMs: atMs + Math.min(firstMs * 2 ** on.probes, longestMs) };
   }
 
   /** A worker that has stayed up makes up for one failure, or for all that were over before it began. */

@@ -41,6 +41,13 @@ const errorModeSchema = z.object({
   probes: amount,
   nextProbeAtMs: time,
   definition: z.string(),
+  /** Its workers start, and die on their tasks. */
+  onTasks: z.boolean().optional(),
+});
+
+const rolloutSchema = z.object({
+  baseline: z.object({ ended: amount, failed: amount }),
+  rejected: z.object({ revision: z.string(), cause: z.string() }).optional(),
 });
 
 const controlsSchema = z.object({
@@ -54,6 +61,9 @@ const poolSchema = z.object({
   name: z.string(),
   estimates: estimatesSchema,
   errorMode: errorModeSchema.optional(),
+  rollout: rolloutSchema.optional(),
+  /** The last revision under which a task succeeded. */
+  workedRevision: z.string().optional(),
   controls: controlsSchema,
   saturatedAt: amount.optional(),
   folderVanishedAtMs: time.optional(),
@@ -81,6 +91,7 @@ export type StoredWorker = z.infer<typeof workerSchema>;
 export type StoredPool = z.infer<typeof poolSchema>;
 export type StoredEstimates = z.infer<typeof estimatesSchema>;
 export type StoredErrorMode = z.infer<typeof errorModeSchema>;
+export type StoredRollout = z.infer<typeof rolloutSchema>;
 export type PoolControls = z.infer<typeof controlsSchema>;
 
 /** Gives nothing for a damaged value, and refuses one that a newer version wrote. */

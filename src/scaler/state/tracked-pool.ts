@@ -3,8 +3,11 @@ import { DEFAULT_SIZING, type Sizing } from "../../model/snapshot.js";
 import type { PoolSpec } from "../../ports/pool-spec.js";
 import { Estimates } from "../estimates/estimates.js";
 import { Saturation } from "../estimates/saturation.js";
+import { TaskResults } from "../estimates/task-results.js";
 import { Waiting } from "../estimates/waiting.js";
+import { Crashes } from "./crashes.js";
 import { ErrorMode } from "./error-mode.js";
+import { Rollout } from "./rollout.js";
 import type { PoolControls, StoredPool } from "./stored-state.js";
 import type { TrackedWorker } from "./tracked-worker.js";
 
@@ -16,7 +19,10 @@ export class TrackedPool {
   readonly name: string;
   readonly estimates: Estimates;
   readonly waiting = new Waiting();
+  readonly results = new TaskResults();
   readonly errorMode: ErrorMode;
+  readonly crashes = new Crashes();
+  readonly rollout: Rollout;
   readonly saturation: Saturation;
   controls: PoolControls;
 
@@ -31,6 +37,8 @@ export class TrackedPool {
   maxPerNode = Number.POSITIVE_INFINITY;
   /** What its workers are launched with; those of another revision are rolled. */
   revision = "";
+  /** The last revision under which a task succeeded. */
+  workedRevision: string | undefined;
   /** From its last `worker.yml` and its source, so that they still hold for its orphans. */
   declaredInterruptible: boolean | undefined;
   redelivers = false;
@@ -47,6 +55,8 @@ export class TrackedPool {
   /** Its queue gives no count of tasks in flight, so its workers are taken to be busy until this time. */
   hidesRunningTasks = false;
   busyUntilMs: number | undefined;
+  /** Its queue lists more consumers than it has workers. */
+  hasOtherConsumers = false;
   /** When it last had no ready tasks. */
   emptyAtMs = Number.NEGATIVE_INFINITY;
 
@@ -60,6 +70,8 @@ export class TrackedPool {
     this.folderVanishedAtMs = stored?.folderVanishedAtMs;
     this.estimates = new Estimates(stored?.estimates);
     this.errorMode = new ErrorMode(stored?.errorMode);
+    this.rollout = new Rollout(stored?.rollout);
+    this.workedRevision = stored?.workedRevision;
     this.saturation = new Saturation(stored?.saturatedAt);
     this.controls = stored?.controls ?? {};
   }
@@ -69,6 +81,8 @@ export class TrackedPool {
       name: this.name,
       estimates: this.estimates.toStored(),
       errorMode: this.errorMode.on && { ...this.errorMode.on },
+      rollout: this.rollout.toStored(),
+      workedRevision: this.workedRevision,
       controls: this.controls,
       saturatedAt: this.saturation.heldAt,
       folderVanishedAtMs: this.folderVanishedAtMs,
@@ -128,6 +142,11 @@ export class TrackedPool {
   }
 
   get excluded(): string | undefined {
-    return this.problem ?? (this.errorMode.on && `in error mode: ${this.errorMode.on.cause}`);
+    const { rejected } = this.rollout;
+    return (
+      this.problem ??
+      (rejected && `its new release fails its tasks: ${rejected.cause}`) ??
+      (this.errorMode.on && `in error mode: ${this.errorMode.on.cause}`)
+    );
   }
 }

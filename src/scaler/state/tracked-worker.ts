@@ -3,6 +3,7 @@ import type { Worker, WorkerState } from "../../model/snapshot.js";
 import type { ClusterWorker, Phase } from "../../ports/cluster.js";
 import type { Ending } from "../../ports/queues.js";
 import type { WorkerEnding } from "../api.js";
+import { NO_TOTALS } from "../estimates/task-results.js";
 import { creditedDowntimeMs, type Instant } from "../time.js";
 import type { StoredWorker } from "./stored-state.js";
 
@@ -52,6 +53,8 @@ export class WorkerRecord {
   busyForMs: number | undefined;
   /** Its pool's count of completions when it began. */
   completedBefore = 0;
+  /** Its pool's totals when it was asked for. */
+  totalsBefore = NO_TOTALS;
 
   // Its start. These stay unset for a worker that was adopted.
   reason = "";
@@ -176,7 +179,11 @@ export class WorkerRecord {
 
   // Transitions: its start.
 
-  markAsked(nowMs: number, { index, isProbe }: { index: number; isProbe: boolean }): void {
+  markAsked(
+    nowMs: number,
+    { index, isProbe, totalsBefore }: Pick<TrackedWorker, "index" | "isProbe" | "totalsBefore">,
+  ): void {
+    this.totalsBefore = totalsBefore;
     this.index = index;
     this.phase = "asked";
     this.askedAtMs = nowMs;

@@ -27,7 +27,7 @@ export function observe(context: Context, { entries, cluster, readings }: Collec
   return changes.ended;
 }
 
-function observeWorkers({ state, emit }: Context, { adopted, accepted, ended }: ReadChanges): void {
+function observeWorkers({ state, nowMs, emit }: Context, { adopted, accepted, ended }: ReadChanges): void {
   for (const worker of adopted) state.pool(worker.pool).adopt(worker);
   // A start or a kill whose reply was lost is told once it shows.
   for (const worker of accepted) emit({ type: "worker-started", ...state.about(worker), reason: worker.reason });
@@ -37,6 +37,9 @@ function observeWorkers({ state, emit }: Context, { adopted, accepted, ended }: 
     if (kill && !kill.sent) {
       emit({ type: "worker-killed", ...about, reason: kill.reason, cause: kill.cause, lostMs: kill.lostMs });
     }
+    const { results } = state.pool(worker.pool);
+    if (ending === "failed") results.noteCrash(nowMs);
+    else results.noteStop(nowMs);
     emit({ type: "worker-ended", ...about, ending, detail });
     state.dirty = true;
   }
@@ -80,6 +83,7 @@ function observePool(context: Context, pool: TrackedPool, reading: QueueReading 
   const inFlight = reading.inFlight ?? guessInFlight(pool, reading.ready, up, nowMs);
   if (reading.ready === 0) pool.emptyAtMs = nowMs;
   pool.hidesRunningTasks = reading.inFlight === null;
+  pool.hasOtherConsumers = (reading.consumers ?? reading.activity?.size ?? 0) > state.workers.of(pool.name).length;
   pool.ready = reading.ready;
   pool.inFlight = inFlight;
   pool.dueInMs = reading.dueInMs;
@@ -90,6 +94,7 @@ function observePool(context: Context, pool: TrackedPool, reading: QueueReading 
   const progress = pool.estimates.observe(reading, inFlight, nowMs, settings);
   pool.waiting.observe(reading, progress, pool, nowMs);
   const { taskTimeMs, sizing } = pool;
+  pool.results.observe(reading, progress, taskTimeMs, nowMs);
   const crowdsOthers = (): boolean => isCrowdingOthers(context, pool);
   pool.saturation.observe(progress, {
     ready: reading.ready,
@@ -133,6 +138,7 @@ function holdAsUnknown({ state, nowMs, warnings }: Context, pool: TrackedPool, r
   if (pool.queueIsMissing) pool.queueVanishedAtMs ??= nowMs;
   pool.unknown = reading && reading.kind !== "known" ? reading.cause : "its source gave no usable figures";
   pool.estimates.interrupt();
+  pool.results.interrupt();
   pool.saturation.interrupt();
   for (const worker of state.workers.of(pool.name)) worker.setActivity("running");
   // One failing source gives all its pools the same cause, and so one message.

@@ -6,7 +6,8 @@ import type { Context } from "../context.js";
 import { allowedNodes } from "../nodes.js";
 import { policyOf } from "../settings.js";
 import type { TrackedPool } from "../state/tracked-pool.js";
-import { isDueAProbe } from "./exclude.js";
+import { isDueAProbe } from "./error-mode.js";
+import { growthHold } from "./growth-hold.js";
 import { waitFiguresOf } from "./wait-target.js";
 
 /** Step 6. */
@@ -43,7 +44,7 @@ export function demandFiguresOf(context: Context, pool: TrackedPool): DemandFigu
     concurrency,
     min,
     spare,
-    max,
+    max: Math.min(max, growthHold(context, pool)?.workers ?? max),
     // Workers for a queue that does not exist would be stopped as orphans, over and over.
     fallback: pool.queueIsMissing ? 0 : fallback,
     pinned: pool.queueIsMissing ? undefined : pool.controls.pin?.workers,

@@ -5,7 +5,8 @@ import type { TrackedPool } from "../state/tracked-pool.js";
 import type { TrackedWorker } from "../state/tracked-worker.js";
 import type { WorkerTracker } from "../state/worker-tracker.js";
 import { TeamUse } from "../teams.js";
-import { isDueAProbe } from "./exclude.js";
+import { isDueAProbe } from "./error-mode.js";
+import { growthHold } from "./growth-hold.js";
 
 /** What the workers that have been launched take up. Draining ones count, for room and for `max` alike. */
 class Occupancy {
@@ -67,11 +68,17 @@ export function claimReservedRoom(context: Context, startLimit = Number.POSITIVE
 /** The plan that reserved it may be older than an exclusion, a pause or a new revision. */
 function mayStart(context: Context, pool: TrackedPool, worker: TrackedWorker): boolean {
   if (pool.revision !== worker.revision || pool.queueIsMissing || context.state.isPaused(pool)) return false;
+  if (growthHold(context, pool)?.mayAdd === false) return false;
   return pool.excluded === undefined || isDueAProbe(context, pool);
 }
 
-function ask({ state, nowMs }: Context, { errorMode }: TrackedPool, worker: TrackedWorker, index: number): void {
-  worker.markAsked(nowMs, { index, isProbe: errorMode.on !== undefined });
+function ask(
+  { state, nowMs }: Context,
+  { errorMode, results }: TrackedPool,
+  worker: TrackedWorker,
+  index: number,
+): void {
+  worker.markAsked(nowMs, { index, isProbe: errorMode.on !== undefined, totalsBefore: results.totals });
   if (errorMode.on) errorMode.on.probes++;
   state.dirty = true;
 }

@@ -4,27 +4,50 @@ import { canBePlaced } from "../nodes.js";
 import type { TrackedPool } from "../state/tracked-pool.js";
 import type { TrackedWorker } from "../state/tracked-worker.js";
 
-/** The part of a pool that is replaced at a time, once a worker of the new revision has proved itself. */
+/** The part of a pool that is replaced at a time, once the new release has proved itself. */
 const STEP_FRACTION = 0.25;
 
-/** Marks workers of an earlier revision, and gives how many. Behind a closed gate none could be replaced. */
+/** Why a roll replaces no worker now. It is `halted` if the new release is at fault, and otherwise only waits. */
+export interface RollHold {
+  readonly halted: boolean;
+  readonly cause: string;
+}
+
+/** Marks workers of an earlier revision, or of a rejected one, and gives how many. */
 export function rollWorkers(context: Context, outdated: readonly TrackedPool[], gate: Gate): number {
   let marked = 0;
-  for (const pool of outdated) if (gate !== "closed" && !isRollHalted(context, pool)) marked += roll(context, pool);
+  for (const pool of context.state.pools.values()) if (pool.rollout.rejected) marked += takeOutRejected(context, pool);
+  // Behind a closed gate none could be replaced.
+  for (const pool of outdated) if (gate !== "closed" && !rollHold(context, pool)) marked += roll(context, pool);
   return marked;
 }
 
-/** New workers fail, or none could be started. */
-export function isRollHalted({ state }: Context, pool: TrackedPool): boolean {
-  const held = pool.problem !== undefined || pool.ready === null || state.isPaused(pool);
-  return held || pool.errorMode.isSuspect || !canBePlaced(pool, state.nodes.list);
+export function rollHold({ state }: Context, pool: TrackedPool): RollHold | undefined {
+  const { rollout, errorMode, crashes } = pool;
+  const failure = errorMode.on ?? errorMode.lastFailure ?? crashes.last ?? crashes.unexplained[0]?.failure;
+  if (rollout.rejected) return { halted: true, cause: rollout.rejected.cause };
+  if (failure) return { halted: true, cause: `the new workers fail; last, ${failure.cause}` };
+  if (state.isPaused(pool)) return { halted: false, cause: "the pool is paused" };
+  if (pool.problem !== undefined) return { halted: false, cause: `the pool is excluded: ${pool.problem}` };
+  if (pool.ready === null) return { halted: false, cause: "the queue's figures are unknown" };
+  if (!canBePlaced(pool, state.nodes.list)) return { halted: true, cause: "no node can run the new workers" };
+  return undefined;
+}
+
+function takeOutRejected({ state }: Context, pool: TrackedPool): number {
+  if (state.isPaused(pool) || pool.ready === null) return 0;
+  const rejected = state.workers
+    .of(pool.name)
+    .filter((worker) => worker.revision === pool.rollout.rejected?.revision && !worker.isLeaving && !worker.fixed);
+  for (const worker of rejected) worker.retireBecause(`the new release of ${pool.name} fails its tasks`);
+  return rejected.length;
 }
 
 /** One first, then a few at a time, idle ones before busy ones. */
 function roll({ state }: Context, pool: TrackedPool): number {
   const workers = state.workers.of(pool.name);
   const current = workers.filter((worker) => worker.revision === pool.revision && !worker.isLeaving);
-  const proved = current.some((worker) => worker.proved);
+  const proved = pool.rollout.trial?.isProved === true;
   const count = (among: readonly TrackedWorker[], state: WorkerState): number =>
     among.filter((worker) => worker.state === state).length;
   const step = proved ? Math.ceil((workers.length - count(workers, "waiting")) * STEP_FRACTION) : 1;

@@ -4,7 +4,7 @@ import type { WorkerEnding } from "../api.js";
 import type { Context } from "../context.js";
 import type { Kill, Pill, TrackedWorker } from "../state/tracked-worker.js";
 import { provingTimeMs } from "../time.js";
-import { countFailure } from "./exclude.js";
+import { countFailure, failureOf } from "./error-mode.js";
 import { intendPill } from "./intend.js";
 
 const WRITES_AT_ONCE = 8;
@@ -61,7 +61,7 @@ async function sendStart(context: Context, worker: TrackedWorker): Promise<void>
     // The reply may have been lost. So it is asked for again under the same id, and gets a pill when it is given up.
     if (nowMs - (worker.askedAtMs ?? nowMs) < provingTimeMs(settings)) return;
     intendPill(context, worker, "it could not be started");
-    countFailure(context, pool, worker, `worker ${id} cannot be started: ${messageOf(error)}`);
+    countFailure(context, pool, failureOf(context, pool, worker, `cannot be started: ${messageOf(error)}`));
   }
 }
 
@@ -76,6 +76,7 @@ async function sendPill(context: Context, worker: TrackedWorker, pill: Pill): Pr
     return;
   }
   if (!pill.sent) {
+    state.pool(worker.pool).results.noteStop(nowMs);
     state.dirty = true;
     emit({ type: "worker-pilled", ...state.about(worker), reason: pill.reason });
   }
@@ -92,6 +93,7 @@ async function sendKill(context: Context, worker: TrackedWorker, kill: Kill): Pr
   }
   if (kill.sent) return;
   worker.markKillSent();
+  state.pool(worker.pool).results.noteStop(context.nowMs);
   state.dirty = true;
   emit({ type: "worker-killed", ...state.about(worker), reason: kill.reason, cause: kill.cause, lostMs: kill.lostMs });
   await releaseTasks(context, worker, "killed");

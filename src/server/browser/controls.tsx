@@ -109,9 +109,9 @@ export function PoolControls(props: PoolControlsProps) {
       >
         Roll workers
       </ControlButton>
-      {pool.errorMode && (
+      {(pool.errorMode || pool.limit === "roll-halted") && (
         <ControlButton control={{ type: "clear-error", pool: name }} access={access}>
-          Clear error mode
+          {pool.errorMode ? "Clear error mode" : "Try the release again"}
         </ControlButton>
       )}
       <PinForm {...props} />

@@ -2,6 +2,7 @@ import { formatTimeOfDay } from "../../model/clock-text.js";
 import { counted, formatDuration } from "../../model/format.js";
 import type { Overview } from "../dashboard-data.js";
 import { staleForMs } from "../explanation.js";
+import { isFailing } from "../trouble.js";
 import type { Polled } from "./daemon.js";
 
 const SHOWN_WARNINGS = 3;
@@ -15,6 +16,8 @@ function health({ data, error }: Polled<Overview>): [tone: string, text: string]
   if (data.status.role === "dry-run") return ["warning", "Dry run"];
   if (data.status.paused) return ["warning", "Paused"];
   const { pools } = data.status;
+  const failing = pools.filter(isFailing).length;
+  if (failing > 0) return ["bad", `${failing} of ${counted(pools.length, "pool")} failing`];
   const paused = pools.filter((pool) => pool.paused).length;
   return paused > 0 ? ["warning", `${paused} of ${counted(pools.length, "pool")} paused`] : ["good", "Live"];
 }

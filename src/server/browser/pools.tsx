@@ -182,6 +182,7 @@ function Row({ pool, color, widest, open, onToggle }: RowProps) {
       <td class="limit">
         <div class="chips">
           <span class={`chip ${LIMIT_TONES[pool.limit] ?? ""}`}>{LIMIT_NAMES[pool.limit]}</span>
+          {Boolean(pool.failures?.held) && <span class="chip warning">{count(pool.failures?.held ?? 0)} failed</span>}
           {pinProblem(pool) && <span class="chip warning">pin {pinProblem(pool)}</span>}
           {pool.roll && (
             <span class={pool.roll.halted ? "chip bad" : "chip"}>{pool.roll.halted ? "roll halted" : "rolling"}</span>

@@ -1,0 +1,97 @@
+import type { Context } from "../context.js";
+import { type Attempts, addAttempts, NO_ATTEMPTS } from "../estimates/task-results.js";
+import type { Trial } from "../state/rollout.js";
+import type { TrackedPool } from "../state/tracked-pool.js";
+import type { TrackedWorker } from "../state/tracked-worker.js";
+import { provingTimeMs } from "../time.js";
+
+/** A first worker is watched for this many task times, since a task may fail only at its end, but not for ever. */
+const TASK_TIMES_ON_TRIAL = 2;
+const MOST_PROVING_TIMES_ON_TRIAL = 5;
+/** In proving times: the least that a release is judged for, and how long a rejection is rechecked. */
+const PROVING_TIMES_WATCHED = 2;
+/** With no old worker left to do the work, this many successes prove a release. */
+const SUCCESSES_THAT_PROVE = 5;
+
+/** Part of step 2: compares a pool's new release with the old one, and proves or rejects it. */
+export function judgeRelease(context: Context, pool: TrackedPool): void {
+  const { rollout, revision } = pool;
+  if (pool.problem !== undefined) return;
+  const workers = context.state.workers.of(pool.name);
+  if (rollout.rejected?.revision === revision) {
+    followRejection(context, pool, workers, rollout.rejected.cause);
+    return;
+  }
+  const hasOld = workers.some((worker) => pool.isOutdated(worker));
+  if (rollout.rejected) context.state.dirty = true;
+  if (rollout.trial ? rollout.trial.revision !== revision : hasOld || rollout.rejected) rollout.beginTrial(revision);
+  if (rollout.trial) followTrial(context, pool, rollout.trial, hasOld);
+  else rollout.learn(pool.results.latestWithoutCrashes);
+}
+
+function followTrial(context: Context, pool: TrackedPool, trial: Trial, hasOld: boolean): void {
+  const { state, nowMs, settings } = context;
+  const { rollout, results } = pool;
+  const running = state.workers.of(pool.name).filter(({ phase }) => phase === "running");
+  const fresh = running.filter(({ revision }) => revision === pool.revision);
+  if (fresh.length > 0) {
+    trial.sinceMs ??= nowMs;
+    trial.own = attemptsOf(pool, fresh);
+    const attempts = trial.own ? results.latest : results.latestWithoutCrashes;
+    trial.attempts = addAttempts(trial.attempts, attempts);
+    trial.endedByNew += (attempts.ended * fresh.length) / running.length;
+  }
+  if (rollout.verdict === "failing") {
+    rollout.reject(trial, results.failures?.lastCause);
+    state.dirty = true;
+    judgeRelease(context, pool);
+    return;
+  }
+  trial.isProved ||= fresh.some((worker) => hasProvedRelease(context, pool, worker)) || (!hasOld && hasWorked(pool));
+  const watchedMs = nowMs - (trial.sinceMs ?? Number.NEGATIVE_INFINITY);
+  if (trial.isProved && !hasOld && watchedMs >= PROVING_TIMES_WATCHED * provingTimeMs(settings)) {
+    rollout.trial = undefined;
+  }
+}
+
+/** Nothing, unless the source counts the attempts of one of these workers. */
+function attemptsOf({ results }: TrackedPool, workers: readonly TrackedWorker[]): Attempts | undefined {
+  let total: Attempts | undefined;
+  for (const { id } of workers) {
+    const { completed = 0, failed } = results.figures?.activity?.get(id) ?? {};
+    if (failed !== undefined) total = addAttempts(total ?? NO_ATTEMPTS, { failed, ended: completed + failed });
+  }
+  return total;
+}
+
+function hasProvedRelease({ nowMs, settings }: Context, pool: TrackedPool, worker: TrackedWorker): boolean {
+  if (!worker.proved || worker.isLeaving) return false;
+  const upForMs = nowMs - (worker.connectedAtMs ?? worker.runningSinceMs ?? nowMs);
+  if (upForMs >= MOST_PROVING_TIMES_ON_TRIAL * provingTimeMs(settings)) return true;
+  if (pool.rollout.verdict !== "sound") return false;
+  return !pool.results.failures || pool.tasks === 0 || upForMs >= TASK_TIMES_ON_TRIAL * pool.taskTimeMs;
+}
+
+/** Where bad tasks end workers often, none stays up for the proving time. */
+function hasWorked({ rollout, workedRevision, revision }: TrackedPool): boolean {
+  const { ended, failed } = rollout.trial?.own ?? rollout.trial?.attempts ?? NO_ATTEMPTS;
+  return workedRevision === revision && rollout.verdict === "sound" && ended - failed >= SUCCESSES_THAT_PROVE;
+}
+
+function followRejection(context: Context, pool: TrackedPool, workers: readonly TrackedWorker[], cause: string): void {
+  const { state, nowMs, settings, warnings } = context;
+  const { rollout, results } = pool;
+  const { recheck } = rollout;
+  if (recheck && workers.every(({ revision }) => revision !== pool.revision)) {
+    recheck.sinceMs ??= nowMs + results.lagMs + settings.intervalMs;
+    if (nowMs > recheck.sinceMs) recheck.attempts = addAttempts(recheck.attempts, results.latestWithoutCrashes);
+    if (nowMs - recheck.sinceMs >= provingTimeMs(settings) && rollout.failsWithoutThem) {
+      rollout.baseline = recheck.attempts;
+      rollout.beginTrial(pool.revision);
+      state.dirty = true;
+      return;
+    }
+    if (nowMs - recheck.sinceMs >= PROVING_TIMES_WATCHED * provingTimeMs(settings)) rollout.recheck = undefined;
+  }
+  warnings.raise(`The roll of ${pool.name} is halted, and its new workers are taken out: ${cause}`);
+}

@@ -1,0 +1,109 @@
+import { describe, expect, test } from "vitest";
+import { filled, HOUR, INTERVAL, MINUTE, Rig, type RigOptions, SECOND } from "./rig.js";
+
+const SOURCES = [["a broker", { source: "broker", maxAttempts: 21, view: "counts" }]] as const;
+
+/** Eight workers that have worked for a while, with room and tasks for many more. */
+async function working(options: Partial<RigOptions>, max = 8) {
+  const rig = new Rig({ nodes: [16], ...options, pools: { a: { max, startupMs: SECOND } } });
+  rig.publish("a", 20_000, 5 * SECOND);
+  await rig.run(3 * MINUTE);
+  return rig;
+}
+
+function release(rig: Rig, revision: string, badRelease?: "fails" | "crashes", fields = {}) {
+  rig.pool("a").badRelease = badRelease;
+  rig.edit("a", revision, fields);
+}
+
+const countOf = (rig: Rig, revision: string) => rig.workers("a").filter((job) => job.revision === revision).length;
+
+describe.each(SOURCES)("on %s", (_, source) => {
+  test("a release that fails every task gets one worker, loses it, and says why", async () => {
+    const rig = await working(source);
+    release(rig, "bad", "fails", { max: 16 });
+    await rig.until(() => rig.status("a").limit === "roll");
+    await rig.until(() => rig.status("a").roll.halted && countOf(rig, "bad") === 0, 40 * SECOND);
+    await rig.restart();
+    await rig.run(HOUR);
+    expect(rig.sent("start")).toHaveLength(9);
+    expect(countOf(rig, "v0")).toBe(7);
+    expect(rig.world.tasks.givenUp.size).toBeLessThan(20);
+    expect(rig.status("a")).toMatchObject({
+      limit: "roll-halted",
+      roll: { cause: expect.stringMatching(/\d+ of \d+/) },
+    });
+    expect(rig.warnings).toContain("The roll of a is halted");
+  });
+
+  test.each(["mended", "v0"])("a halted roll goes on once the release is %s", async (revision) => {
+    const rig = await working(source);
+    release(rig, "bad", "fails");
+    await rig.run(3 * MINUTE);
+    release(rig, revision);
+    await rig.until(() => countOf(rig, revision) === 8, 6 * MINUTE);
+    await rig.run(INTERVAL);
+    expect([rig.status("a").roll, rig.warnings]).toEqual([undefined, ""]);
+  });
+
+  test("clear-error tries a rejected release again, on one worker", async () => {
+    const rig = await working(source);
+    release(rig, "bad", "fails");
+    await rig.run(3 * MINUTE);
+    await rig.control({ type: "clear-error", pool: "a" });
+    expect(rig.stored.pools[0].rollout.rejected).toBeUndefined();
+    await rig.run(3 * MINUTE);
+    expect([rig.sent("start").length, rig.status("a").limit]).toEqual([10, "roll-halted"]);
+  });
+
+  test("the only worker of a pool is judged too", async () => {
+    const rig = await working(source, 1);
+    release(rig, "bad", "fails");
+    await rig.run(10 * MINUTE);
+    expect([rig.count("a"), rig.status("a").roll]).toMatchObject([0, { outdated: 0, halted: true }]);
+  });
+
+  test("a release that crashes on every task replaces one worker and no more", async () => {
+    const rig = await working(source);
+    release(rig, "bad", "crashes");
+    await rig.run(20 * MINUTE);
+    expect([countOf(rig, "v0"), rig.status("a").limit]).toEqual([7, "error-mode"]);
+  });
+
+  test("a sound release is not held for bad tasks, which end the old workers as well", async () => {
+    const rig = new Rig({ nodes: [16], ...source, pools: { a: { max: 8, startupMs: SECOND } } });
+    for (let hundred = 0; hundred < 50; hundred++) {
+      rig.publish("a", 99, 5 * SECOND);
+      rig.publishPoison("a");
+    }
+    await rig.run(3 * MINUTE);
+    release(rig, "v1");
+    await rig.until(() => countOf(rig, "v1") === 8, 6 * MINUTE);
+    expect([...rig.events("error-mode-began"), ...rig.events("warning")]).toEqual([]);
+  });
+
+  test("a sound release goes through although every task begins to fail as it starts", async () => {
+    const rig = await working(source);
+    release(rig, "v1", "fails");
+    for (const job of rig.workers("a")) job.badRelease = "fails";
+    await rig.until(() => countOf(rig, "v1") === 8, 10 * MINUTE);
+    expect(rig.status("a").limit).toBe("failing-tasks");
+  });
+});
+
+test("a roll of a paused pool waits, and is not said to fail", async () => {
+  const rig = await filled();
+  await rig.control({ type: "pause", pool: "a" });
+  await rig.control({ type: "roll", pool: "a" });
+  await rig.run(MINUTE);
+  expect(rig.status("a").roll).toEqual({ outdated: 4, halted: false, cause: "the pool is paused" });
+});
+
+test("a pool without workers starts a new release at full size", async () => {
+  const rig = new Rig({ pools: { a: {} } });
+  await rig.run(MINUTE);
+  rig.edit("a", "v1");
+  rig.publish("a", 99, MINUTE);
+  await rig.run(INTERVAL);
+  expect(rig.count("a")).toBe(4);
+});
