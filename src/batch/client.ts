@@ -19,6 +19,8 @@ export interface DaemonConnection {
 /** Give one of `input`, `range` and `after`. */
 export interface SubmitOptions extends RuleChoices {
   readonly pool: string;
+  /** One of the pool's queues, if not its first. */
+  readonly queue?: string | undefined;
   /** Stands for the batch's id in later calls, until a newer batch takes it. */
   readonly name?: string | undefined;
   /** Submitting the same key again gives the first batch, so a submission can be repeated safely. */

@@ -1,3 +1,4 @@
+import { queuesOf } from "../ports/pool-spec.js";
 import type { Ending } from "../ports/queues.js";
 import { type HeartbeatAnswer, type LeasedTask, LIMITS } from "../protocol/worker.js";
 import { BYTES_LIMIT, payloadBoundBytes, readPayloads } from "./payloads.js";
@@ -32,7 +33,8 @@ export async function exchange(
   if (reports.length > 0) serveWaiting(session);
   else if (granted.length === 0 && request.max > 0 && waitMs > 0 && !session.ending) {
     session.leases.dismiss((other) => other.requestId === requestId && other.worker.id === worker.id);
-    granted = (await session.leases.wait(worker.queue, request, Math.min(waitMs, LIMITS.waitMs), signal)) ?? [];
+    const group = JSON.stringify(queuesOf(worker));
+    granted = (await session.leases.wait(group, request, Math.min(waitMs, LIMITS.waitMs), signal)) ?? [];
   }
   await session.durable();
   return { tasks: await withPayloads(session, granted), discarded: await countDiscarded(session, untaken) };
@@ -80,9 +82,9 @@ export async function workerEnded(session: MasterSession, workerId: string, endi
 
 /** Gives ready tasks to the workers that wait for them. */
 export function serveWaiting(session: MasterSession): void {
-  for (const queue of session.leases.groups()) {
-    for (const [wanted, answer] of session.leases.in(queue)) {
-      if (!session.queues.hasReady(queue)) break;
+  for (const group of session.leases.groups()) {
+    for (const [wanted, answer] of session.leases.in(group)) {
+      if (!queuesOf(wanted.worker).some((queue) => session.queues.hasReady(queue))) break;
       const granted = grant(session, wanted);
       if (granted.length > 0) answer(granted);
     }

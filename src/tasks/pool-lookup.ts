@@ -1,12 +1,13 @@
 import { unknownName } from "../config/parsing/nearest.js";
 import { InputError } from "../model/problems.js";
-import type { PoolEntry, PoolSpec } from "../ports/pool-spec.js";
+import { type PoolEntry, type PoolSpec, queuesOf } from "../ports/pool-spec.js";
 import type { Pools } from "../ports/pools.js";
 import { usesTaskService } from "../queues/declarations.js";
+import type { TaskPool } from "./settings.js";
 
 const FRESH_FOR_MS = 1000;
 
-/** Finds the queue of a pool, fast enough for every request of every worker. */
+/** Finds the queues of a pool, fast enough for every request of every worker. */
 export class PoolLookup {
   readonly #pools: Pools;
   /** The last valid spec of each pool, because the workers of a pool whose file has become invalid work on. */
@@ -18,21 +19,28 @@ export class PoolLookup {
     this.#pools = pools;
   }
 
-  async queueOf(pool: string): Promise<string | undefined> {
+  async specOf(pool: string): Promise<PoolSpec | undefined> {
     if (performance.now() - this.#readAtMs > FRESH_FOR_MS) this.#reading = this.#read().catch(() => {});
     if (!this.#specs.has(pool)) await this.#reading;
-    return this.#specs.get(pool)?.queue;
+    return this.#specs.get(pool);
   }
 
-  /** The pool as it is defined now, if its tasks are the embedded service's. */
-  async embedded(pool: string): Promise<PoolSpec> {
+  /** The pool as it is defined now, if its tasks are the embedded service's. Tasks go to `queue`, or to its first. */
+  async embedded(pool: string, queue?: string): Promise<TaskPool> {
     const entries = await this.#read();
     const entry = entries.find(({ name }) => name === pool);
     const names = entries.map(({ name }) => name);
     if (!entry) throw new InputError(names.length > 0 ? unknownName("pool", pool, names) : "there are no pools");
     if (!entry.spec) throw new InputError(`pool ${pool} is excluded: ${entry.excluded}`);
-    if (usesTaskService(entry.spec.source)) return entry.spec;
-    throw new InputError(`pool ${pool} takes its tasks from ${entry.spec.source.type}: give it \`source: embedded\``);
+    const { source, deadlineMs } = entry.spec;
+    if (!usesTaskService(source)) {
+      throw new InputError(`pool ${pool} takes its tasks from ${source.type}: give it \`source: embedded\``);
+    }
+    const queues = queuesOf(entry.spec);
+    if (queue !== undefined && !queues.includes(queue)) {
+      throw new InputError(`pool ${pool}: ${unknownName("queue", queue, queues)}`);
+    }
+    return { name: pool, queue: queue ?? entry.spec.queue, deadlineMs };
   }
 
   async #read(): Promise<readonly PoolEntry[]> {

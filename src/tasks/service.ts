@@ -1,11 +1,13 @@
 import { InputError, messageOf } from "../model/problems.js";
 import type { Clock } from "../ports/clock.js";
 import type { Lease } from "../ports/lease.js";
-import type { Ending, QueueFigures } from "../ports/queues.js";
+import type { Ending, FailedTasks, QueueFigures } from "../ports/queues.js";
 import { LIMITS } from "../protocol/worker.js";
 import { listBatches } from "./batches.js";
 import { serveWaiting, workerEnded } from "./dispatch.js";
 import { UnavailableError } from "./errors.js";
+import { failedTasks, retryFailed } from "./failed-tasks.js";
+import { figuresWithAges } from "./figures.js";
 import { silenceLimitMs } from "./rules/attempts.js";
 import type { BatchProgress } from "./rules/status.js";
 import { MasterSession, type SessionParts, type TaskEvent } from "./session.js";
@@ -70,7 +72,16 @@ export class TaskService {
     const session = await this.session();
     // Workers of an earlier session may be waiting out a request to it, or backing off.
     const listsAllWorkers = session.number === 1 || session.nowMs() - session.beganAtMs > 2 * LIMITS.waitMs;
-    return queues.map((queue) => ({ ...session.queues.figures(queue, session.nowMs()), listsAllWorkers }));
+    const figures = await figuresWithAges(session.queues, session.store, queues, session.nowMs);
+    return figures.map((one) => ({ ...one, listsAllWorkers }));
+  }
+
+  async failedTasks(queue: string, limit: number): Promise<FailedTasks> {
+    return failedTasks(await this.session(), queue, limit);
+  }
+
+  async retryFailed(queue: string): Promise<number> {
+    return retryFailed(await this.session(), queue);
   }
 
   async workerEnded(workerId: string, ending: Ending): Promise<void> {

@@ -50,7 +50,7 @@ export class MasterSession {
   readonly store: TaskStore;
   readonly settings: () => TaskSettings;
   readonly commits = new GroupCommit((changes) => this.#write(changes));
-  /** By queue. */
+  /** By the list of queues that they ask of. */
   readonly leases = new LongPolls<WantedLease, HeldAttempt[]>();
   /** By worker. */
   readonly heartbeats = new LongPolls<object, HeartbeatAnswer>();

@@ -1,14 +1,15 @@
 import type { QueueFigures } from "../ports/queues.js";
+import { figuresWithAges } from "./figures.js";
 import { TaskQueues } from "./rules/task-queues.js";
 import type { TaskStore } from "./store/store.js";
 
 /** The queues as the store has them, for a process that is not the master. It creates and changes nothing. */
 export async function storedFigures(
   store: TaskStore,
-  queues: readonly string[],
+  names: readonly string[],
   nowMs: number,
 ): Promise<QueueFigures[]> {
-  const taskQueues = new TaskQueues(0);
-  taskQueues.restore(await store.load(), nowMs);
-  return queues.map((queue) => taskQueues.figures(queue, nowMs));
+  const queues = new TaskQueues(0);
+  queues.restore(await store.load(), nowMs);
+  return figuresWithAges(queues, store, names, () => nowMs);
 }

@@ -20,3 +20,5 @@ export const inputFlags = {
 } as const satisfies Record<string, Options>;
 
 export const outputFlag = valueFlag("output", parseName, "The file for the merged results, or - for standard output");
+
+export const queueFlag = { queue: valueFlag("queue", parseName, "One of the pool's queues, if not its first") };

@@ -14,7 +14,7 @@ import { type DaemonFlags, daemonFlags, withDaemon } from "../daemon-client.js";
 import { settingSources } from "../settings-flags.js";
 import { ProgressDisplay, statusText } from "../text/batch.js";
 import { jsonFlag, print, printJson, table, tell } from "../text/output.js";
-import { inputFlags, outputFlag, valueFlag } from "./flags.js";
+import { inputFlags, outputFlag, queueFlag, valueFlag } from "./flags.js";
 
 const waitFlags = {
   wait: { type: "boolean", describe: "Show progress, and exit with the batch's outcome" },
@@ -62,6 +62,7 @@ export const submitCommand = defineCommand({
   builder: (yargs) =>
     yargs
       .options({ pool: { ...valueFlag("pool", parseName, "The pool whose workers run it"), demandOption: true } })
+      .options(queueFlag)
       .options(inputFlags)
       .options({
         after: {
@@ -86,7 +87,7 @@ export const submitCommand = defineCommand({
     if (output !== undefined) await checkOutput(output);
     const submission = { pool, input, range, header, packageSize, after, allAtOnce, name, key, finishByMs: finishBy };
     await withBatches(flags, async (batches) => {
-      const { id, total } = await batches.submit({ ...submission, ...ruleChoices(flags) });
+      const { id, total } = await batches.submit({ ...submission, queue: flags.queue, ...ruleChoices(flags) });
       tell(`submitted batch ${id}: ${counted(total, "package")} for pool ${pool}`);
       if (output !== "-" && output !== "/dev/stdout") print(id);
       if (wait || output !== undefined) await follow(batches, id, output);

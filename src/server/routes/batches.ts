@@ -21,6 +21,7 @@ const shortName = name.refine((text) => text.length <= MAX_NAME_LENGTH, `is long
 
 const submitQuery = mapping({
   pool: name,
+  queue: optional(name),
   name: optional(shortName),
   key: optional(shortName),
   packageSize: optional(scalar(wholeNumber(1))),
@@ -59,7 +60,11 @@ export function registerBatchRoutes(app: FastifyInstance, tasks: TaskService, lo
     scope.post("/v1/batches", async (request, reply) => {
       try {
         const query = parsed(submitQuery, request.query);
-        const submission = { ...query, pool: await lookup.embedded(query.pool), input: inputOf(query, request.raw) };
+        const submission = {
+          ...query,
+          pool: await lookup.embedded(query.pool, query.queue),
+          input: inputOf(query, request.raw),
+        };
         const session = await tasks.session();
         const status = await batchStatus(session, await submitBatch(session, submission));
         reply.code(201);

@@ -45,6 +45,7 @@ export const finishEffectRequest = claimEffectRequest.extend({ outcome: z.enum([
 
 export const publishRequest = z.strictObject({
   pool: z.string(),
+  queue: z.string().optional(),
   payloads: z.array(bytes).max(MAX_TASKS_PUBLISHED),
 });
 

@@ -1,5 +1,5 @@
 import type { FastifyInstance, FastifyReply } from "fastify";
-import { mapping, name, scalar } from "../../config/parsing/fields.js";
+import { mapping, name, optional, scalar } from "../../config/parsing/fields.js";
 import { wholeNumber } from "../../config/parsing/values.js";
 import type { Pools } from "../../ports/pools.js";
 import { type LeaseAnswer, WORKER_ROUTES } from "../../protocol/worker.js";
@@ -26,7 +26,7 @@ export interface TaskRouteParts {
   readonly hasPill?: ((workerId: string) => boolean) | undefined;
 }
 
-const taskQuery = mapping({ pool: name, number: scalar(wholeNumber(1)) });
+const taskQuery = mapping({ pool: name, queue: optional(name), number: scalar(wholeNumber(1)) });
 
 /** All routes of the embedded task service: for workers, for tasks and for batches. */
 export function registerTaskRoutes(app: FastifyInstance, parts: TaskRouteParts): void {
@@ -37,15 +37,15 @@ export function registerTaskRoutes(app: FastifyInstance, parts: TaskRouteParts):
   registerBatchRoutes(app, tasks, lookup);
 
   app.post("/v1/tasks", { bodyLimit: MAX_BODY_BYTES }, async ({ body }) => {
-    const { pool, payloads } = parsed(publishRequest, body);
-    const spec = await lookup.embedded(pool);
+    const { pool, queue, payloads } = parsed(publishRequest, body);
+    const spec = await lookup.embedded(pool, queue);
     return { first: await publish(await tasks.session(), spec, payloads), count: payloads.length };
   });
 
   app.get("/v1/tasks", async ({ query }) => {
-    const { pool, number } = parsed(taskQuery, query);
-    const { queue } = await lookup.embedded(pool);
-    const outcome = await taskOutcome(await tasks.session(), queue, number);
+    const { pool, queue, number } = parsed(taskQuery, query);
+    const spec = await lookup.embedded(pool, queue);
+    const outcome = await taskOutcome(await tasks.session(), spec.queue, number);
     return outcome.state === "done" ? { ...outcome, result: outcome.result.toString("base64") } : outcome;
   });
 }
@@ -57,12 +57,12 @@ function registerWorkerRoutes(app: FastifyInstance, { tasks, hasPill }: TaskRout
     async ({ worker, body }, reply): Promise<LeaseAnswer> => {
       const request = parsed(leaseRequest, body);
       const signal = request.waitMs ? untilGone(reply) : undefined;
-      const queue = await lookup.queueOf(worker.pool);
+      const { queue, lowerQueues } = (await lookup.specOf(worker.pool)) ?? {};
       // Without a pool a worker gets no more tasks, but what it has done still counts.
       if (queue === undefined && !request.reports?.length) {
         throw new UnavailableError(`pool ${worker.pool} is gone or invalid, so its queue is not known`);
       }
-      const wanted = { ...request, hasPill, worker: { ...worker, queue: queue ?? "" } };
+      const wanted = { ...request, hasPill, worker: { ...worker, queue: queue ?? "", lowerQueues } };
       const answer = await exchange(await tasks.session(), wanted, signal);
       return { ...answer, tasks: answer.tasks.map((task) => ({ ...task, payload: task.payload.toString("base64") })) };
     },

@@ -1,7 +1,7 @@
 import { formatDuration } from "../../model/format.js";
 import { isRunning, speculationThresholdMs, standingOf, stateOf } from "./attempts.js";
 import type { Attempt, BatchRecord, StoredBatch, Task, WorkerIdentity } from "./model.js";
-import { countCompletion } from "./record.js";
+import { countCompletion, countFailure } from "./record.js";
 import type { BatchState } from "./status.js";
 
 /** An attempt, with all that it belongs to. */
@@ -17,7 +17,19 @@ export interface BatchListener {
   changed(batch: Batch, number?: number): void;
   /** `abort` is set where the attempt's worker does not know yet, and says why. */
   attemptEnded(held: HeldAttempt, abort?: string): void;
+  /** Not told of an attempt that was handed back or aborted through no fault of its own. */
+  attemptCounted(held: HeldAttempt, outcome: "completed" | "failed"): void;
   taskFailed(batch: Batch, number: number, error: string): void;
+}
+
+/** Why an attempt has no result. */
+export interface Setback {
+  /** Without one it is not the task's fault, and uses up no attempt. */
+  readonly error?: string;
+  /** Its worker died, which the task may have caused. */
+  readonly crashed?: boolean;
+  /** What to tell its worker, which does not know yet. */
+  readonly abort?: string;
 }
 
 /** The package list of one batch: which tasks are open, assigned, done or failed. */
@@ -32,6 +44,9 @@ export class Batch {
     failed: new Map(),
   };
   readonly held = new Set<HeldAttempt>();
+  /** The open tasks again, in two parts, so that neither kind is searched past the other. */
+  readonly #reopened = new Set<Task>();
+  readonly #suspects = new Set<Task>();
   readonly #listener: BatchListener;
 
   constructor(
@@ -42,8 +57,8 @@ export class Batch {
     this.record = record;
     this.#listener = listener;
     earlierStage?.laterStages.add(this);
-    for (const task of tasks) {
-      this.tasks[task.state].set(task.number, task);
+    for (const task of tasks.toSorted((a, b) => a.sinceMs - b.sinceMs)) {
+      this.#enter(task);
       for (const attempt of task.attempts) this.#hold(task, attempt);
     }
   }
@@ -83,15 +98,25 @@ export class Batch {
     return this.earlierStage !== undefined && (this.earlierStage === other || this.earlierStage.follows(other));
   }
 
-  /** Starts an attempt: at a reopened task that may run on the worker, or else at the next untouched one. */
-  assign(
-    worker: WorkerIdentity,
-    requestId: string,
-    fitsWorker: (task: Task) => boolean,
-    nowMs: number,
-  ): HeldAttempt | undefined {
-    const task = this.#firstOpen(fitsWorker) ?? this.#openNext(nowMs);
-    if (!task) return undefined;
+  /** Up to `limit` suspects whose turn has come, longest waiting first. */
+  dueSuspects(limit: number): Task[] {
+    const due: Task[] = [];
+    for (const task of this.#suspects) {
+      const isBehindOthers = (task.suspectBehind ?? 0) >= this.record.next && this.#untouchedReady() > 0;
+      if (isBehindOthers || due.length >= limit) break;
+      due.push(task);
+    }
+    return due;
+  }
+
+  /** A reopened task that is no suspect and may run on the worker, or else the next untouched one. */
+  nextTask(fitsWorker: (task: Task) => boolean, nowMs: number): Task | undefined {
+    for (const task of this.#reopened) if (fitsWorker(task)) return task;
+    return this.#openNext(nowMs);
+  }
+
+  /** Starts an attempt at a task that `nextTask` or `dueSuspects` gave. */
+  assign(task: Task, worker: WorkerIdentity, requestId: string, nowMs: number): HeldAttempt {
     if (task.attempts.some(({ standing }) => standing === "on-time")) this.record.speculated++;
     task.used++;
     task.lastDeadlineAtMs = nowMs + this.record.rules.deadlineMs;
@@ -105,6 +130,7 @@ export class Batch {
       deadlineAtMs: task.lastDeadlineAtMs,
       heardAtMs: nowMs,
       standing: "on-time",
+      alone: task.suspectBehind === undefined ? undefined : true,
     };
     task.attempts.push(attempt);
     this.#move(task, "assigned", nowMs);
@@ -118,9 +144,10 @@ export class Batch {
     // though both shared most of their time. So the larger of the two counts is taken.
     const running = Math.max(attempt.running, this.held.size);
     countCompletion(this.record, { tookMs: nowMs - attempt.startedAtMs, resultBytes, running });
+    this.#listener.attemptCounted(winner, "completed");
     this.#endAttempt(winner);
     this.#abortAll(task, `attempt ${attempt.number} finished first`);
-    this.tasks[task.state].delete(task.number);
+    this.#leave(task);
     this.#listener.changed(this, task.number);
     for (const stage of this.laterStages) {
       const waiting = stage.tasks.blocked.get(task.number);
@@ -128,11 +155,12 @@ export class Batch {
     }
   }
 
-  /** Ends an attempt that has no result. Without an `error` it is not the task's fault, and is not counted. */
-  drop(held: HeldAttempt, why: { readonly error?: string; readonly abort?: string }, nowMs: number): void {
-    const { task } = held;
-    if (why.error === undefined) task.used = Math.max(0, task.used - 1);
-    else task.error = why.error;
+  /** Ends an attempt that has no result. */
+  drop(held: HeldAttempt, why: Setback, nowMs: number): void {
+    const { task, attempt } = held;
+    if (why.error === undefined) refund(task, attempt);
+    else this.#countFailure(held, why.error, nowMs);
+    if (why.crashed) this.#suspect(task, attempt);
     this.#endAttempt(held, why.abort);
     this.#listener.changed(this, task.number);
     this.#updateState(task, nowMs);
@@ -143,7 +171,10 @@ export class Batch {
     for (const attempt of task.attempts) {
       const standing = standingOf(attempt, silenceMs, nowMs);
       if (standing === attempt.standing) continue;
-      if (standing === "silent") task.error = `worker ${attempt.worker} stopped sending heartbeats`;
+      if (standing === "silent") {
+        task.error = `worker ${attempt.worker} stopped sending heartbeats`;
+        this.#suspect(task, attempt);
+      } else if (attempt.standing === "silent") clearSuspicion(task, attempt);
       if (standing === "late" && attempt.standing === "on-time") {
         const { deadlineMs } = this.record.rules;
         task.error = `missed its deadline of ${formatDuration(deadlineMs)}`;
@@ -199,9 +230,17 @@ export class Batch {
     return earlier.done - (next - 1 - this.tasks.blocked.size);
   }
 
-  #firstOpen(fitsWorker: (task: Task) => boolean): Task | undefined {
-    for (const task of this.tasks.open.values()) if (fitsWorker(task)) return task;
-    return undefined;
+  #countFailure(held: HeldAttempt, error: string, nowMs: number): void {
+    held.task.error = error;
+    countFailure(this.record, error, nowMs);
+    this.#listener.attemptCounted(held, "failed");
+  }
+
+  /** Only an attempt that had its worker to itself is blamed for that worker's end. */
+  #suspect(task: Task, attempt: Attempt): void {
+    if (attempt.shared) refund(task, attempt);
+    task.suspectBehind = this.record.total;
+    if (this.#reopened.delete(task)) this.#suspects.add(task);
   }
 
   #openNext(nowMs: number): Task | undefined {
@@ -229,17 +268,32 @@ export class Batch {
     if (state === task.state) return;
     this.#move(task, state, nowMs);
     if (state !== "failed") return;
+    const error = task.error ?? "it has no attempts left";
+    if (task.attempts.length > 0) {
+      for (const held of this.held) if (held.task === task) this.#countFailure(held, error, nowMs);
+    }
     this.#abortAll(task, "the last attempt's deadline has passed");
-    this.#listener.taskFailed(this, task.number, task.error ?? "it has no attempts left");
+    this.#listener.taskFailed(this, task.number, error);
     task.error = undefined;
   }
 
   #move(task: Task, state: Task["state"], nowMs: number): void {
-    this.tasks[task.state].delete(task.number);
+    this.#leave(task);
     task.state = state;
     task.sinceMs = nowMs;
-    this.tasks[state].set(task.number, task);
+    this.#enter(task);
     this.#listener.changed(this, task.number);
+  }
+
+  #enter(task: Task): void {
+    this.tasks[task.state].set(task.number, task);
+    if (task.state === "open") (task.suspectBehind === undefined ? this.#reopened : this.#suspects).add(task);
+  }
+
+  #leave(task: Task): void {
+    this.tasks[task.state].delete(task.number);
+    this.#reopened.delete(task);
+    this.#suspects.delete(task);
   }
 
   #hold(task: Task, attempt: Attempt): HeldAttempt {
@@ -258,6 +312,18 @@ export class Batch {
     if (task.attempts.length === 0) return;
     for (const held of this.held) if (held.task === task) this.#endAttempt(held, reason);
   }
+}
+
+function refund(task: Task, attempt: Attempt): void {
+  if (!attempt.refunded) task.used = Math.max(0, task.used - 1);
+  attempt.refunded = true;
+}
+
+/** A silent attempt has been heard from again, so its worker was only cut off. */
+function clearSuspicion(task: Task, attempt: Attempt): void {
+  if (attempt.refunded) task.used++;
+  attempt.refunded = undefined;
+  if (!attempt.alone) task.suspectBehind = undefined;
 }
 
 /** The inverse of `HeldAttempt.id`, which still names an attempt after it has ended. */

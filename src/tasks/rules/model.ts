@@ -62,6 +62,9 @@ export interface BatchRecord extends BatchPlan {
   /** Their mean when watching started. */
   watchedMeanMs?: number | undefined;
   expiredFailures: number;
+  /** Both are unset in a batch without a failure, and in one stored by version 0.1.0. */
+  failedAttempts?: number | undefined;
+  lastFailure?: { readonly atMs: number; readonly cause: string } | undefined;
   discarded: number;
   /** Tasks that have missed the present deadline, however often. */
   missedDeadlines: number;
@@ -88,6 +91,12 @@ export interface Attempt {
   graceUntilMs?: number | undefined;
   /** A `late` or `silent` attempt is not counted on, but may still win. */
   standing: "on-time" | "late" | "silent";
+  /** Its task is a suspect, so its worker gets no other. */
+  alone?: boolean | undefined;
+  /** Its worker has run other attempts beside it, so nobody knows which is to blame if that worker dies. */
+  shared?: boolean | undefined;
+  /** It has been taken out of the task's `used` count. */
+  refunded?: boolean | undefined;
 }
 
 /** A task that has been touched and is not done. A `blocked` one waits for its package of the earlier stage. */
@@ -107,11 +116,18 @@ export interface Task {
   preemptedAtMs?: number | undefined;
   /** Why its last attempt came to nothing. */
   error?: string | undefined;
+  /**
+   * Set in a *suspect*: a task whose worker died or froze while it ran. Its next attempts run alone on a worker, and
+   * wait until the tasks up to this number, which were queued at the time, have started.
+   */
+  suspectBehind?: number | undefined;
 }
 
 export interface WorkerIdentity {
   readonly id: string;
   readonly queue: string;
+  /** Served, in this order, while `queue` has no task for it. */
+  readonly lowerQueues?: readonly string[] | undefined;
   readonly node: string;
 }
 

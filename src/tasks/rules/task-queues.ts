@@ -1,15 +1,18 @@
 import type { Ending, QueueFigures } from "../../ports/queues.js";
 import { LIMITS } from "../../protocol/worker.js";
-import { freeWorkerWaitMs, silenceLimitMs } from "./attempts.js";
+import { freeWorkerWaitMs, isRunning, silenceLimitMs } from "./attempts.js";
 import { Batch, type BatchListener, type HeldAttempt } from "./batch.js";
-import { queueFigures } from "./figures.js";
-import { KnownWorkers } from "./known-workers.js";
+import { oldestReadyMsOf, queueFigures } from "./figures.js";
+import { type KnownWorker, KnownWorkers } from "./known-workers.js";
 import type { BatchPlan, StoredBatch, Task, WorkerIdentity } from "./model.js";
 import { lateAttemptsToAbort, preemptions, servingOrder } from "./priority.js";
 import { newRecord } from "./record.js";
 
 /** An idle worker calls at least every `LIMITS.waitMs`. */
 const FORGET_WORKER_MS = 10 * LIMITS.waitMs;
+
+/** How far a worker looks for a suspect that may run on its node. */
+const SUSPECTS_CONSIDERED = 100;
 
 export interface TaskQueuesListener extends BatchListener {
   batchEnded(batch: Batch): void;
@@ -29,7 +32,7 @@ export class TaskQueues {
   readonly #silenceMs: number;
   readonly #listener: TaskQueuesListener;
 
-  constructor(heartbeatIntervalMs: number, listener: Partial<TaskQueuesListener> = {}) {
+  constructor(heartbeatIntervalMs: number, listener: Partial<Omit<TaskQueuesListener, "attemptCounted">> = {}) {
     const ignore = (): void => {};
     this.#silenceMs = silenceLimitMs(heartbeatIntervalMs);
     this.#listener = {
@@ -37,6 +40,7 @@ export class TaskQueues {
       taskFailed: ignore,
       batchEnded: ignore,
       ...listener,
+      attemptCounted: (held, outcome) => this.#workers.count(held, outcome),
       attemptEnded: (held, abort) => {
         this.#workers.get(held.attempt.worker)?.held.delete(held.id);
         listener.attemptEnded?.(held, abort);
@@ -52,7 +56,9 @@ export class TaskQueues {
       if (batch.record.source.kind === "results") insert(byId.get(batch.record.source.batch));
       for (const held of this.#insert(batch).held) {
         const { worker: id, node } = held.attempt;
-        this.#workers.see({ id, node, queue: batch.record.queue }, nowMs).held.set(held.id, held);
+        const { queue } = batch.record;
+        const lowerQueues = this.#workers.get(id)?.queues.filter((other) => other !== queue);
+        giveTo(this.#workers.see({ id, node, queue, lowerQueues }, nowMs), held);
       }
     };
     for (const batch of stored.toSorted((a, b) => a.record.createdAtMs - b.record.createdAtMs)) insert(batch);
@@ -120,13 +126,23 @@ export class TaskQueues {
   /** Starts one attempt on a worker that has room for it. */
   lease(worker: WorkerIdentity, requestId: string, nowMs: number): HeldAttempt | undefined {
     const known = this.#workers.see(worker, nowMs);
-    for (const batch of servingOrder(this.#active.get(worker.queue) ?? [])) {
-      const held = batch.assign(worker, requestId, (task) => this.#mayRunOn(batch, task, worker, nowMs), nowMs);
-      if (!held) continue;
-      known.held.set(held.id, held);
-      return held;
+    const running = firstRunning(known);
+    known.emptyingFor = undefined;
+    if (running?.attempt.alone) return undefined;
+    for (const queue of known.queues) {
+      const batches = servingOrder(this.#active.get(queue) ?? []);
+      if (running && this.#mustEmptyAWorker(queue, batches, nowMs)) {
+        known.emptyingFor = queue;
+        return undefined;
+      }
+      for (const batch of batches) {
+        const fitsWorker = (task: Task): boolean => this.#mayRunOn(batch, task, worker.node, nowMs);
+        const suspect = running ? undefined : batch.dueSuspects(SUSPECTS_CONSIDERED).find(fitsWorker);
+        const task = suspect ?? batch.nextTask(fitsWorker, nowMs);
+        if (task) return giveTo(known, batch.assign(task, worker, requestId, nowMs));
+      }
+      this.#backlogSinceMs.delete(queue);
     }
-    this.#backlogSinceMs.delete(worker.queue);
     return undefined;
   }
 
@@ -145,7 +161,12 @@ export class TaskQueues {
   }
 
   workerEnded(workerId: string, ending: Ending, nowMs: number): void {
-    const why = ending === "killed" ? {} : { error: `worker ${workerId} ${ending === "lost" ? "was lost" : ending}` };
+    const why = {
+      killed: {},
+      lost: { error: `worker ${workerId} was lost` },
+      exited: { error: `worker ${workerId} exited while it ran the task`, crashed: true },
+      failed: { error: `worker ${workerId} failed while it ran the task`, crashed: true },
+    }[ending];
     for (const held of this.heldBy(workerId).values()) held.batch.drop(held, why, nowMs);
     this.#workers.forget(workerId);
   }
@@ -168,16 +189,33 @@ export class TaskQueues {
     this.#workers.forgetIdleSince(nowMs - FORGET_WORKER_MS);
   }
 
-  figures(queue: string, nowMs: number): QueueFigures {
-    const batches = this.batches().filter(({ record }) => record.queue === queue);
-    return queueFigures(batches, this.#workers.of(queue), nowMs);
+  /** Ended ones too. */
+  batchesOf(queue: string): Batch[] {
+    return this.batches().filter(({ record }) => record.queue === queue);
+  }
+
+  /** `arrivalsMs` has, for batches that cannot tell themselves, when their first untouched task became ready. */
+  figures(queue: string, nowMs: number, arrivalsMs?: ReadonlyMap<Batch, number>): QueueFigures {
+    const batches = this.batchesOf(queue);
+    const oldestReadyMs = oldestReadyMsOf(batches, nowMs, arrivalsMs);
+    return { ...queueFigures(queue, batches, this.#workers.of(queue), nowMs), oldestReadyMs };
+  }
+
+  /** Under a steady flow of tasks a worker with several slots is never empty, so each due suspect has one emptied. */
+  #mustEmptyAWorker(queue: string, batches: readonly Batch[], nowMs: number): boolean {
+    if (batches.every((batch) => batch.dueSuspects(1).length === 0)) return false;
+    // A worker that has stopped asking has had its pill, and will take no suspect.
+    const emptying = this.#workers
+      .of(queue)
+      .filter(({ emptyingFor, seenAtMs }) => emptyingFor === queue && nowMs - seenAtMs <= 2 * LIMITS.waitMs);
+    return batches.flatMap((batch) => batch.dueSuspects(emptying.length + 1)).length > emptying.length;
   }
 
   /** A task's next attempt keeps off the nodes of its others, as long as another node may take it. */
-  #mayRunOn(batch: Batch, task: Task, worker: WorkerIdentity, nowMs: number): boolean {
+  #mayRunOn(batch: Batch, task: Task, workerNode: string, nowMs: number): boolean {
     const isTried = (node: string): boolean => task.attempts.some((attempt) => attempt.node === node);
-    if (!isTried(worker.node) || nowMs - task.sinceMs >= freeWorkerWaitMs(batch.record.rules)) return true;
-    return this.#workers.of(worker.queue).every(({ node }) => isTried(node));
+    if (!isTried(workerNode) || nowMs - task.sinceMs >= freeWorkerWaitMs(batch.record.rules)) return true;
+    return this.#workers.of(batch.record.queue).every(({ node }) => isTried(node));
   }
 
   #makeRoom(queue: string, batches: readonly Batch[], nowMs: number): void {
@@ -223,4 +261,17 @@ export class TaskQueues {
     const others = (this.#active.get(queue) ?? []).filter((other) => other !== batch);
     this.#active.set(queue, others);
   }
+}
+
+function firstRunning({ held }: KnownWorker): HeldAttempt | undefined {
+  for (const one of held.values()) if (isRunning(one.attempt)) return one;
+  return undefined;
+}
+
+function giveTo(worker: KnownWorker, held: HeldAttempt): HeldAttempt {
+  // Any others were marked when they joined the first.
+  const first = firstRunning(worker);
+  if (first) first.attempt.shared = held.attempt.shared = true;
+  worker.held.set(held.id, held);
+  return held;
 }

@@ -72,6 +72,12 @@ export class SqlStore implements TaskStore {
     return blobs.sort((a, b) => a.number - b.number);
   }
 
+  async firstStoredAtMs(kind: BlobKind, batch: string, fromNumber: number): Promise<number | undefined> {
+    const sql = `SELECT at_ms FROM poolwright_${kind} WHERE batch = ? AND number >= ? ORDER BY number LIMIT 1`;
+    const [row] = await this.#database.query({ sql, values: [batch, fromNumber] });
+    return row && Number(row[0]);
+  }
+
   async effect(batch: string, key: string): Promise<Effect | undefined> {
     const sql = `SELECT ${EFFECT_COLUMNS} FROM poolwright_effects WHERE batch = ? AND name = ?`;
     return (await this.#database.query({ sql, values: [batch, Buffer.from(key)] })).map(effectOf)[0];

@@ -52,6 +52,8 @@ export interface TaskStore {
   commit(term: number, changes: Changes): Promise<void>;
   /** Those that exist among the numbers, in order. */
   blobs(kind: BlobKind, batch: string, numbers: readonly number[]): Promise<Blob[]>;
+  /** When the first of a batch's blobs from this number on was written. */
+  firstStoredAtMs(kind: BlobKind, batch: string, fromNumber: number): Promise<number | undefined>;
   effect(batch: string, key: string): Promise<Effect | undefined>;
   unfinishedEffects(batch: string, limit: number): Promise<Effect[]>;
   close(): Promise<void>;
