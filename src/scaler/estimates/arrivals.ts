@@ -3,98 +3,100 @@ const HISTORY_MS = 30 * 60_000;
 /** Readings are joined to this length. RabbitMQ counts every five seconds, so most shorter ones would be empty. */
 const SHORTEST_READING_MS = 4500;
 /**
- * A short window shows a rise first, but by chance too. So each window's count is moved by this many standard
- * deviations, and the highest rate wins. The windows are longer for a pool whose tasks may wait longer.
+ * A short window shows a change first, but by chance too. So each window's count is moved by this many standard
+ * deviations before it may overrule the steady one. The windows are longer for a pool whose tasks may wait longer.
  */
-const WINDOWS = [
-  { ms: 20_000, deviations: -2 },
-  { ms: 60_000, deviations: -0.5 },
-  { ms: 180 * 1000, deviations: 0.5 },
-];
-/** A reading that lies this many standard deviations above its window's median is a batch, and not part of a stream. */
-const BATCH_DEVIATIONS = 4;
-/** A stream has ended after a silence of this many of its usual gaps, and at least of the longest window. */
-const GAPS_UNTIL_ENDED = 8;
+const STEADY = { ms: 180_000, deviations: 0.5 };
+const FALL = { ms: 60_000, deviations: 3 };
+const RISE = { ms: 60_000, deviations: -0.5 };
+const JUMP = { ms: 15_000, deviations: -2.5 };
+/** Arrivals that lie this many standard deviations above the stream are a burst. */
+const BURST_DEVIATIONS = 4;
+/** The rate takes about this long to show a rise, so warm workers must carry a burst for that much longer. */
+const NOTICED_AFTER_MS = 20_000;
+const LARGEST_OVER_SECOND = 1.5;
+/** A stream has ended after a silence of this many times its longest earlier one, and at least `SHORTEST_END_MS`. */
+const SILENCES_UNTIL_ENDED = 3;
+const SHORTEST_END_MS = 180_000;
 
 interface Reading {
   readonly atMs: number;
   readonly elapsedMs: number;
   readonly tasks: number;
+  /** The tasks that the stream before it would have brought in that time. */
+  readonly expected: number;
 }
 
 /** The recent arrivals of a pool with a wait target, and what they foretell. */
 export class Arrivals {
-  readonly #readings: Reading[] = [];
+  /** The tasks a second that its stream may bring next. */
+  rate = 0;
+  /** Tasks came lately enough for more to be expected. */
+  goesOn = false;
 
+  readonly #readings: Reading[] = [];
   #open = { tasks: 0, elapsedMs: 0 };
 
-  add(tasks: number, elapsedMs: number, atMs: number): void {
+  add(tasks: number, elapsedMs: number, atMs: number, maxWaitMs: number): void {
     this.#open = { tasks: this.#open.tasks + tasks, elapsedMs: this.#open.elapsedMs + elapsedMs };
     if (this.#open.elapsedMs < SHORTEST_READING_MS) return;
-    this.#readings.push({ atMs, ...this.#open });
+    this.#readings.push({ atMs, ...this.#open, expected: (this.rate * this.#open.elapsedMs) / 1000 });
     this.#open = { tasks: 0, elapsedMs: 0 };
     while ((this.#readings[0] as Reading).atMs < atMs - HISTORY_MS) this.#readings.shift();
-  }
 
-  get hasAny(): boolean {
-    return this.#readings.some(({ tasks }) => tasks > 0);
-  }
+    const times = this.#readings.filter((reading) => reading.tasks > 0).map((reading) => reading.atMs);
+    const gapsMs = times.slice(1).map((timeMs, index) => timeMs - (times[index] as number));
+    const silenceMs = atMs - (times.at(-1) ?? Number.NEGATIVE_INFINITY);
+    this.goesOn = silenceMs <= Math.max(SHORTEST_END_MS, SILENCES_UNTIL_ENDED * Math.max(0, ...gapsMs));
 
-  /** The tasks a second that its stream may bring next. */
-  rate(maxWaitMs: number): number {
     const stretch = Math.max(1, maxWaitMs / 60_000);
-    const rates = WINDOWS.map(({ ms, deviations }) => streamRate(this.#last(ms * stretch), deviations));
-    return Math.max(...rates, this.#trickleRate());
+    const rateIn = ({ ms, deviations }: typeof FALL): number =>
+      streamRate(this.#readings.filter((reading) => reading.atMs > atMs - ms * stretch), deviations);
+    // Tasks that come minutes apart leave most windows empty, though their stream goes on.
+    const trickle = this.goesOn ? (1000 * times.length) / HISTORY_MS : 0;
+    this.rate = Math.max(trickle, Math.min(rateIn(STEADY), rateIn(FALL)), rateIn(RISE), rateIn(JUMP));
   }
 
   /**
    * The tasks that must be able to run at once to start a burst in time, where new workers come `reactionMs` after its
-   * beginning. One burst may have been a batch that never comes again, so this is for the second largest.
+   * beginning. One burst may have been a batch that never comes again, so it counts only as far as a second bears it out.
    */
   burstTasks(maxWaitMs: number, reactionMs: number, taskTimeMs: number): number {
-    const unaidedMs = reactionMs - maxWaitMs;
-    if (unaidedMs <= 0) return 0;
-    const readings = this.#readings;
-    const needs = readings.map((_, first) => {
+    if (reactionMs <= maxWaitMs || !this.goesOn) return 0;
+    const unaidedMs = reactionMs + NOTICED_AFTER_MS;
+    const bursts = this.#readings.map(({ atMs }, first) => {
+      const window = { tasks: 0, expected: 0, elapsedMs: 0 };
       let need = 0;
-      let tasks = 0;
-      let spanMs = 0;
-      for (let at = first; at < readings.length && spanMs < unaidedMs; at++) {
-        const reading = readings[at] as Reading;
-        tasks += reading.tasks;
-        spanMs += reading.elapsedMs;
-        need = Math.max(need, tasks / Math.max(1, (spanMs + maxWaitMs) / taskTimeMs));
+      for (let at = first; at < this.#readings.length && window.elapsedMs < unaidedMs; at++) {
+        const reading = this.#readings[at] as Reading;
+        window.tasks += reading.tasks;
+        window.expected += reading.expected;
+        window.elapsedMs += reading.elapsedMs;
+        if (window.tasks <= mostByChance(window.expected)) continue;
+        // The burst would come on top of the stream as it is now.
+        const tasks = window.tasks - window.expected + (this.rate * window.elapsedMs) / 1000;
+        need = Math.max(need, tasks / Math.max(1, (window.elapsedMs + maxWaitMs) / taskTimeMs));
       }
-      return need;
+      return { atMs, need };
     });
-    const largestAtMs = readings[needs.indexOf(Math.max(...needs))]?.atMs ?? 0;
-    return Math.max(0, ...needs.filter((_, at) => Math.abs((readings[at] as Reading).atMs - largestAtMs) > reactionMs));
-  }
-
-  #last(ms: number): Reading[] {
-    const fromMs = (this.#readings.at(-1)?.atMs ?? 0) - ms;
-    return this.#readings.slice(this.#readings.findLastIndex(({ atMs }) => atMs <= fromMs) + 1);
-  }
-
-  /** Tasks that come minutes apart leave most windows empty, though their stream goes on. */
-  #trickleRate(): number {
-    const times = this.#readings.filter(({ tasks }) => tasks > 0).map(({ atMs }) => atMs);
-    if (times.length < 2) return 0;
-    const lastMs = times.at(-1) as number;
-    const gapMs = (lastMs - (times[0] as number)) / (times.length - 1);
-    const silenceMs = (this.#readings.at(-1) as Reading).atMs - lastMs;
-    return silenceMs > GAPS_UNTIL_ENDED * gapMs ? 0 : 1000 / gapMs;
+    const [largest, ...others] = bursts.filter(({ need }) => need > 0).sort((a, b) => b.need - a.need);
+    const second = others.find(({ atMs }) => Math.abs(atMs - (largest?.atMs ?? 0)) > unaidedMs);
+    return Math.min(largest?.need ?? 0, LARGEST_OVER_SECOND * (second?.need ?? 0));
   }
 }
 
+function mostByChance(expected: number): number {
+  return expected + BURST_DEVIATIONS * Math.sqrt(expected + 1);
+}
+
+/** A batch fills only a few readings, so the median, and with it the rate, ignores it. */
 function streamRate(readings: readonly Reading[], deviations: number): number {
   const median = readings.map(({ tasks }) => tasks).sort((a, b) => a - b)[(readings.length - 1) >> 1] ?? 0;
-  const mostInAReading = median + BATCH_DEVIATIONS * Math.sqrt(median + 1);
   let tasks = 0;
   let elapsedMs = 0;
   for (const reading of readings) {
-    tasks += Math.min(reading.tasks, mostInAReading);
+    tasks += Math.min(reading.tasks, mostByChance(median));
     elapsedMs += reading.elapsedMs;
   }
-  return elapsedMs === 0 ? 0 : (1000 * (tasks + deviations * Math.sqrt(tasks))) / elapsedMs;
+  return (1000 * (tasks + deviations * Math.sqrt(tasks))) / elapsedMs;
 }

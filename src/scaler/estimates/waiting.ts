@@ -35,7 +35,8 @@ export class Waiting {
     this.isEstimate = ready > 0 && oldestReadyMs === undefined;
     this.oldestMs = ready === 0 ? 0 : Math.max(0, Math.round(oldestReadyMs ?? this.#estimate.ageMs(nowMs)));
     this.lagMs = lagMs;
-    this.arrivals = pool.sizing.maxWaitMs !== undefined ? (this.arrivals ?? new Arrivals()) : undefined;
-    if (progress) this.arrivals?.add(arrived, elapsedMs, nowMs);
+    const { maxWaitMs } = pool.sizing;
+    this.arrivals = maxWaitMs !== undefined ? (this.arrivals ?? new Arrivals()) : undefined;
+    if (progress && maxWaitMs !== undefined) this.arrivals?.add(arrived, elapsedMs, nowMs, maxWaitMs);
   }
 }

@@ -12,7 +12,7 @@ export function waitFiguresOf(context: Context, pool: TrackedPool): WaitFigures 
   if (maxWaitMs === undefined || !arrivals) return { maxWaitMs, oldestWaitMs };
   const reactionMs = Math.round(lagMs + context.settings.intervalMs + waitForRoomMs(context, pool) + pool.startupMs);
   const burstTasks = arrivals.burstTasks(maxWaitMs, reactionMs, pool.taskTimeMs);
-  return { maxWaitMs, oldestWaitMs, reactionMs, burstTasks, arrivalRate: arrivals.rate(maxWaitMs) };
+  return { maxWaitMs, oldestWaitMs, reactionMs, burstTasks, arrivalRate: arrivals.rate };
 }
 
 /** Pools with a backlog fill the cluster, so room comes from their workers, after half a task on average. */
@@ -30,5 +30,5 @@ function waitForRoomMs({ state }: Context, pool: TrackedPool): number {
 /** Rule 8 waits for no gate, so a pool with a target is planned for whenever it has tasks or expects some. */
 export function followsWaitTarget(pool: TrackedPool): boolean {
   const { arrivals } = pool.waiting;
-  return arrivals !== undefined && (pool.tasks > 0 || arrivals.hasAny);
+  return arrivals !== undefined && (pool.tasks > 0 || arrivals.goesOn);
 }
