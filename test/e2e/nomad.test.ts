@@ -69,6 +69,41 @@ describe.skipIf(!NOMAD || !RABBITMQ)("on real Nomad and RabbitMQ", { timeout: 40
     });
   });
 
+  it("gives room during a flood to a wait target, a second team and another owner's service", async () => {
+    const journal = openJournal();
+    for (const queue of ["urgent", "second"]) await rabbitmq.publish(queue);
+    await rabbitmq.publish("flood", journal.tasks("flood", 1500));
+    const daemon = await startDaemon({
+      settings: settingsOf("sharer", { "teams.search.share": "50%" }),
+      pools: {
+        flood: poolOf("flood", journal.folder),
+        urgent: poolOf("urgent", journal.folder, { maxWait: "10s" }),
+        second: poolOf("second", journal.folder, { team: "search" }),
+      },
+    });
+    const reaches = (pool: string, workers: number) =>
+      waitFor(`${pool} to have ${workers} workers`, async () => workerCount(await daemon.pool(pool)) >= workers);
+    await running("sharer.", 6);
+
+    // By their backlogs alone, each of these two would get one worker of the six.
+    await rabbitmq.publish("urgent", journal.tasks("urgent", 40));
+    await reaches("urgent", 4);
+    await waitFor("the burst to be done", () => journal.entries("done", "urgent").length === 40);
+    await rabbitmq.publish("second", journal.tasks("second", 100));
+    await reaches("second", 3);
+    await waitFor("the team to hold its share", async () => (await daemon.status()).teams[0].use === 0.5);
+
+    const task = { Resources: { CPU: 4000, MemoryMB: 256 } };
+    await nomad.api("POST", "/v1/jobs", {
+      Job: serviceJob("api", ["/bin/sleep", "3600"], { job: { Priority: 90 }, task }),
+    });
+    await running("api", 1);
+    expect(journal.entries("done", "flood").length).toBeLessThan(1500);
+    expect(daemon.logs().map(({ msg }) => msg)).toContainEqual(expect.stringMatching(/api, another owner's job/));
+    await journal.finish();
+    journal.expectEachRanOnce();
+  });
+
   it("adopts a service job under load, and releases it with and without a daemon", async () => {
     const journal = openJournal();
     await rabbitmq.publish("parcels", journal.tasks("parcels", 900));
