@@ -51,7 +51,10 @@ export class Arrivals {
 
     const stretch = Math.max(1, maxWaitMs / 60_000);
     const rateIn = ({ ms, deviations }: typeof FALL): number =>
-      streamRate(this.#readings.filter((reading) => reading.atMs > atMs - ms * stretch), deviations);
+      streamRate(
+        this.#readings.filter((reading) => reading.atMs > atMs - ms * stretch),
+        deviations,
+      );
     // Tasks that come minutes apart leave most windows empty, though their stream goes on.
     const trickle = this.goesOn ? (1000 * times.length) / HISTORY_MS : 0;
     this.rate = Math.max(trickle, Math.min(rateIn(STEADY), rateIn(FALL)), rateIn(RISE), rateIn(JUMP));
