@@ -3,7 +3,7 @@ import { type LoggedEvent, logEvents } from "./event-log.js";
 import type { Result } from "./output/comparison.js";
 import { Progress } from "./output/progress.js";
 import type { Timeline } from "./report/data.js";
-import { recordTimeline } from "./report/timeline.js";
+import { TimelineRecorder } from "./report/timeline.js";
 import { runScenario } from "./run.js";
 import type { Scenario } from "./scenario/scenario.js";
 import type { Strategy } from "./strategies/strategy.js";
@@ -21,7 +21,7 @@ export interface CompareOptions {
 }
 
 export interface Comparison {
-  readonly results: readonly (Result & { readonly timeline?: Timeline | undefined })[];
+  readonly results: readonly (Result & Variant & { readonly timeline?: Timeline | undefined })[];
   /** Why each of the other runs could never finish. */
   readonly stuck: readonly string[];
 }
@@ -38,16 +38,16 @@ export async function compare(
   const finished = [];
   const stuck: string[] = [];
   for (const [index, { strategy, scenario, whatIf }] of runs.entries()) {
-    let timeline: Timeline | undefined;
+    let recorder: TimelineRecorder | undefined;
     try {
       const figures = await runScenario(scenario, strategy, {
         observe(world) {
-          if (options.timeline) timeline = recordTimeline(world, scenario);
+          if (options.timeline) recorder = new TimelineRecorder(world);
           if (onEvent) logEvents(world, onEvent);
         },
         onStep: (world) => progress.update(index + world.finished / scenario.workload.count, strategy.name),
       });
-      finished.push({ scenario, figures, whatIf, timeline });
+      finished.push({ scenario, figures, whatIf, timeline: recorder?.finish() });
     } catch (error) {
       if (!(error instanceof StuckError)) throw error;
       stuck.push(whatIf === undefined ? error.message : `if ${whatIf}, ${error.message}`);
@@ -58,5 +58,5 @@ export async function compare(
   for (const { scenario } of options.bound ? finished : []) {
     if (!bounds.has(scenario)) bounds.set(scenario, await makespanBound(scenario));
   }
-  return { results: finished.map(({ scenario, ...result }) => ({ ...result, bound: bounds.get(scenario) })), stuck };
+  return { results: finished.map((result) => ({ ...result, bound: bounds.get(result.scenario) })), stuck };
 }

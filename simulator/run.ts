@@ -31,7 +31,7 @@ export async function runScenario(scenario: Scenario, strategy: Strategy, option
     world.advanceTo(atMs);
     if (world.done) return collector.figures(strategy.name);
     await controller.step();
-    watchdog.check(strategy.name);
+    watchdog.check(strategy.name, controller);
     options.onStep?.(world);
     if (world.outstanding > 0 || world.workers.size > 0 || world.finished > finished) activeAtMs = atMs;
     else if (!options.everyStep && atMs - activeAtMs > SETTLED_AFTER_MS + settings.observeWindowMs) {

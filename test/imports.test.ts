@@ -29,7 +29,7 @@ const MAY_IMPORT = {
   server: [...CORE, "logs", "config", "clusters", "journal", "tasks", "protocol", "queues"],
   batch: [...CORE, "files", "http", "config", "state", "tasks", "protocol", "worker", "server"],
   daemon: [...CORE, "logs", "files", "config", "clusters", "queues", "state", "tasks", "batch", "server"],
-  simulator: [...CORE, "config", "journal", "tasks", "server", "queues"],
+  simulator: [...CORE, "files", "config", "journal", "tasks", "server", "queues"],
 };
 /** These wire the other parts together. */
 const ENTRY_POINTS = ["cli", "index.ts"];

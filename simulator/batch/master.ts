@@ -34,7 +34,8 @@ export class SimulatedMaster implements TaskQueue {
         if (abort !== undefined) this.aborted.push(attempt);
       },
       taskFailed: (_, number, error) => {
-        throw new StuckError(`package ${number} of pool ${pool} has failed for good; its last attempt: ${error}`);
+        const cause = `its last attempt: ${error}. See tasks.max-attempts and tasks.deadline`;
+        throw new StuckError(`package ${number} of pool ${pool} has failed for good; ${cause}`);
       },
       batchEnded: (batch) => {
         this.taskQueues.remove(batch);

@@ -10,8 +10,18 @@ export interface Result {
   readonly bound?: Bound | undefined;
 }
 
-const time = (seconds: number): string => (seconds === 0 ? "0s" : formatDuration(seconds * 1000));
+export const time = (seconds: number): string => (seconds === 0 ? "0s" : formatDuration(seconds * 1000));
 const grouped = (count: number): string => count.toLocaleString("en");
+
+export const percent = (share: number | undefined): string =>
+  share === undefined ? "" : `${(100 * share).toFixed(2)}%`;
+
+/** Of the tasks that have a wait target, the share that missed it. */
+export function lateShare({ pools }: Figures): number | undefined {
+  const targeted = Object.values(pools).filter(({ late }) => late !== undefined);
+  const all = targeted.reduce((total, { tasks }) => total + tasks, 0);
+  return all === 0 ? undefined : targeted.reduce((total, { tasks, late = 0 }) => total + tasks * late, 0) / all;
+}
 
 export function labelOf({ figures, whatIf }: Result): string {
   return whatIf === undefined ? figures.strategy : `${figures.strategy}, if ${whatIf}`;
@@ -20,6 +30,7 @@ export function labelOf({ figures, whatIf }: Result): string {
 /** A header and a row for each result. A changed run says how it differs from its strategy's unchanged one. */
 export function comparisonTable(results: readonly Result[]): string[][] {
   const hasBound = results.some(({ bound }) => bound);
+  const hasTargets = results.some(({ figures }) => lateShare(figures) !== undefined);
   const rows = results.map((result) => {
     const { figures, whatIf, bound } = result;
     const unchanged = results.find(
@@ -27,25 +38,29 @@ export function comparisonTable(results: readonly Result[]): string[][] {
     );
     const compared = (key: "makespan" | "meanWait" | "p99Wait"): string => {
       const before = whatIf === undefined ? 0 : (unchanged?.figures[key] ?? 0);
-      const percent = Math.round(100 * (figures[key] / before - 1));
-      return before === 0
-        ? time(figures[key])
-        : `${time(figures[key])} (${percent < 0 ? "" : "+"}${Math.trunc(percent) || 0}%)`;
+      const change = Math.round(100 * (figures[key] / before - 1));
+      return before === 0 ? time(figures[key]) : `${time(figures[key])} (${change < 0 ? "" : "+"}${change || 0}%)`;
     };
     return [
       labelOf(result),
       compared("makespan"),
-      ...(hasBound ? [bound?.makespan ? (figures.makespan / bound.makespan).toFixed(3) : ""] : []),
+      ...(hasBound
+        ? [bound?.makespan ? (figures.makespan / bound.makespan).toFixed(3) : "", bound ? time(bound.makespan) : ""]
+        : []),
       compared("meanWait"),
       compared("p99Wait"),
+      ...(hasTargets ? [percent(lateShare(figures))] : []),
       time(figures.longestStall),
       grouped(figures.starts),
       grouped(figures.tasksKilled),
-      `${(100 * figures.lostWork).toFixed(2)}%`,
+      percent(figures.lostWork),
     ];
   });
-  const header = ["strategy", "makespan", ...(hasBound ? ["/ bound"] : []), "mean wait", "p99 wait"];
-  return [[...header, "longest stall", "starts", "tasks killed", "lost work"], ...rows];
+  const header = ["strategy", "makespan", ...(hasBound ? ["/ bound", "bound"] : []), "mean wait", "p99 wait"];
+  return [
+    [...header, ...(hasTargets ? ["late"] : []), "longest stall", "starts", "tasks killed", "lost work"],
+    ...rows,
+  ];
 }
 
 export function poolTable({ pools }: Figures): string[][] {
@@ -55,7 +70,7 @@ export function poolTable({ pools }: Figures): string[][] {
     name,
     grouped(pool.tasks),
     ...[pool.finishedAt, pool.meanWait, pool.p99Wait].map(time),
-    ...ifTargets(pool.late === undefined ? "" : `${(100 * pool.late).toFixed(2)}%`),
+    ...ifTargets(percent(pool.late)),
     time(pool.longestStall),
     grouped(pool.starts),
   ]);

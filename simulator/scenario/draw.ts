@@ -1,6 +1,6 @@
 import { withOverrides } from "../../src/config/settings/settings.js";
 import type { Overrides } from "../../src/config/settings/sources.js";
-import { formatResources } from "../../src/model/format.js";
+import { counted, formatResources } from "../../src/model/format.js";
 import { InputError } from "../../src/model/problems.js";
 import { unmatchedTeams } from "../../src/planner/policy/promises.js";
 import { DEFAULT_SCALER_SETTINGS } from "../../src/scaler/settings.js";
@@ -10,7 +10,7 @@ import { Random } from "../random.js";
 import { MAX_TIME_MS } from "./limits.js";
 import { restricted } from "./nodes.js";
 import { readScenario, type ScenarioFile } from "./reader.js";
-import { allNodes, type Scenario, type View } from "./scenario.js";
+import { allNodes, type Scenario, type ScenarioPool, type View } from "./scenario.js";
 import { type Workload, WorkloadBuilder } from "./workload.js";
 
 export const DEFAULT_SEED = 1;
@@ -37,17 +37,20 @@ export function drawScenario(file: ScenarioFile, draw: DrawOptions = {}): Scenar
   );
   const notes = [...file.notes, ...unmatchedTeams(scaler.teams, pools)];
   const { nodes, headroom } = DEFAULT_SCALER_SETTINGS;
+  const cluster = restricted(file, scaler);
+  const [given, selected] = [allNodes(file).length, allNodes(cluster).length];
+  if (selected < given) notes.push(`cluster.nodes leaves out ${given - selected} of the ${counted(given, "node")}`);
   const scenario: Scenario = {
     ...{ name, pools, databases, crashes, notes, seed, view },
-    ...restricted(file, scaler),
+    ...cluster,
     workload: drawWorkload(file, seed),
     settings: { ...scaler, nodes, headroom },
   };
-  checkFeasible(scenario, file);
+  checkFeasible(scenario, { ...file, settings });
   return scenario;
 }
 
-function drawWorkload({ loads, pools }: ScenarioFile, seed: number): Workload {
+export function drawWorkload({ loads, pools }: ScenarioFile, seed: number): Workload {
   const builder = new WorkloadBuilder();
   const indexOf = new Map(pools.map(({ name }, index) => [name, index]));
   const originMs = loads.reduce(
@@ -64,9 +67,9 @@ function drawWorkload({ loads, pools }: ScenarioFile, seed: number): Workload {
   return builder.build();
 }
 
-function checkFeasible(scenario: Scenario, { where }: ScenarioFile): void {
+function checkFeasible(scenario: Scenario, file: ScenarioFile): void {
   const { workload, pools } = scenario;
-  if (workload.count === 0) throw new InputError(`${where(["load"])}: has no tasks`);
+  if (workload.count === 0) throw new InputError(`${file.where(["load"])}: has no tasks`);
   const workMs = new Map<number, number>();
   workload.pool.forEach((pool, task) => {
     workMs.set(pool, (workMs.get(pool) ?? 0) + (workload.durationMs[task] ?? 0));
@@ -74,15 +77,23 @@ function checkFeasible(scenario: Scenario, { where }: ScenarioFile): void {
   const nodes = allNodes(scenario);
   for (const [index, pool] of pools.entries()) {
     const refuse = (cause: string): never => {
-      throw new InputError(`${where(["pools", pool.name])}: pool ${pool.name} can never finish: ${cause}`);
+      throw new InputError(`${file.where(["pools", pool.name])}: pool ${pool.name} can never finish: ${cause}`);
     };
     if (!workMs.has(index)) continue;
     const fit = clusterFit(nodes, pool);
-    const labelled = Object.keys(pool.nodeLabels).length > 0 ? " with its labels" : "";
-    if (fit === 0) refuse(`no node${labelled} fits a worker of ${formatResources(pool.shape)}`);
+    if (fit === 0) refuse(whyNoNodeFits(pool, file));
     if (pool.max === 0) refuse("its max is 0");
     const slots = Math.min(fit, pool.max) * pool.concurrency;
     if ((workMs.get(index) ?? 0) / slots > MAX_TIME_MS)
       refuse("its tasks would take longer than the limit of 1,100 days");
   }
+}
+
+function whyNoNodeFits(pool: ScenarioPool, file: ScenarioFile): string {
+  const { scaler } = file.settings;
+  const worker = `a worker of ${formatResources(pool.shape)}`;
+  const withoutHeadroom = restricted(file, { ...scaler, headroom: DEFAULT_SCALER_SETTINGS.headroom });
+  if (clusterFit(allNodes(withoutHeadroom), pool) > 0) return `cluster.headroom leaves no node with room for ${worker}`;
+  if (clusterFit(allNodes(file), pool) > 0) return `cluster.nodes leaves out every node that fits ${worker}`;
+  return `no node${Object.keys(pool.nodeLabels).length > 0 ? " with its labels" : ""} fits ${worker}`;
 }

@@ -4,6 +4,7 @@ import { InputError, messageOf } from "../../src/model/problems.js";
 import type { Random } from "../random.js";
 import { parseCsvTrace } from "../traces/csv.js";
 import type { JobPools } from "../traces/job-pools.js";
+import type { NamedPool } from "../traces/pool-names.js";
 import { parseSwfTrace } from "../traces/swf.js";
 import type { Trace } from "../traces/trace.js";
 import { MAX_TRACE_BYTES } from "./limits.js";
@@ -21,7 +22,7 @@ export interface Load {
 
 export interface LoadContext {
   readonly scenarioFile: string;
-  readonly pools: readonly string[];
+  readonly pools: readonly NamedPool[];
   readonly jobPools: JobPools;
   readonly where: () => string;
 }
@@ -37,8 +38,8 @@ export function readLoad(row: LoadRow, context: LoadContext): Load {
     if (stray) refuse(`${stray[0]} has no meaning for ${kind}`);
   };
   if (row.trace !== undefined) {
-    allowOnly("a trace", "trace", "pool", "at");
-    return replay(readTrace(row.trace, row.pool, context), row.at ?? 0);
+    allowOnly("a trace", "trace", "pool", "at", "columns");
+    return replay(readTrace(row.trace, row, context), row.at ?? 0);
   }
   const { pool = refuse("needs a pool or a trace"), duration = refuse("needs a duration"), cv = 0 } = row;
   const drawn = (expectedTasks: number, arrivals: (random: Random) => Iterable<number>): Load => ({
@@ -73,12 +74,16 @@ function* poisson(fromMs: number, untilMs: number, perSecond: number, random: Ra
   for (let sinceMs = gapMs(); sinceMs < untilMs - fromMs; sinceMs += gapMs()) yield fromMs + sinceMs;
 }
 
+export function tracePath(path: string, scenarioFile: string): string {
+  return isAbsolute(path) ? path : join(dirname(scenarioFile), path);
+}
+
 function readTrace(
   path: string,
-  pool: string | undefined,
+  { pool, columns }: LoadRow,
   { scenarioFile, pools, jobPools, where }: LoadContext,
 ): Trace {
-  const file = isAbsolute(path) ? path : join(dirname(scenarioFile), path);
+  const file = tracePath(path, scenarioFile);
   if (/\.(gz|bz2|xz|zip)$/i.test(path)) throw new InputError(`${where()}: unpack ${path} first`);
   let text: string;
   try {
@@ -87,7 +92,7 @@ function readTrace(
     throw new InputError(`${where()}: ${messageOf(error)}`);
   }
   if (/\.swf$/i.test(file)) return parseSwfTrace(text, file, (size) => pool ?? jobPools.nameFor(size));
-  return parseCsvTrace(text, file, { pools, pool });
+  return parseCsvTrace(text, file, { pools, pool, columns });
 }
 
 function replay(trace: Trace, shiftMs: number): Load {

@@ -8,7 +8,12 @@ import type { ScalerSettings } from "../../src/scaler/settings.js";
 import { DEFAULT_PRIORITY, type OtherJob, type Scenario, type ScenarioEvent, type ScenarioNode } from "./scenario.js";
 import type { NodeGroup, OtherJobFields, ScenarioFields } from "./schema.js";
 
-type Cluster = Pick<Scenario, "nodes" | "events">;
+export type Cluster = Pick<Scenario, "nodes" | "events">;
+
+/** One node for each row of `nodes`, also for a row whose count is 0. */
+export function exampleNodes({ value, where }: Located<ScenarioFields>): ScenarioNode[] {
+  return value.nodes.flatMap((group) => new NodeNamer().expand({ ...group, count: 1 }, () => where(["nodes"])));
+}
 
 /** Numbers nodes within their group's name, so that a second group of that name carries on from the first. */
 export class NodeNamer {
@@ -23,6 +28,7 @@ export class NodeNamer {
     if (this.total > MAX_NODES) throw new InputError(`${where()}: makes more than the limit of ${MAX_NODES} nodes`);
     return Array.from({ length: count }, (_, index) => ({
       id: `${group.name}-${before + index + 1}`,
+      group: group.name,
       capacity: resourcesOf(group),
       foreign: resourcesOf(group.foreign),
       labels: group.labels ?? {},
@@ -83,26 +89,4 @@ export function restricted(
     nodes: restrict(nodes),
     events: events.map((event) => (event.type === "add-nodes" ? { ...event, nodes: restrict(event.nodes) } : event)),
   };
-}
-
-/** Adds nodes like a group's last, or takes its last nodes away. `size` is `12`, `+2` or `-1`. */
-export function resized({ nodes, events }: Cluster, group: string | undefined, size: string): Cluster {
-  const groupOf = ({ id }: ScenarioNode): string => id.replace(/-\d+$/, "");
-  const groups = [...new Set(nodes.map(groupOf))];
-  const name = group ?? groups[0] ?? "";
-  const members = nodes.filter((node) => groupOf(node) === name);
-  const model = members.at(-1);
-  if (!model) throw new InputError(`--what-if: ${unknownName("node group", name, groups)}`);
-  const count = Number(size) + (/^[+-]/.test(size) ? members.length : 0);
-  if (!/^[+-]?\d+$/.test(size) || count < 0 || count > MAX_NODES) {
-    throw new InputError(
-      `--what-if: ${name} has ${members.length} nodes; "${size}" must be a count such as 12, +2 or -1 that leaves 0 to ${MAX_NODES}`,
-    );
-  }
-  const dropped = new Set(members.slice(count));
-  const added = Array.from({ length: count - members.length }, (_, index) => ({
-    ...model,
-    id: `${name}+${index + 1}`,
-  }));
-  return { nodes: [...nodes.filter((node) => !dropped.has(node)), ...added], events };
 }

@@ -3,11 +3,13 @@ import { queueNamesOf } from "../../src/config/pools/queue-names.js";
 import type { ScenarioPool } from "./scenario.js";
 
 /** What a worker would be launched with plays no part in a simulation. */
-export function scenarioPool(name: string, fields: PoolFields): ScenarioPool {
+export function scenarioPool(name: string, fields: PoolFields & Pick<ScenarioPool, "batch">): ScenarioPool {
   return {
     ...sizingOf(fields),
     name,
     ...queueNamesOf(fields, name),
+    fields,
+    batch: fields.batch,
     source: { type: "embedded" },
     command: ["simulated"],
     shape: resourcesOf(fields),

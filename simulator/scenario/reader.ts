@@ -1,20 +1,27 @@
+import { existsSync } from "node:fs";
 import { unknownName } from "../../src/config/parsing/nearest.js";
 import { type Located, readYamlFile } from "../../src/config/parsing/yaml-file.js";
 import { loadSettings, type Settings, withOverrides } from "../../src/config/settings/settings.js";
 import { InputError } from "../../src/model/problems.js";
 import type { Path } from "../../src/model/validation.js";
+import { queuesOf } from "../../src/ports/pool-spec.js";
 import { JobPools } from "../traces/job-pools.js";
+import { howToRunTrace, looksLikeTrace } from "../traces/starter-scenario.js";
 import { MAX_TASKS, TOO_MANY_TASKS } from "./limits.js";
-import { type Load, readLoad } from "./load-rows.js";
+import { type Load, readLoad, tracePath } from "./load-rows.js";
 import { locateScenario } from "./locate.js";
-import { readCluster } from "./nodes.js";
+import { exampleNodes, readCluster } from "./nodes.js";
 import { scenarioPool } from "./pools.js";
-import { allNodes, type Scenario } from "./scenario.js";
+import { allNodes, type Scenario, type ScenarioNode } from "./scenario.js";
 import { type ScenarioFields, scenarioSchema } from "./schema.js";
 
 /** A scenario and its traces as read from disk, before a seed has drawn its tasks. */
 export interface ScenarioFile extends Omit<Scenario, "seed" | "workload" | "settings"> {
   readonly description: string | undefined;
+  /** The scenario file and its traces. */
+  readonly inputs: readonly string[];
+  /** One node for each row of `nodes`. */
+  readonly examples: readonly ScenarioNode[];
   readonly loads: readonly Load[];
   readonly settings: Settings;
   readonly where: Located<unknown>["where"];
@@ -23,20 +30,23 @@ export interface ScenarioFile extends Omit<Scenario, "seed" | "workload" | "sett
 /** Reads a file, a folder with a `scenario.yml`, or a shipped scenario by name. Throws an `InputError`. */
 export function readScenario(given: string): ScenarioFile {
   const { file, name } = locateScenario(given);
-  const located = readYamlFile(file, scenarioSchema);
+  const located = readFields(file);
   const { value, where } = located;
   const cluster = readCluster(located);
-  const declared = Array.from(value.pools ?? [], ([pool, fields]) => ({
-    ...scenarioPool(pool, fields),
-    batch: fields.batch,
-  }));
+  const declared = Array.from(value.pools ?? [], ([pool, fields]) => scenarioPool(pool, fields));
   const jobPools = new JobPools(declared, allNodes(cluster));
   const names = declared.map((pool) => pool.name);
+  const namedPools = declared.map((pool) => ({ name: pool.name, queues: queuesOf(pool) }));
   const settings = readSettings(located);
   checkPoolNames(located, names);
   let expectedTasks = 0;
   const loads = value.load.map((row, index) => {
-    const load = readLoad(row, { scenarioFile: file, pools: names, jobPools, where: () => where(["load", index]) });
+    const load = readLoad(row, {
+      scenarioFile: file,
+      pools: namedPools,
+      jobPools,
+      where: () => where(["load", index]),
+    });
     expectedTasks += load.expectedTasks;
     if (expectedTasks > MAX_TASKS) throw new InputError(`${where(["load", index])}: the load ${TOO_MANY_TASKS}`);
     return load;
@@ -46,6 +56,8 @@ export function readScenario(given: string): ScenarioFile {
     name,
     description: value.description,
     pools: [...declared, ...jobPools.pools],
+    inputs: [file, ...value.load.flatMap(({ trace }) => (trace === undefined ? [] : tracePath(trace, file)))],
+    examples: exampleNodes(located),
     loads,
     databases: value.databases ?? [],
     crashes: (value.crashes ?? []).map(({ pool, meanLife, from = 0, until = Number.POSITIVE_INFINITY }) => ({
@@ -56,9 +68,18 @@ export function readScenario(given: string): ScenarioFile {
     })),
     view: value.view ?? "embedded",
     settings,
-    notes: [...loads.flatMap((load) => load.trace?.notes ?? []), ...jobPools.notes],
+    notes: [...(value.notes ?? []), ...loads.flatMap((load) => load.trace?.notes ?? []), ...jobPools.notes],
     where,
   };
+}
+
+function readFields(file: string): Located<ScenarioFields> {
+  try {
+    return readYamlFile(file, scenarioSchema);
+  } catch (error) {
+    const isTrace = error instanceof InputError && looksLikeTrace(file) && existsSync(file);
+    throw isTrace ? new InputError(howToRunTrace(file)) : error;
+  }
 }
 
 function readSettings({ value: { settings = {} }, where }: Located<ScenarioFields>): Settings {

@@ -1,3 +1,4 @@
+import type { PoolFields } from "../../src/config/pools/pool-fields.js";
 import type { Resources } from "../../src/model/resources.js";
 import type { Labels, Node } from "../../src/model/snapshot.js";
 import type { PoolSpec } from "../../src/ports/pool-spec.js";
@@ -6,6 +7,7 @@ import type { BatchField, BatchSetup } from "../batch/setup.js";
 import type { Workload } from "./workload.js";
 
 export interface ScenarioNode extends Node {
+  readonly group: string;
   /** Tasks take this many times as long here. */
   readonly slowdown: number;
 }
@@ -13,6 +15,8 @@ export interface ScenarioNode extends Node {
 /** `startupMs` is the true start-up time; `taskTimeMs` is only the scaler's first guess. */
 export interface ScenarioPool extends PoolSpec {
   readonly shape: Resources;
+  /** Its keys in the file, so that a what-if can change some. */
+  readonly fields: PoolFields;
   /** Its tasks are packages of batches: as the file says it, and with the settings and seed of a run. */
   readonly batch?: BatchField | undefined;
   readonly master?: BatchSetup | undefined;

@@ -4,7 +4,7 @@ import { mapping, optional } from "../../src/config/parsing/fields.js";
 import { between, positive, wholeNumber } from "../../src/config/parsing/values.js";
 import { checkBounds, checkShape, MAX_NODES, MAX_POOLS, poolFields } from "../../src/config/pools/pool-fields.js";
 import { InputError } from "../../src/model/problems.js";
-import { parseCpu, parseDuration, parseMemory } from "../../src/model/units.js";
+import { DURATION_UNITS_MS, parseCpu, parseDuration, parseMemory } from "../../src/model/units.js";
 import { batchField } from "../batch/setup.js";
 import { MAX_ROWS, MAX_TASKS, MAX_TIME_MS, TOO_LATE } from "./limits.js";
 import { VIEWS } from "./scenario.js";
@@ -29,9 +29,16 @@ const nodeGroup = mapping({
   slowdown: optional(field.scalar(between(1, 1000))),
 });
 
+const heading = optional(field.name);
+const traceColumns = mapping({
+  ...{ arrival: heading, pool: heading, duration: heading, start: heading, end: heading },
+  unit: optional(field.choice([...DURATION_UNITS_MS.keys()]).transform((unit) => DURATION_UNITS_MS.get(unit))),
+});
+
 /** Which keys go together is checked in `load-rows.ts`, where the messages can be plainer than a union's. */
 const loadRow = mapping({
   trace: optional(field.name),
+  columns: optional(traceColumns),
   pool: optional(field.name),
   at: optional(time),
   from: optional(time),
@@ -64,13 +71,13 @@ const event = mapping({
   crash: optional(mapping({ pool: field.name, workers: optional(field.count) })),
 });
 
-const pool = mapping({ ...poolFields, startup: optional(time), batch: optional(batchField) })
-  .superRefine(checkBounds)
-  .superRefine(checkShape);
+export const poolKeys = mapping({ ...poolFields, startup: optional(time), batch: optional(batchField) });
+const pool = poolKeys.superRefine(checkBounds).superRefine(checkShape);
 
 export const scenarioSchema = mapping({
   version: optional(field.formatVersion(1)),
   description: optional(field.text),
+  notes: optional(field.list(field.text, MAX_ROWS)),
   nodes: field.list(nodeGroup, MAX_NODES),
   pools: optional(field.named(pool, MAX_POOLS)),
   load: field.list(loadRow, MAX_ROWS),

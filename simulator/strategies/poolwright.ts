@@ -12,7 +12,11 @@ export function scalerStrategy(name: string, adapt = (parts: ScalerParts): Scale
       const scaler = createScaler(parts);
       const { intervalMs, scaleAfterMs } = parts.settings;
       const periodMs = Math.max(1, Math.ceil(scaleAfterMs / intervalMs)) * intervalMs;
-      return { intervalMs, periodMs, step: () => scaler.iterate() };
+      const explain = (name: string): string | undefined => {
+        const pool = scaler.status().pools.find((one) => one.name === name);
+        return pool && `${pool.reason}. ${pool.remedy}`;
+      };
+      return { intervalMs, periodMs, step: () => scaler.iterate(), explain };
     },
   };
 }

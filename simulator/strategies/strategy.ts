@@ -10,6 +10,8 @@ export interface Controller {
   /** With no tasks and no workers its steps repeat after this long, so the runner may skip whole periods. */
   readonly periodMs: number;
   step(): void | Promise<void>;
+  /** Its own account of why a pool has no more workers, if it keeps one. */
+  explain?(pool: string): string | undefined;
 }
 
 export interface Strategy {

@@ -1,21 +1,17 @@
 import { CsvError, parse } from "csv-parse/sync";
-import { unknownName } from "../../src/config/parsing/nearest.js";
 import { DAY_MS } from "../../src/config/parsing/time-zone.js";
 import type { Mark } from "../../src/model/numerals.js";
 import { InputError } from "../../src/model/problems.js";
-import { parseDuration } from "../../src/model/units.js";
 import { MAX_TASKS, MAX_TIME_MS, TOO_LATE, TOO_MANY_TASKS } from "../scenario/limits.js";
-import { type Column, findHeader, type Header, repeatsHeader } from "./csv-header.js";
-import { DateColumn } from "./dates.js";
+import type { Column, ColumnNames } from "./csv-columns.js";
+import { findHeader, type Header, repeatsHeader } from "./csv-header.js";
+import { SkippedRows } from "./job-rows.js";
 import { NumberReader } from "./numbers.js";
+import { type NamedPool, PoolNames } from "./pool-names.js";
+import { TimeReader } from "./times.js";
 import { firstDate, type Trace } from "./trace.js";
 
 const MAX_ROW_LENGTH = 100_000;
-const STOPWATCH = /^(\d+):([0-5]\d):([0-5]\d(?:[.,]\d+)?)$/;
-/** Since 1970, this is past the year 5000. */
-const BEYOND_UNIX_TIME_MS = 1e14;
-/** What a spreadsheet leaves of a long number, such as a Unix time. */
-const ROUNDED = /^\d(?:[.,]\d{1,5})?E\+(?:09|1\d)$/;
 
 /** Spreadsheets count days from 1900, and these are the years 2000 to 2060. */
 const isDayNumber = (value: number): boolean => value >= 36_526 && value < 58_441;
@@ -29,14 +25,16 @@ function rowPastMidnight(arrivalMs: readonly number[]): number | undefined {
 }
 
 export interface CsvOptions {
-  readonly pools: readonly string[];
+  /** Without them, every name in the pool column is a pool. */
+  readonly pools?: readonly NamedPool[] | undefined;
+  readonly columns?: ColumnNames | undefined;
   /** Every task goes to this pool, and the file needs no pool column. */
   readonly pool?: string | undefined;
 }
 
-/** Reads `arrival_s,pool,duration_s` as spreadsheets and people write it. Throws an `InputError` with the line. */
+/** Reads `arrival_s,pool,duration_s`, or a table of jobs, as people export it. Throws an `InputError` with the line. */
 export function parseCsvTrace(text: string, file: string, options: CsvOptions): Trace {
-  const header = findHeader(text, file, options.pool === undefined);
+  const header = findHeader(text, file, options.columns ?? {}, options.pool === undefined);
   const read = (grouping: Mark | undefined): Trace => {
     const rows = new Rows(file, header, options, grouping);
     eachRow(text, file, header, (cells, line) => rows.add(cells, line));
@@ -75,14 +73,14 @@ function eachRow(text: string, file: string, header: Header, take: (cells: strin
 
 class Rows {
   readonly numbers: NumberReader;
-  private readonly dates = new DateColumn();
-  private readonly arrivalMs: number[] = [];
+  private readonly times: TimeReader;
+  private readonly skipped: SkippedRows;
+  private readonly poolNames: PoolNames | undefined;
+  /** The arrival, and the start and end if those give the length. */
+  private readonly momentColumns: readonly Column[];
   private readonly durationMs: number[] = [];
   private readonly pool: string[] = [];
   private readonly lines: number[] = [];
-  private readonly unitless = new Set<string>();
-  private readonly poolByText: Map<string, string>;
-  private mayBeTimesOfDay = true;
 
   constructor(
     private readonly file: string,
@@ -90,12 +88,16 @@ class Rows {
     private readonly options: CsvOptions,
     grouping: Mark | undefined,
   ) {
+    const { arrival, duration, start, end } = header.columns;
     this.numbers = new NumberReader(header.delimiter === ";" ? "," : ".", grouping);
-    this.poolByText = new Map(options.pools.map((name) => [name, name]));
+    this.times = new TimeReader(this.numbers);
+    this.skipped = new SkippedRows(header.columns);
+    this.poolNames = options.pools && new PoolNames(options.pools);
+    this.momentColumns = !duration && start && end ? [arrival, start, end] : [arrival];
   }
 
   add(cells: readonly string[], line: number): void {
-    const { arrival, duration, pool, width } = this.header;
+    const { columns, width } = this.header;
     const [first = ""] = cells;
     const isComment = first.startsWith("#") && (cells.length < width || /^#+\s/.test(first));
     if (isComment || repeatsHeader(cells, this.header)) return;
@@ -106,11 +108,12 @@ class Rows {
           `the row has ${cells.length} values, but the header has ${width}; a decimal comma needs quotes`,
         );
       }
-      this.addArrival(cell(cells, arrival), line);
-      this.pool.push(this.options.pool ?? this.poolNamed(pool ? cell(cells, pool) : ""));
-      const durationMs = this.timeMs(cell(cells, duration), duration, line);
-      if (durationMs > MAX_TIME_MS) throw new InputError(`${duration.heading} ${TOO_LATE}`);
-      this.durationMs.push(durationMs);
+      if (this.skipped.skips(cells)) return;
+      for (const column of this.momentColumns) this.times.addMoment(cell(cells, column), column, line);
+      const name = this.options.pool ?? cell(cells, columns.pool as Column);
+      this.pool.push(this.poolNames?.poolFor(name, line) ?? name);
+      if (columns.duration)
+        this.durationMs.push(this.times.lengthMs(cell(cells, columns.duration), columns.duration, line));
       this.lines.push(line);
     } catch (error) {
       throw error instanceof InputError ? new InputError(`${this.file}:${line}: ${error.message}`) : error;
@@ -118,73 +121,51 @@ class Rows {
   }
 
   trace(): Trace {
-    const placeOf = (row: number): string => `${this.file}:${this.lines[row]}`;
-    const dated = this.dates.count > 0;
-    const arrivalMs = dated ? this.dates.resolve(placeOf) : this.arrivalMs;
-    const { heading, unitMs } = this.header.arrival;
-    if (unitMs === undefined && arrivalMs.length > 0 && arrivalMs.every((atMs) => isDayNumber(atMs / 1000))) {
-      const cause = "may be seconds or a spreadsheet's day numbers; call it arrival_s, or save it as dates";
-      throw new InputError(`${placeOf(0)}: ${heading} ${cause}`);
+    const { arrival, duration, start, end } = this.header.columns;
+    this.poolNames?.refuseUnknown(this.file);
+    const perRow = this.momentColumns.length;
+    const momentsMs = this.times.momentsMs((moment) => this.placeOf(Math.floor(moment / perRow)));
+    const momentMs = (row: number, column: number): number => momentsMs[row * perRow + column] as number;
+    const arrivalMs = this.lines.map((_, row) => momentMs(row, 0));
+    this.refuseAmbiguous(arrivalMs);
+    const durationMs = duration ? this.durationMs : this.lines.map((_, row) => momentMs(row, 2) - momentMs(row, 1));
+    const wrong = durationMs.findIndex((ms) => !(ms >= 0 && ms <= MAX_TIME_MS));
+    if (wrong >= 0) {
+      const cause = (durationMs[wrong] as number) < 0 ? `is before ${start?.heading}` : TOO_LATE;
+      throw new InputError(`${this.placeOf(wrong)}: ${(duration ?? end)?.heading} ${cause}`);
     }
-    const wrapped = this.mayBeTimesOfDay ? rowPastMidnight(arrivalMs) : undefined;
-    if (wrapped !== undefined) {
-      throw new InputError(`${placeOf(wrapped)}: ${heading} seems to pass midnight; add the dates, or sort the rows`);
-    }
-    const notes = [...this.unitless].map(
-      (heading) => `${this.file}: "${heading}" names no unit, and was read as seconds`,
-    );
+    const notes = [
+      ...Array.from(this.times.unitless, (heading) => `"${heading}" names no unit, and was read as seconds`),
+      ...(arrival.index === start?.index
+        ? [`no column says when jobs arrived, so "${arrival.heading}" stands in`]
+        : []),
+      ...this.skipped.notes,
+    ];
     return {
       arrivalMs,
-      durationMs: this.durationMs,
+      durationMs,
       pool: this.pool,
-      firstDateMs: firstDate(arrivalMs, dated, placeOf),
-      notes,
+      firstDateMs: firstDate(arrivalMs, this.times.dated, (row) => this.placeOf(row)),
+      notes: notes.map((note) => `${this.file}: ${note}`),
     };
   }
 
-  private addArrival(text: string, line: number): void {
-    const { arrival } = this.header;
-    this.mayBeTimesOfDay &&= STOPWATCH.test(text);
-    if (!this.dates.add(text)) {
-      let atMs = this.timeMs(text, arrival, line);
-      if (atMs > MAX_TIME_MS && ROUNDED.test(text)) {
-        throw new InputError(
-          `${arrival.heading} is "${text}", which has lost its last digits; save the column in full`,
-        );
-      }
-      // A Unix time shows by its size whether it counts milliseconds, microseconds or nanoseconds.
-      for (let step = 0; step < 3 && atMs >= BEYOND_UNIX_TIME_MS; step++) atMs /= 1000;
-      this.arrivalMs.push(atMs);
+  private refuseAmbiguous(arrivalMs: readonly number[]): void {
+    const { heading, unitMs } = this.header.columns.arrival;
+    if (unitMs === undefined && arrivalMs.length > 0 && arrivalMs.every((atMs) => isDayNumber(atMs / 1000))) {
+      const cause = "may be seconds or a spreadsheet's day numbers; call it arrival_s, or save it as dates";
+      throw new InputError(`${this.placeOf(0)}: ${heading} ${cause}`);
     }
-    if (this.dates.count > 0 && this.arrivalMs.length > 0) {
-      throw new InputError(`${arrival.heading} mixes dates with times since the start, at "${text}"`);
+    const wrapped = this.times.mayBeTimesOfDay ? rowPastMidnight(arrivalMs) : undefined;
+    if (wrapped !== undefined) {
+      throw new InputError(
+        `${this.placeOf(wrapped)}: ${heading} seems to pass midnight; add the dates, or sort the rows`,
+      );
     }
   }
 
-  private timeMs(text: string, { heading, unitMs }: Column, line: number): number {
-    const number = this.numbers.read(text, line);
-    if (number !== undefined) {
-      if (number < 0) throw new InputError(`${heading} must not be negative, but is ${text}`);
-      if (unitMs === undefined) this.unitless.add(heading);
-      return number * (unitMs ?? 1000);
-    }
-    const [, hours, minutes, seconds] = STOPWATCH.exec(text) ?? [];
-    if (seconds) return ((Number(hours) * 60 + Number(minutes)) * 60 + Number(seconds.replace(",", "."))) * 1000;
-    try {
-      return parseDuration(text);
-    } catch {
-      throw new InputError(`${heading} is "${text.slice(0, 80)}", which is not a time such as 12.5, 90s or 0:01:30`);
-    }
-  }
-
-  private poolNamed(text: string): string {
-    const known = this.poolByText.get(text);
-    if (known !== undefined) return known;
-    const loose = (name: string): string => name.trim().normalize().toLowerCase();
-    const [match, rival] = this.options.pools.filter((name) => loose(name) === loose(text));
-    if (match === undefined || rival !== undefined) throw new InputError(unknownName("pool", text, this.options.pools));
-    this.poolByText.set(text, match);
-    return match;
+  private placeOf(row: number): string {
+    return `${this.file}:${this.lines[row]}`;
   }
 }
 

@@ -1,6 +1,7 @@
-import { readJournal, refuseNewer } from "../journal/journal.js";
+import { JOURNAL_VERSION, readJournal } from "../journal/journal.js";
 import { fromExactJson } from "../journal/log.js";
 import { type JournalReader, queryJournal } from "../journal/query.js";
+import { refuseNewerFormat } from "../model/format-version.js";
 import { type DaemonFlags, withDaemon } from "./daemon-client.js";
 import { settingsFrom } from "./settings-flags.js";
 
@@ -12,7 +13,7 @@ export async function withJournal<T>(flags: DaemonFlags, use: (read: JournalRead
         const { body } = await daemon.request("GET", "/api/journal", { query });
         const { version, entries } = fromExactJson<{ version: number; entries?: never[] }>(JSON.stringify(body));
         if (!entries) throw new Error("what answered is not Poolwright");
-        refuseNewer(version, "the daemon's journal");
+        refuseNewerFormat("the daemon's journal", version, JOURNAL_VERSION);
         return entries;
       }),
     );

@@ -33,6 +33,7 @@ const COMMANDS: Readonly<Record<string, () => Promise<{ command: CommandModule }
   supervise: () => import("./commands/supervise.js"),
   simulate: () => import("./commands/simulate.js"),
   record: () => import("./commands/record.js"),
+  size: () => import("./commands/size.js"),
   tune: () => import("./commands/tune.js"),
 };
 

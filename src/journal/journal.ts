@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import Database from "libsql";
+import { refuseNewerFormat } from "../model/format-version.js";
 import { InputError } from "../model/problems.js";
 import type { Action, Decision } from "./decisions.js";
 import type { Sample, Setup } from "./history.js";
@@ -59,11 +60,6 @@ export function readJournal(stateDir: string): Journal {
   }
 }
 
-export function refuseNewer(version: number, what: string): void {
-  if (version <= JOURNAL_VERSION) return;
-  throw new InputError(`${what} comes from a newer Poolwright (format ${version}; this one reads ${JOURNAL_VERSION})`);
-}
-
 function isDamage(error: unknown): boolean {
   return error instanceof Error && "code" in error && DAMAGED.includes(String(error.code));
 }
@@ -82,7 +78,7 @@ function connect(file: string, mode: "read" | "write"): Journal {
   try {
     database.exec("PRAGMA busy_timeout = 2000");
     const { user_version: version } = database.prepare("PRAGMA user_version").get() as { user_version: number };
-    refuseNewer(version, file);
+    refuseNewerFormat(file, version, JOURNAL_VERSION);
     if (mode === "write") {
       // A power cut may lose the last entries, but no iteration waits for the disk.
       database.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");

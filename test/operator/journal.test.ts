@@ -123,7 +123,7 @@ describe("the journal", () => {
     new Database(file).exec("PRAGMA user_version = 2");
     const bytes = readFileSync(file);
     expect(() => openJournal(stateDir, () => {})).toThrow(InputError);
-    expect(() => readJournal(stateDir)).toThrow(/newer Poolwright/);
+    expect(() => readJournal(stateDir)).toThrow(/newer version of Poolwright/);
     expect(readFileSync(file)).toEqual(bytes);
   });
 });

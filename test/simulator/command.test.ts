@@ -14,6 +14,26 @@ const load = [
   { pool: "b", from: "1m", until: "5m", rate: 0.2, duration: "30s", cv: 0.5 },
 ];
 
+describe("poolwright size", () => {
+  const batch = { load: [{ pool: "a", tasks: 400, duration: "1m" }] };
+
+  it("prints the nodes as JSON, or with the table around them", async () => {
+    const args = ["size", scenarioFile(batch), "--require", "makespan<=10m30s", "--require", "a.p99Wait <= 1h"];
+    expect(JSON.parse((await runCli([...args, "--json"])).stdout).nodes).toEqual({ n: 5 });
+    expect((await runCli(args)).stdout).toMatch(/needs 5 nodes of 16 cpu.*\n +4 .* missed\n +5 +10m10s .* the answer/s);
+  });
+
+  it("fails with what would do, and asks for a requirement where no pool has a maxWait", async () => {
+    const hopeless = await runCli(["size", scenarioFile(), "--require", "makespan<=26s", "--json"]);
+    expect(hopeless).toMatchObject({ code: 1, stderr: expect.stringContaining("pools.a.startup=5s, with 2 nodes") });
+    expect(JSON.parse(hopeless.stdout).nodes).toBeNull();
+    expect(await runCli(["size", scenarioFile()])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("--require"),
+    });
+  });
+});
+
 describe("poolwright simulate", () => {
   it("prints the same bytes for the same seed, with events that give its figures", async () => {
     const file = scenarioFile({ load });
@@ -45,9 +65,9 @@ describe("poolwright simulate", () => {
   it("shows a what-if beside the unchanged run, each against its own bound", async () => {
     const file = scenarioFile({ load: [{ pool: "a", tasks: 16, duration: "30s" }] });
     const { stdout } = await runCli(["simulate", file, "--strategy", "keda-tuned", "--what-if", "nodes=+1"]);
-    expect(stdout).toContain("The makespan's lower bound is 1m10s.");
-    expect(stdout).toMatch(/^keda-tuned +1m10s +1\.000 /m);
-    expect(stdout).toMatch(/^keda-tuned, if nodes=\+1 +40s \(-43%\) +1\.000 /m);
+    expect(stdout).not.toContain("The makespan's lower bound is");
+    expect(stdout).toMatch(/^keda-tuned +1m10s +1\.000 +1m10s /m);
+    expect(stdout).toMatch(/^keda-tuned, if nodes=\+1 +40s \(-43%\) +1\.000 +40s /m);
   });
 
   it.each([
@@ -93,7 +113,10 @@ describe("poolwright simulate", () => {
     const { page, errors, requests } = await newPage(browser);
     await page.goto(pathToFileURL(report).href);
     await page.locator("canvas").nth(5).waitFor();
-    expect(await page.getByRole("rowheader").allTextContents()).toEqual(["poolwright", "static"]);
+    expect(await page.getByRole("region", { name: "Figures" }).getByRole("rowheader").allTextContents()).toEqual([
+      "poolwright",
+      "static",
+    ]);
     const fixed = page.getByRole("region", { name: "static" });
     await fixed.getByRole("option").hover();
     await fixed.getByText(`n-1: 4 × ${name} · 4 × a`).waitFor();

@@ -1,9 +1,10 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { changedScenario } from "../../simulator/output/what-if.js";
-import { loadScenario } from "../../simulator/scenario/draw.js";
+import { drawScenario, loadScenario } from "../../simulator/scenario/draw.js";
 import { scenarioNames } from "../../simulator/scenario/locate.js";
 import { readScenario } from "../../simulator/scenario/reader.js";
+import { withChanges } from "../../simulator/scenario/what-if.js";
+import { scenarioFrom } from "../../src/cli/scenario-flags.js";
 import { InputError } from "../../src/model/problems.js";
 import { scenarioFile, scenarioOf, simulate, tasksOf } from "./scenarios.js";
 
@@ -121,7 +122,7 @@ describe("a scenario", () => {
 
 describe("a what-if", () => {
   const changed = (changes: string) =>
-    changedScenario(readScenario(scenarioFile(TEXT)), { settings: { "scaling.goal": "shortest-wait" } }, changes);
+    drawScenario(withChanges(scenarioFrom(scenarioFile(TEXT), { set: ["scaling.goal=shortest-wait"] }), changes));
 
   it.each([
     ["nodes=+2", 4],

@@ -1,11 +1,13 @@
 import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { loadScenario } from "../../simulator/scenario/draw.js";
 import { parseCsvTrace } from "../../simulator/traces/csv.js";
 import { parseSwfTrace } from "../../simulator/traces/swf.js";
 import { InputError } from "../../src/model/problems.js";
-import { referenceData } from "../support/files.js";
-import { scenarioOf, simulate, tasksOf } from "./scenarios.js";
+import { referenceData, tempFolder, writeFiles } from "../support/files.js";
+import { SMALL, scenarioOf, simulate, tasksOf } from "./scenarios.js";
 
 const HEADER = "arrival_s,pool,duration_s\n";
 const CLEAN = [
@@ -144,7 +146,7 @@ describe("a CSV trace", () => {
     const rows = fc.array(fc.tuple(cell, fc.constantFrom("a", "a", "a", " A", ""), cell), { maxLength: 3 });
     const property = fc.property(fc.constantFrom(",", ";", "\t"), rows, (delimiter, cells) => {
       const text = [HEADER.trim().split(","), ...cells].map((row) => row.join(delimiter)).join("\n");
-      expectTraceOrMessage(() => parseCsvTrace(text, "file", { pools: ["a"] }));
+      expectTraceOrMessage(() => parseCsvTrace(text, "file", { pools: [{ name: "a", queues: [] }] }));
     });
     fc.assert(property, { seed: 3, numRuns: 1500 });
   });
@@ -154,10 +156,91 @@ describe("a CSV trace", () => {
     const property = fc.property(rows, fc.constantFrom([",", "."], [";", ","]), (times, [delimiter, mark]) => {
       const number = (ms: number) => String(ms / 1000).replace(".", mark);
       const lines = times.map(([atMs, forMs]) => [number(atMs), "a", number(forMs)].join(delimiter));
-      const trace = parseCsvTrace(HEADER.replaceAll(",", delimiter) + lines.join("\n"), "file", { pools: ["a"] });
+      const trace = parseCsvTrace(HEADER.replaceAll(",", delimiter) + lines.join("\n"), "file", {
+        pools: [{ name: "a", queues: [] }],
+      });
       expect(trace.arrivalMs.map((atMs, row) => [atMs, trace.durationMs[row]].map(Math.round))).toEqual(times);
     });
     fc.assert(property, { seed: 3, numRuns: 300 });
+  });
+});
+
+describe("a table of jobs", () => {
+  const TASKS = [
+    [0, "a", 10],
+    [60, "b", 87_000],
+  ];
+
+  it.each(
+    Object.entries({
+      "created_at and elapsed_ms": `id,queue,created_at,elapsed_ms
+        1,a,2026-01-31 09:00:00,10000
+        2,b,2026-01-31 09:01:00,87000000
+        3,b,2026-01-31 09:02:00,`,
+      "enqueued_at beside created_at, and a start and a finish": `queue,created_at,enqueued_at,started_at,finished_at
+        a,2026-01-01T00:00:00Z,2026-01-31T09:00:00Z,2026-01-31T09:00:05Z,2026-01-31T09:00:15Z
+        gone,2026-01-01T00:00:00Z,2026-01-31T08:00:00Z,2026-01-31T09:00:05Z,NULL
+        b,2026-01-01T00:00:00Z,2026-01-31T09:01:00Z,2026-01-31T10:00:00Z,2026-02-01T10:10:00Z`,
+      "dates that only the finish settles": `queue;created_at;started_at;finished_at
+        a;12/01/2026 09:00;12/01/2026 09:00:05;12/01/2026 09:00:15
+        a;12/01/2026 09:00;;
+        b;12/01/2026 09:01;12/01/2026 10:00;13/01/2026 10:10`,
+      "BullMQ's Unix milliseconds": `queueName,timestamp,processedOn,finishedOn
+        a,1769902200000,1769902201000,1769902211000
+        b,1769902260000,1769902261000,1769989261000
+        b,1769902260000,1769902261000,`,
+      "sacct -P's header, days and steps": `JobID|JobName|Partition|Submit|Start|End|Elapsed|State
+        17|x|a|2026-01-31T09:00:00|2026-01-31T09:00:05|2026-01-31T09:00:15|00:00:10|COMPLETED
+        17.batch|batch||2026-01-31T09:00:05|2026-01-31T09:00:05|2026-01-31T09:00:15|00:00:10|COMPLETED
+        17.0|x||2026-01-31T09:00:05|2026-01-31T09:00:05|2026-01-31T09:00:15|00:00:10|COMPLETED
+        18_1|y|b|2026-01-31T09:01:00|2026-01-31T10:00:00|2026-02-01T10:10:00|1-00:10:00|TIMEOUT
+        19|z|a,b|2026-01-31T09:02:00|None|2026-01-31T09:03:00|00:00:00|CANCELLED by 5`,
+      "sacct's states alone": `JobID|Partition|Submit|Elapsed|State|
+        17|a|2026-01-31T09:00:00|00:00:10|COMPLETED|
+        18|b|2026-01-31T09:01:00|1-00:10:00|FAILED|
+        19|b|2026-01-31T09:01:00|00:05:00|RUNNING|`,
+    }),
+  )("with %s gives its tasks, and counts the job that is none", (_, text) => {
+    const scenario = csv(text);
+    expect(tasksOf(scenario)).toEqual(TASKS);
+    expect(scenario.notes).toContainEqual(expect.stringContaining("skipped 1 job that never ran or had not finished"));
+  });
+
+  it("takes its columns and their unit from the scenario", () => {
+    const text = "kind,queue,seen,took\na,x,0,10000\nb,x,60000,87000000";
+    const columns = { arrival: "Seen", pool: "kind", duration: "took", unit: "ms" };
+    expect(tasksOf(csv(text, { columns }))).toEqual(TASKS);
+    expect(() => csv(text, { columns: { ...columns, duration: "time" } })).toThrow(
+      "t.csv:1: the header has no column time;",
+    );
+  });
+
+  it("finds a pool by its queue, and lists all unknown queues at once", () => {
+    const pools = { a: { ...SMALL.pools.a, queue: ["mail", "Mail.low"] }, b: SMALL.pools.b };
+    const read = (rows: string) => scenarioOf({ pools, load: [{ trace: "t.csv" }] }, { "t.csv": HEADER + rows });
+    expect(tasksOf(read("0,mail,1\n0,mail.low,1\n0,b,1")).map(([, pool]) => pool)).toEqual(["a", "a", "b"]);
+    expect(() => read("0,sms,1\n0,mail,1\n0,push,1\n0,sms,1")).toThrow(
+      /t.csv:2: .* 2 unknown .*\n +"sms": 2 rows from line 2.*\n +"push": 1 row from line 4/,
+    );
+  });
+
+  it("refuses a job that ends before it starts", () => {
+    expect(() => csv("queue,created_at,started_at,finished_at\na,0,9,5")).toThrow(
+      ":2: finished_at is before started_at",
+    );
+  });
+
+  it("is answered, when given in place of a scenario, with a scenario that runs it", () => {
+    const folder = tempFolder({ "jobs.csv": "queue,created_at,elapsed_ms\nmail,0,500\na: b,1,500" });
+    let message = "";
+    try {
+      loadScenario(join(folder, "jobs.csv"));
+    } catch (error) {
+      message = error.message;
+    }
+    expect(message).toContain("is a trace, not a scenario");
+    writeFiles(folder, { "scenario.yml": message.split("\n\n")[1] });
+    expect(tasksOf(loadScenario(folder)).map(([, pool]) => pool)).toEqual(["mail", "a: b"]);
   });
 });
 

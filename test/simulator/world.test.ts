@@ -198,7 +198,7 @@ describe("the world", () => {
   it.each(["poolwright", "keda"])("ends a run of %s that has lost its last node, and names the pool", async (name) => {
     const scenario = scenarioOf({ events: [{ at: "15s", removeNode: "n-1" }] });
     await expect(simulate(scenario, name)).rejects.toThrow(
-      /can never finish.*pool a still has 10 tasks, as no node is left/,
+      /can never finish.*pool a still has 10 tasks: no node is left/,
     );
   });
 

@@ -1,79 +1,71 @@
 import { render } from "preact";
-import { useMemo, useState } from "preact/hooks";
-import { formatDuration } from "../../../src/model/format.js";
-import { poolColors } from "../../../src/server/browser/charts/palette.js";
 import "../../../src/server/browser/charts/theme.css";
-import type { ReportData } from "../data.js";
+import type { Entry, ReportData } from "../data.js";
+import { FigureTable } from "./figure-table.js";
 import "./report.css";
-import { RunCharts, RunNodes, scalesOf } from "./run.js";
+import { Runs } from "./runs.js";
 
-function Comparison({ table: [header = [], ...rows] }: Pick<ReportData, "table">) {
+function Entries({ title, entries }: { title: string; entries: readonly Entry[] }) {
   return (
-    <div class="card scrolls">
-      <table>
-        <thead>
-          <tr>
-            {header.map((cell) => (
-              <th key={cell} scope="col">
-                {cell}
-              </th>
-            ))}
-          </tr>
-        </thead>
-        <tbody>
-          {rows.map(([label, ...cells]) => (
-            <tr key={label}>
-              <th scope="row">{label}</th>
-              {cells.map((cell, index) => (
-                <td key={index}>{cell}</td>
-              ))}
-            </tr>
-          ))}
-        </tbody>
-      </table>
-    </div>
+    <details>
+      <summary>{title}</summary>
+      <dl class="entries">
+        {entries.map(([name, text]) => (
+          <div key={name}>
+            <dt>{name}</dt>
+            <dd>{text}</dd>
+          </div>
+        ))}
+      </dl>
+    </details>
   );
 }
 
-function Report({ title, summary, table, pools, runs }: ReportData) {
-  const colorOf = useMemo(() => poolColors(pools.map(({ name }) => name)), [pools]);
-  const scales = useMemo(() => scalesOf(runs), [runs]);
-  const [timeS, setTimeS] = useState(() => Math.round(Math.min(...runs.map(({ figures }) => figures.makespan)) / 2));
+function Verdicts({ verdicts, runs }: ReportData) {
+  return (
+    <section class="card" aria-label="The answer">
+      <dl class="verdicts">
+        {verdicts.map(({ figure, value, best, margin }) => (
+          <div key={figure}>
+            <dt class="muted">{runs.length > 1 ? `${figure}, best` : figure}</dt>
+            <dd class="figure">{value}</dd>
+            {runs.length > 1 && <dd class="best">{best}</dd>}
+            <dd class="muted">{margin}</dd>
+          </div>
+        ))}
+      </dl>
+    </section>
+  );
+}
+
+function Report(data: ReportData) {
+  const { title, description, summary, stuck, notes, table, columns, settings, runs } = data;
   return (
     <main>
-      <h1>
-        {title} <span class="muted">simulated by Poolwright</span>
-      </h1>
-      {summary.map((line) => (
-        <p key={line} class="muted">
-          {line}
+      <header>
+        <h1>
+          {title} <span class="muted">simulated by Poolwright</span>
+        </h1>
+        {description && <p>{description}</p>}
+        <p class="muted">{summary}</p>
+      </header>
+      <Verdicts {...data} />
+      {stuck.map((message) => (
+        <p key={message} class="card stuck">
+          <b>Left out:</b> {message}
         </p>
       ))}
-      <Comparison table={table} />
-      <label class="clock card">
-        <span>
-          Nodes at <b>{formatDuration(timeS * 1000)}</b>
-        </span>
-        <input
-          type="range"
-          min={0}
-          max={Math.ceil(scales.maxTimeS)}
-          value={timeS}
-          aria-valuetext={formatDuration(timeS * 1000)}
-          onInput={(event) => setTimeS(event.currentTarget.valueAsNumber)}
-        />
-      </label>
-      <div class="runs">
-        {runs.map((run) => (
-          <section key={run.label} class="card" aria-label={run.label}>
-            <h2>
-              {run.label} <span class="muted">done in {formatDuration(run.figures.makespan * 1000)}</span>
-            </h2>
-            <RunCharts run={run} pools={pools} colorOf={colorOf} scales={scales} />
-            <RunNodes run={run} pools={pools} colorOf={colorOf} timeS={timeS} />
-          </section>
-        ))}
-      </div>
+      <section class="card" aria-label="Figures">
+        <FigureTable table={table} />
+        <ul class="notes muted">
+          {notes.map((note) => (
+            <li key={note}>{note}</li>
+          ))}
+        </ul>
+        <Entries title="What the columns mean" entries={columns} />
+        <Entries title="Settings" entries={settings} />
+      </section>
+      <Runs runs={runs} />
     </main>
   );
 }

@@ -1,46 +1,41 @@
 import type { InferredOptionTypes } from "yargs";
-import { type Comparison, compare } from "../../../simulator/compare.js";
+import { type Comparison, compare, type Variant } from "../../../simulator/compare.js";
 import {
   alignedText,
   comparisonTable,
   describeBound,
   describeScenario,
-  labelOf,
   poolTable,
 } from "../../../simulator/output/comparison.js";
 import { OutputFile } from "../../../simulator/output/output-file.js";
-import { changedScenario } from "../../../simulator/output/what-if.js";
+import { checkOutput, isSameFile, writeWhole } from "../../../simulator/output/output-path.js";
 import { reportPage } from "../../../simulator/report/page.js";
-import { DEFAULT_SEED, drawScenario } from "../../../simulator/scenario/draw.js";
+import { reportData } from "../../../simulator/report/report-data.js";
+import { drawScenario } from "../../../simulator/scenario/draw.js";
 import { scenarioNames } from "../../../simulator/scenario/locate.js";
-import { readScenario } from "../../../simulator/scenario/reader.js";
+import { readScenario, type ScenarioFile } from "../../../simulator/scenario/reader.js";
+import { describeResize } from "../../../simulator/scenario/resize.js";
 import { type Scenario, VIEWS } from "../../../simulator/scenario/scenario.js";
+import { withChanges } from "../../../simulator/scenario/what-if.js";
 import { STRATEGIES, strategiesNamed } from "../../../simulator/strategies/catalog.js";
-import { oneOf, parseName, wholeNumber } from "../../config/parsing/values.js";
-import { parseSetFlags } from "../../config/settings/sources.js";
+import { oneOf, parseName } from "../../config/parsing/values.js";
 import { alignColumns } from "../../model/format.js";
 import { InputError } from "../../model/problems.js";
 import { defineCommand } from "../command.js";
+import { repeatable, scenarioFlags, scenarioFrom } from "../scenario-flags.js";
 import { flagValue } from "../settings-flags.js";
 import { jsonFlag, print, printJson, tell } from "../text/output.js";
 
-const repeatable = { type: "string", array: true, nargs: 1 } as const;
 const flags = {
   strategy: {
     ...repeatable,
     describe: `${STRATEGIES.map(({ name }) => name).join(", ")} or all; separate several with commas`,
     defaultDescription: "poolwright",
   },
-  set: { ...repeatable, describe: "A setting for every run, as key=value" },
+  ...scenarioFlags,
   "what-if": {
     ...repeatable,
-    describe: "Also run with these changes: nodes=+2, nodes.GROUP=8 or a setting's key=value",
-  },
-  seed: {
-    type: "string",
-    describe: "Draws the random load and crashes",
-    defaultDescription: `${DEFAULT_SEED}`,
-    coerce: flagValue("--seed", wholeNumber(0)),
+    describe: "Also run with these changes: nodes=+2, nodes.GROUP=8, pools.POOL.max=4 or a setting's key=value",
   },
   view: {
     type: "string",
@@ -74,59 +69,59 @@ function list(json: boolean | undefined): void {
   else print(alignColumns(scenarios.map(({ name, description = "" }) => [name, description])));
 }
 
-function summaryOf(scenario: Scenario, { results }: Comparison): string[] {
+function printTables(scenario: Scenario, { results }: Comparison): void {
   const bound = results.find(({ whatIf }) => whatIf === undefined)?.bound;
-  return [describeScenario(scenario), ...(bound ? [describeBound(bound)] : [])];
-}
-
-function printTables(scenario: Scenario, comparison: Comparison): void {
-  const { results } = comparison;
-  print(`${scenario.name}: ${summaryOf(scenario, comparison).join("\n")}\n\n${alignedText(comparisonTable(results))}`);
+  const isShared = results.every((result) => result.bound?.makespan === bound?.makespan);
+  const summary = [describeScenario(scenario), ...(bound && isShared ? [describeBound(bound)] : [])];
+  print(`${scenario.name}: ${summary.join("\n")}\n\n${alignedText(comparisonTable(results))}`);
   if (results.length === 1 && results[0]) print(`\n${alignedText(poolTable(results[0].figures))}`);
 }
 
-function reportOf(scenario: Scenario, comparison: Comparison): string {
-  const { results } = comparison;
-  return reportPage({
-    title: scenario.name,
-    summary: [...summaryOf(scenario, comparison), ...scenario.notes],
-    table: comparisonTable(results),
-    pools: scenario.pools.map(({ name, shape, nodeLabels }) => ({ name, shape, nodeLabels })),
-    runs: results.flatMap((result) =>
-      result.timeline ? [{ ...result.timeline, label: labelOf(result), figures: result.figures }] : [],
-    ),
-  });
+/** The unchanged scenario first, and what a user should know about them all. */
+function variantsOf(file: ScenarioFile, argv: Flags) {
+  const draw = { seed: argv.seed, view: argv.view };
+  const scenario = drawScenario(file, draw);
+  const variants: Variant[] = [{ scenario }];
+  const notes = [...scenario.notes];
+  for (const whatIf of new Set(argv["what-if"])) {
+    const changed = withChanges(file, whatIf);
+    const variant = drawScenario(changed, draw);
+    const remarks = [...describeResize(file, changed), ...variant.notes.filter((note) => !notes.includes(note))];
+    variants.push({ whatIf, scenario: variant });
+    if (remarks.length > 0) notes.push(`${whatIf}: ${remarks.join("; ")}`);
+  }
+  return { scenario, variants, notes };
 }
 
 async function simulate(given: string, argv: Flags): Promise<void> {
   const strategies = strategiesNamed(argv.strategy?.join(",") ?? "poolwright");
-  const whatIfs = [...new Set(argv["what-if"])];
-  if (argv.events && strategies.length + whatIfs.length > 1)
+  if (argv.events && (strategies.length > 1 || argv["what-if"]?.length))
     throw new InputError("--events takes one strategy, and no --what-if");
-  const file = readScenario(given);
-  const draw = { seed: argv.seed, view: argv.view, settings: parseSetFlags(argv.set ?? []) };
-  const scenario = drawScenario(file, draw);
-  const variants = [
-    { scenario },
-    ...whatIfs.map((whatIf) => ({ whatIf, scenario: changedScenario(file, draw, whatIf) })),
-  ];
-  for (const note of scenario.notes) tell(note);
+  if (argv.events && argv.report && isSameFile(argv.events, argv.report))
+    throw new InputError("--events and --report name the same file");
+  const file = scenarioFrom(given, argv);
+  const { scenario, variants, notes } = variantsOf(file, argv);
+  for (const output of [argv.events, argv.report]) if (output) checkOutput(output, file.inputs);
+  for (const note of notes) tell(note);
 
-  const [events, report] = [argv.events, argv.report].map((path) => (path ? new OutputFile(path) : undefined));
+  const events = argv.events ? new OutputFile(argv.events) : undefined;
   const comparison = await compare(strategies, variants, {
-    bound: argv.bound ?? !argv.json,
-    timeline: report !== undefined,
+    bound: argv.bound ?? (!argv.json || argv.report !== undefined),
+    timeline: argv.report !== undefined,
     onEvent: events && ((event) => events.write(`${JSON.stringify(event)}\n`)),
   }).finally(() => events?.close());
 
   const { results, stuck } = comparison;
   if (results.length > 0) {
-    report?.write(reportOf(scenario, comparison));
-    if (argv.json)
-      printJson(results.map(({ figures, whatIf, bound }) => ({ ...figures, whatIf, bound: bound?.makespan })));
+    const rows = results.map(({ figures, whatIf, bound }) => ({
+      ...figures,
+      whatIf,
+      bound: argv.bound ? bound?.makespan : undefined,
+    }));
+    if (argv.json) printJson(rows);
     else printTables(scenario, comparison);
+    if (argv.report) await writeWhole(argv.report, reportPage(reportData(scenario, comparison, { ...file, notes })));
   }
-  report?.close();
   if (stuck.length > 0) throw new Error(stuck.join("\n"));
 }
 

@@ -6,7 +6,7 @@ export const NEUTRAL_COLOR = "#8b93a1";
 
 export type ColorOf = (pool: string) => string;
 
-export function poolColors(pools: readonly string[]): ColorOf {
+export function poolColors(pools: readonly (string | undefined)[]): ColorOf {
   const colors = new Map(
     pools.map((pool, index) => [pool, FIRST_COLORS[index] ?? `hsl(${Math.round(index * GOLDEN_ANGLE) % 360} 45% 56%)`]),
   );

@@ -1,0 +1,39 @@
+import { basename, dirname, join } from "node:path";
+import { readTextFile } from "../../src/config/parsing/text-file.js";
+import { InputError } from "../../src/model/problems.js";
+import { MAX_TRACE_BYTES } from "../scenario/limits.js";
+import { parseCsvTrace } from "./csv.js";
+
+const MAX_POOLS_SHOWN = 50;
+
+export const looksLikeTrace = (file: string): boolean => /\.(csv|tsv|psv|swf|txt)$/i.test(file);
+
+const quoted = (name: string): string => (/^\w[\w.-]*$/.test(name) ? name : JSON.stringify(name));
+
+/** What to tell someone who gave a trace in place of a scenario: a scenario that runs it, as far as it can be read. */
+export function howToRunTrace(file: string): string {
+  const names = /\.swf$/i.test(file) ? [] : poolsIn(file);
+  const pools = (names ?? ["jobs"]).map((name) => `  ${quoted(name)}: { cpu: 1, memory: 2GB, startup: 20s }`);
+  const scenario = join(dirname(file), "scenario.yml");
+  return [
+    `${file} is a trace, not a scenario: it does not say what nodes there are, or how large the workers are.`,
+    `Save this as ${scenario}, put in your own sizes, and run poolwright simulate ${scenario}`,
+    "",
+    "nodes:",
+    "  - { name: std, count: 4, cpu: 16, memory: 64GB }",
+    ...(pools.length > 0 ? ["pools:", ...pools] : []),
+    "load:",
+    `  - { trace: ${quoted(basename(file))}${names ? "" : ", pool: jobs"} }`,
+  ].join("\n");
+}
+
+/** Unset if it names no pools, too many, or cannot be read. Running the scenario then says why. */
+function poolsIn(file: string): string[] | undefined {
+  try {
+    const names = new Set(parseCsvTrace(readTextFile(file, MAX_TRACE_BYTES), file, {}).pool);
+    return names.size <= MAX_POOLS_SHOWN ? [...names] : undefined;
+  } catch (error) {
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
+}
