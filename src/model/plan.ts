@@ -26,6 +26,7 @@ export type Limit =
   | "no-node-fits"
   | "hysteresis"
   | "kill-budget"
+  | "cap"
   | "saturation"
   | "draining-room"
   | "excluded"

@@ -55,6 +55,13 @@ export const DEFAULT_SIZING: Sizing = {
   taskTimeMs: 30_000,
 };
 
+/** The most workers that a pool's queue can give work to. */
+export interface WorkerCap {
+  readonly workers: number;
+  /** A clause that names the limit. */
+  readonly cause: string;
+}
+
 /** A pool as one iteration saw it. `startupMs` and `taskTimeMs` are estimates. */
 export interface Pool extends Sizing {
   readonly name: string;
@@ -64,7 +71,11 @@ export interface Pool extends Sizing {
   readonly interruptible: boolean;
   /** `null` is unknown, never zero. */
   readonly ready: number | null;
+  /** The tasks that run. */
   readonly inFlight: number | null;
+  /** Tasks that consumers hold and do not run, being prefetched or abandoned. They are no demand. */
+  readonly withheld?: number | undefined;
+  readonly cap?: WorkerCap | undefined;
   /** Why the figures are unknown. */
   readonly unknown?: string | undefined;
   /** Tasks a second. */

@@ -23,7 +23,7 @@ function statusOf(context: Context, pool: TrackedPool, outcome: Outcome): PoolSt
   return {
     name: pool.name,
     ready: pool.ready,
-    inFlight: pool.inFlight,
+    inFlight: pool.inFlight === null ? null : pool.inFlight + pool.withheld,
     workers: counts,
     target: outcome.target,
     need: outcome.need,
@@ -70,6 +70,10 @@ function crashesOf({ nowMs }: Context, { crashes, errorMode, results }: TrackedP
 function timeLeftMs(pool: TrackedPool, workers: number): number | null {
   if (pool.ready === null) return null;
   if (pool.tasks === 0) return 0;
-  const perMs = (workers * pool.sizing.concurrency) / pool.taskTimeMs - pool.estimates.publishRate / 1000;
+  const { consumeRate, publishRate } = pool.estimates;
+  const unhindered = (workers * pool.sizing.concurrency) / pool.taskTimeMs;
+  // Under a rate limit, even the workers that a pool keeps are idle for part of the time.
+  const isPaced = pool.usableWork.cap !== undefined && consumeRate > 0;
+  const perMs = (isPaced ? Math.min(unhindered, consumeRate / 1000) : unhindered) - publishRate / 1000;
   return perMs > 0 ? pool.tasks / perMs : null;
 }

@@ -17,6 +17,7 @@ export const LIMIT_NAMES: Record<PoolStatus["limit"], string> = {
   "no-node-fits": "no node that fits",
   hysteresis: "hysteresis",
   "kill-budget": "the kill budget",
+  cap: "its queue's cap",
   saturation: "saturation",
   "draining-room": "room still draining",
   excluded: "exclusion",

@@ -87,6 +87,7 @@ const pools = fc.record({
     probe: flag,
     paused: flag,
     pinned: maybe(whole),
+    cap: maybe(fc.record({ workers: whole, cause: name })),
     saturatedAt: maybe(whole),
     dueInMs: maybe(fc.integer()),
   },

@@ -27,7 +27,10 @@ function poolForm(pool: Pool) {
     maxPerNode: pool.maxPerNode,
     startup: exactDuration(pool.startupMs),
     taskTime: exactDuration(pool.taskTimeMs),
-    ...{ interruptible, ready, inFlight, unknown, publishRate, peak },
+    ...{ interruptible, ready },
+    // As brokers count them.
+    inFlight: inFlight === null ? null : inFlight + (pool.withheld ?? 0),
+    ...{ withheld: pool.withheld, cap: pool.cap, unknown, publishRate, peak },
     starvedFor: exactDuration(pool.starvedForMs),
     ...{ excluded, probe, paused, pinned, saturatedAt, uneven },
     dueIn: durationForm(pool.dueInMs),

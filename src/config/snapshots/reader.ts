@@ -65,6 +65,8 @@ const poolSchema = mapping({
   paused: optional(field.flag),
   pinned: optional(field.count),
   uneven: optional(field.flag),
+  withheld: optional(field.amount),
+  cap: optional(mapping({ workers: field.count, cause: optional(field.text) })),
   saturatedAt: optional(field.amount),
   dueIn: optional(field.scalar(signedDuration)),
   oldestWait: optional(field.duration),
@@ -149,10 +151,13 @@ function nodeOf(form: Form["nodes"][number]): Node {
 }
 
 function poolOf(form: Form["pools"][number]): Pool {
-  const { name, allowedNodes, ready, inFlight, unknown, excluded, probe, paused, pinned, saturatedAt, uneven } = form;
+  const { name, allowedNodes, ready, withheld, unknown, excluded, probe, paused, pinned, saturatedAt, uneven } = form;
+  const inFlight = form.inFlight === null ? null : Math.max(0, form.inFlight - (withheld ?? 0));
   return {
     ...{ name, allowedNodes, ready, inFlight, unknown, excluded, probe, paused, pinned, saturatedAt, uneven },
     ...sizingOf(form),
+    withheld,
+    cap: form.cap && { workers: form.cap.workers, cause: form.cap.cause ?? "its broker limits it" },
     shape: resourcesOf(form),
     interruptible: form.interruptible ?? true,
     publishRate: form.publishRate ?? 0,

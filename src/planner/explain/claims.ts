@@ -92,6 +92,7 @@ function withWaitTarget(pool: DraftPool, maxWaitMs: number, cause: Verdict): Ver
   const { oldestWaitMs = 0 } = spec;
   if (oldestWaitMs > maxWaitMs) {
     const missed = `${target} is missed: its oldest task has waited ${formatDuration(oldestWaitMs)}`;
+    if (cause.limit === "cap") return { ...cause, reason: `${missed}, and ${cause.reason}` };
     const reaction = formatDuration(reactionMs(spec));
     return {
       limit: cause.limit === "draining-room" ? cause.limit : "wait-target",
@@ -100,7 +101,7 @@ function withWaitTarget(pool: DraftPool, maxWaitMs: number, cause: Verdict): Ver
     };
   }
   const isSizedByTarget = needed > 0 && count <= demand.onTime.keep && count > demand.minimum;
-  if (!isSizedByTarget || cause.limit === "draining-room") return cause;
+  if (!isSizedByTarget || cause.limit === "draining-room" || cause.limit === "cap") return cause;
   return {
     limit: "wait-target",
     reason: `${target} needs ${counted(needed, "worker")}, warm ones included`,

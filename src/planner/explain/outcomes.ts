@@ -124,6 +124,15 @@ function satisfied({ spec, count, demand }: DraftPool): Verdict {
     };
   }
   const tasks = taskCount(spec);
+  const { cap, withheld = 0 } = spec;
+  const wantsMore = tasks + withheld > count * spec.concurrency || spec.maxWaitMs !== undefined || Boolean(spec.spare);
+  if (cap && count >= cap.workers && wantsMore) {
+    return {
+      limit: "cap",
+      reason: `its queue gives work to no more than ${counted(cap.workers, "worker")}: ${cap.cause}`,
+      remedy: "Raise that limit, in the broker or in the workers. The pool then grows by itself.",
+    };
+  }
   if (tasks > count * spec.concurrency && count >= spec.max) {
     return {
       limit: "max",
@@ -139,11 +148,12 @@ function satisfied({ spec, count, demand }: DraftPool): Verdict {
     };
   }
   const spare = count > demand.need ? "; spare workers go once the observed window has passed" : "";
+  const held = withheld > 0 ? `, beside ${withheld} that consumers hold and do not run` : "";
   const warm = spec.spare ? `, and keeps ${spec.spare} spare` : "";
   const min = count > 0 && count === spec.min ? `, and its min is ${spec.min}` : "";
   return {
     limit: "tasks",
-    reason: `it has ${tasks === 0 ? "no tasks" : counted(tasks, "task")}${min}${warm}${spare}`,
+    reason: `it has ${tasks === 0 ? "no tasks" : counted(tasks, "task")}${held}${min}${warm}${spare}`,
     remedy: "It grows when tasks arrive.",
   };
 }

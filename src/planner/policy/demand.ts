@@ -49,6 +49,7 @@ export type DemandFigures = Pick<
   | "pinned"
   | "excluded"
   | "probe"
+  | "cap"
   | "saturatedAt"
 >;
 
@@ -118,8 +119,8 @@ function workersFor(pool: DemandFigures, tasks: number): number {
 }
 
 /** No more workers than it may have, or than get more done. */
-function withinLimits({ saturatedAt, max }: DemandFigures, workers: number): number {
-  return Math.min(workers, max, saturatedAt ?? Number.POSITIVE_INFINITY);
+function withinLimits({ saturatedAt, cap, max }: DemandFigures, workers: number): number {
+  return Math.min(workers, max, cap?.workers ?? max, saturatedAt ?? max);
 }
 
 /** Tasks that draining workers will finish need no new worker. */

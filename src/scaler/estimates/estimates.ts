@@ -85,10 +85,16 @@ export class Estimates {
     this.#last = undefined;
   }
 
-  /** `inFlight` stands in for the queue's own count where it has none. */
-  observe(figures: QueueFigures, inFlight: number, nowMs: number, settings: ScalerSettings): Progress | undefined {
-    const tasks = figures.ready + inFlight;
-    this.#peak.add(Math.max(tasks, this.#storedPeak), nowMs, settings.observeWindowMs);
+  /** `inFlight` counts the tasks that run, and `withheld` those that consumers hold beside them. */
+  observe(
+    figures: QueueFigures,
+    inFlight: number,
+    nowMs: number,
+    settings: ScalerSettings,
+    withheld = 0,
+  ): Progress | undefined {
+    const tasks = figures.ready + inFlight + withheld;
+    this.#peak.add(Math.max(tasks - withheld, this.#storedPeak), nowMs, settings.observeWindowMs);
     this.#storedPeak = 0;
     this.counts = figures.completed !== undefined || figures.published !== undefined;
     const last = this.#last;

@@ -4,6 +4,7 @@ import type { PoolSpec } from "../../ports/pool-spec.js";
 import { Estimates } from "../estimates/estimates.js";
 import { Saturation } from "../estimates/saturation.js";
 import { TaskResults } from "../estimates/task-results.js";
+import { UsableWork } from "../estimates/usable-work.js";
 import { Waiting } from "../estimates/waiting.js";
 import { Crashes } from "./crashes.js";
 import { ErrorMode } from "./error-mode.js";
@@ -24,6 +25,7 @@ export class TrackedPool {
   readonly crashes = new Crashes();
   readonly rollout: Rollout;
   readonly saturation: Saturation;
+  readonly usableWork = new UsableWork();
   controls: PoolControls;
 
   /** Whether `pools.dir` has it, and since when it has been seen not to. */
@@ -46,7 +48,9 @@ export class TrackedPool {
   problem: string | undefined;
 
   ready: number | null = null;
+  /** The tasks that run. Consumers may hold more, prefetched or abandoned, which are `withheld`. */
   inFlight: number | null = null;
+  withheld = 0;
   /** Why its figures are unknown. */
   unknown: string | undefined;
   queueIsMissing = false;

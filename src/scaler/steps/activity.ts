@@ -8,7 +8,7 @@ const STARTUPS_IN_A_TURN = 3;
 
 /** Works out from a queue's figures what each of the pool's workers is doing, and gives how many take tasks. */
 export function observeActivity(context: Context, pool: TrackedPool, figures: QueueFigures): number {
-  let unexplained = figures.inFlight ?? 0;
+  let unexplained = (figures.inFlight ?? 0) - (figures.withheld ?? 0);
   let up = 0;
   const unseen: TrackedWorker[] = [];
   for (const worker of context.state.workers.of(pool.name)) {

@@ -6,6 +6,7 @@ import type { TrackedPool } from "../state/tracked-pool.js";
 import type { Ended, ReadChanges } from "../state/worker-tracker.js";
 import { observeActivity } from "./activity.js";
 import type { Collected } from "./collect.js";
+import { countHeldTasks, observeLimits } from "./true-demand.js";
 
 /** What was learned of a pool, and set for it, is kept this long after its folder has gone. */
 const FORGET_POOL_AFTER_MS = 24 * 3_600_000;
@@ -80,18 +81,20 @@ function observePool(context: Context, pool: TrackedPool, reading: QueueReading 
     return;
   }
   const up = observeActivity(context, pool, reading);
-  const inFlight = reading.inFlight ?? guessInFlight(pool, reading.ready, up, nowMs);
+  const { running: inFlight, withheld } = countHeldTasks(context, pool, reading, up);
   if (reading.ready === 0) pool.emptyAtMs = nowMs;
   pool.hidesRunningTasks = reading.inFlight === null;
   pool.hasOtherConsumers = (reading.consumers ?? reading.activity?.size ?? 0) > state.workers.of(pool.name).length;
   pool.ready = reading.ready;
-  pool.inFlight = inFlight;
+  pool.inFlight = Math.max(inFlight, reading.needsOneWorker ? 1 : 0);
+  pool.withheld = withheld;
   pool.dueInMs = reading.dueInMs;
   pool.unknown = undefined;
   pool.queueIsMissing = false;
   pool.queueVanishedAtMs = undefined;
 
-  const progress = pool.estimates.observe(reading, inFlight, nowMs, settings);
+  const progress = pool.estimates.observe(reading, inFlight, nowMs, settings, withheld);
+  observeLimits(context, pool, reading, inFlight);
   pool.waiting.observe(reading, progress, pool, nowMs);
   const { taskTimeMs, sizing } = pool;
   pool.results.observe(reading, progress, taskTimeMs, nowMs);
@@ -108,19 +111,15 @@ function observePool(context: Context, pool: TrackedPool, reading: QueueReading 
   }
 }
 
-/** Where running tasks are hidden, each worker is taken to hold its last one for a task time after the backlog ends. */
-function guessInFlight(pool: TrackedPool, ready: number, workersUp: number, nowMs: number): number {
-  // The end is fixed now. The guess feeds the estimate of the task time, so the two would keep each other growing.
-  if (ready > 0 || pool.busyUntilMs === undefined) pool.busyUntilMs = nowMs + pool.taskTimeMs;
-  return nowMs <= pool.busyUntilMs ? workersUp * pool.sizing.concurrency : 0;
-}
-
 /** It has most of the workers, while another pool that could have more has a backlog. */
 function isCrowdingOthers({ state: { pools, workers } }: Context, pool: TrackedPool): boolean {
   const others = [...pools.values()].filter((other) => other !== pool);
   const sizeOf = ({ name }: TrackedPool): number => workers.of(name).length;
   const isShort = (other: TrackedPool): boolean =>
-    (other.ready ?? 0) > sizeOf(other) && sizeOf(other) < other.sizing.max && !other.saturation.limit;
+    (other.ready ?? 0) > sizeOf(other) &&
+    sizeOf(other) < other.sizing.max &&
+    !other.saturation.limit &&
+    sizeOf(other) < (other.usableWork.cap?.workers ?? Number.POSITIVE_INFINITY);
   return others.some(isShort) && sizeOf(pool) > 1.5 * others.reduce((total, other) => total + sizeOf(other), 0);
 }
 
@@ -134,12 +133,14 @@ function isSound({ ready, inFlight, published, completed }: QueueFigures): boole
 function holdAsUnknown({ state, nowMs, warnings }: Context, pool: TrackedPool, reading?: QueueReading): void {
   pool.ready = null;
   pool.inFlight = null;
+  pool.withheld = 0;
   pool.queueIsMissing = reading?.kind === "missing";
   if (pool.queueIsMissing) pool.queueVanishedAtMs ??= nowMs;
   pool.unknown = reading && reading.kind !== "known" ? reading.cause : "its source gave no usable figures";
   pool.estimates.interrupt();
   pool.results.interrupt();
   pool.saturation.interrupt();
+  pool.usableWork.interrupt();
   for (const worker of state.workers.of(pool.name)) worker.setActivity("running");
   // One failing source gives all its pools the same cause, and so one message.
   if (pool.spec) warnings.raise(`Queue figures are unknown, so the pools concerned are held: ${pool.unknown}`);

@@ -53,6 +53,7 @@ export function demandFiguresOf(context: Context, pool: TrackedPool): DemandFigu
     excluded: pool.excluded,
     probe: isDueAProbe(context, pool) || undefined,
     paused: context.state.isPaused(pool) || undefined,
+    cap: pool.usableWork.cap,
     saturatedAt: pool.saturation.limit,
   };
 }
@@ -71,6 +72,7 @@ function poolOf(context: Context, pool: TrackedPool): Pool {
     startupMs: pool.startupMs,
     taskTimeMs: pool.taskTimeMs,
     interruptible: pool.interruptible,
+    withheld: pool.withheld || undefined,
     unknown: pool.unknown,
     publishRate: pool.estimates.publishRate,
     peak: pool.estimates.peak,
