@@ -17,6 +17,8 @@ export type Outcome = { readonly attemptId: string } & (
 export interface Exchange extends WantedLease {
   readonly reports?: readonly Outcome[] | undefined;
   readonly waitMs?: number | undefined;
+  /** Awaited before payloads are read, with a size that they do not exceed. */
+  readonly reserveBytes?: ((bytes: number) => Promise<unknown>) | undefined;
 }
 
 export type Assignment = Omit<LeasedTask, "payload"> & { readonly payload: Buffer };
@@ -37,6 +39,7 @@ export async function exchange(
     granted = (await session.leases.wait(group, request, Math.min(waitMs, LIMITS.waitMs), signal)) ?? [];
   }
   await session.durable();
+  if (request.reserveBytes) await awaitRoom(session, granted, request.reserveBytes);
   return { tasks: await withPayloads(session, granted), discarded: await countDiscarded(session, untaken) };
 }
 
@@ -150,6 +153,20 @@ async function countDiscarded(session: MasterSession, reports: readonly Outcome[
     session.commits.touch(batch);
   }
   return discarded;
+}
+
+/** A worker cannot send heartbeats for a task that it has not received, so the wait does not count as silence. */
+async function awaitRoom(
+  session: MasterSession,
+  granted: readonly HeldAttempt[],
+  reserveBytes: (bytes: number) => Promise<unknown>,
+): Promise<void> {
+  for (const { attempt } of granted) attempt.graceUntilMs = session.nowMs() + LIMITS.waitMs;
+  try {
+    await reserveBytes(granted.reduce((sum, { batch }) => sum + payloadBoundBytes(batch), 0));
+  } finally {
+    for (const { attempt } of granted) Object.assign(attempt, { graceUntilMs: undefined, heardAtMs: session.nowMs() });
+  }
 }
 
 async function withPayloads(session: MasterSession, granted: readonly HeldAttempt[]): Promise<Assignment[]> {

@@ -57,6 +57,8 @@ export class MasterSession {
   readonly reportedAttempts = new RecentSet(REMEMBERED_IDS);
   readonly cancelledRequests = new RecentSet(REMEMBERED_IDS);
   readonly endedWorkers = new RecentSet(REMEMBERED_IDS);
+  /** Publications with a key that are being stored, by queue and key. */
+  readonly publications = new Map<string, Promise<number>>();
   readonly beganAtMs: number;
   /** Fixed for the session: a longer one would make every attempt read as silent. */
   readonly heartbeatIntervalMs: number;

@@ -84,8 +84,13 @@ export async function submitBatch(session: MasterSession, submission: Submission
   return batch;
 }
 
-/** Adds tasks to a pool's queue, all or none, and gives the number of the first. */
-export async function publish(session: MasterSession, pool: TaskPool, payloads: readonly Buffer[]): Promise<number> {
+/** Adds tasks to a pool's queue, all or none, and gives the number of the first. `alongside` joins their transaction. */
+export async function publish(
+  session: MasterSession,
+  pool: TaskPool,
+  payloads: readonly Buffer[],
+  alongside?: (batch: Batch, first: number) => void,
+): Promise<number> {
   for (const payload of payloads) checkSize(payload, "a task");
   const { maxDurationMs, maxAttempts } = session.settings().tasks;
   const deadlineMs = Math.min(pool.deadlineMs ?? maxDurationMs, maxDurationMs);
@@ -97,6 +102,7 @@ export async function publish(session: MasterSession, pool: TaskPool, payloads: 
   const first = record.total + 1;
   for (const [at, payload] of payloads.entries()) storePayload(session, batch, first + at, payload);
   session.queues.accept(batch, record.total + payloads.length);
+  alongside?.(batch, first);
   serveWaiting(session);
   await session.durable();
   return first;

@@ -43,6 +43,8 @@ export const claimEffectRequest = z.object({
 });
 export const finishEffectRequest = claimEffectRequest.extend({ outcome: z.enum(["done", "failed"]) });
 
+export const publishHeaders = z.object({ "idempotency-key": z.string().min(1).max(LIMITS.effectKeyLength).optional() });
+
 export const publishRequest = z.strictObject({
   pool: z.string(),
   queue: z.string().optional(),
