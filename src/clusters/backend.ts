@@ -46,6 +46,8 @@ export interface Adoption {
   readonly min: number | undefined;
   readonly max: number | undefined;
   readonly killSignal: string | undefined;
+  /** What changes for the job's program, where `check` cannot see whether that matters. */
+  readonly warnings?: readonly string[];
 }
 
 export interface ReleaseRequest {

@@ -41,6 +41,22 @@ it("warns of a pool's key that the chosen cluster ignores, with its line", () =>
   expect(readPool(text, ["cluster.type=nomad"]).warnings).toEqual([]);
 });
 
+it("warns of a task time that no task may reach", () => {
+  const text = "command: [w]\ncpu: 1\nmemory: 1GB\ntaskTime: 13h";
+  expect(readPool(text).warnings).toEqual([
+    expect.stringMatching(/:4: taskTime: is longer than tasks.max-duration, 12h/),
+  ]);
+  expect(readPool(text, ["tasks.max-duration=1d"]).warnings).toEqual([]);
+});
+
+it("replaces workers for a key that only the cluster reads, and only on that cluster", () => {
+  const revisions = (type: string) =>
+    ["", "keepEntrypoint: true"].map(
+      (key) => readPool(`image: i\ncpu: 1\nmemory: 1GB\n${key}`, [`cluster.type=${type}`]).spec.launchRevision,
+    );
+  expect([new Set(revisions("nomad")).size, new Set(revisions("local")).size]).toEqual([2, 1]);
+});
+
 it("names the clusters that can do what the chosen one cannot", async () => {
   await expect(clusterAbility(loadSettings(), "openRelease")).rejects.toThrow(/needs cluster.type=nomad.*, not local/);
 });

@@ -69,7 +69,7 @@ async function drive(open: () => ClusterHarness | Promise<ClusterHarness>) {
     const id = `${behaviour}-${randomUUID().slice(0, 8)}`;
     const node = (await read()).nodes.findLast(({ eligible }) => eligible).id;
     const env = { POOLWRIGHT_WORKER_ID: id, POOLWRIGHT_POOL: pool.name };
-    const launch = { id, pool, node, shape: pool.shape, revision: "revision-7", env };
+    const launch = { id, pool, node, shape: pool.shape, revision: "revision-7", index: launches.length, env };
     launches.push(launch);
     await cluster.start(launch);
     return launch;

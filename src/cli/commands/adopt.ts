@@ -48,6 +48,7 @@ export const command = defineCommand({
     const pool = await parsed(name, text, settings);
     await checkQueue(pool, settings);
     await checkCluster(pool, settings);
+    for (const warning of adoption.warnings ?? []) tell(`warning: ${warning}`);
     if (flags.dryRun) return print(text.trimEnd());
     await mkdir(dirname(file), { recursive: true });
     await replaceFile(file, text);

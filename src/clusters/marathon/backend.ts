@@ -1,6 +1,7 @@
 import { listOf, parseHttpUrl, parseText, parseToken, wholeNumber } from "../../config/parsing/values.js";
 import type { SettingTable } from "../../config/settings/declaration.js";
 import type { ClusterBackend } from "../backend.js";
+import { ENTRYPOINT_OPTIONS } from "../entrypoint.js";
 import { EXAMPLE_COMMAND } from "../starter.js";
 
 const settings = {
@@ -34,5 +35,6 @@ export const marathon: ClusterBackend<MarathonSettings> = {
     driver: "the containerizer of an image, `docker` or `mesos`",
     image: "a container image to run the command in",
   },
+  poolOptions: ENTRYPOINT_OPTIONS,
   starterLaunch: `# It runs directly on the Mesos agents, so poolwright must be installed there.\n${EXAMPLE_COMMAND}`,
 };

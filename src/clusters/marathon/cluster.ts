@@ -5,8 +5,10 @@ import type { Node } from "../../model/snapshot.js";
 import type { Cluster, ClusterState, ClusterWorker, Launch } from "../../ports/cluster.js";
 import type { PoolSpec } from "../../ports/pool-spec.js";
 import { poolProblems } from "../pool-problems.js";
+import { indexFrom } from "../worker-index.js";
 import { checkAgents, checkPool, warning } from "./check.js";
 import type { Access } from "./connection.js";
+import { DeclinedAgents } from "./declined-agents.js";
 import { appDefinition, FORMAT, LABELS, ownerMark, unsupported } from "./definition.js";
 import { DeleteGate } from "./delete-gate.js";
 import { ForeignLoad } from "./foreign-load.js";
@@ -36,12 +38,14 @@ export class MarathonCluster implements Cluster {
   readonly #maxDeployments: number;
   readonly #advertiseUrls: readonly string[];
   readonly #deleteGate: DeleteGate;
+  readonly #declined: DeclinedAgents;
   readonly #foreignLoad = new ForeignLoad();
   #listed = new Map<string, ClusterWorker>();
 
   constructor(options: MarathonClusterOptions) {
     this.#marathon = new Marathon(options.url, options);
     this.#mesos = new Mesos(options.mesosUrls, options);
+    this.#declined = new DeclinedAgents(this.#mesos);
     this.#mark = ownerMark(options.owner);
     this.#maxDeployments = options.maxDeployments ?? DEFAULT_MAX_DEPLOYMENTS;
     this.#deleteGate = new DeleteGate(this.#marathon, Math.ceil(this.#maxDeployments / 2));
@@ -53,22 +57,23 @@ export class MarathonCluster implements Cluster {
     const [agents, queue] = await Promise.all([this.#mesos.agents(), this.#marathon.queue()]);
     const apps = await this.#ourApps();
     const deployments = await this.#marathon.deployments();
+    await this.#declined.update(agents, queue);
     const present = this.#asWorkers(apps, queue, agents);
     const workers = [...present, ...this.#stillStopping(present, deployments)];
     this.#listed = new Map(workers.map((worker) => [worker.id, worker]));
     const foreign = this.#foreignLoad.update(agents, workers, performance.now());
     const nodes = agents.map(
-      ({ hostname, total, labels, usable, draining }): Node => ({
-        id: hostname,
-        capacity: total,
-        foreign: foreign.get(hostname) ?? NO_RESOURCES,
-        labels,
-        eligible: usable,
-        draining,
+      (agent): Node => ({
+        id: agent.hostname,
+        capacity: agent.total,
+        foreign: foreign.get(agent.hostname) ?? NO_RESOURCES,
+        labels: agent.labels,
+        eligible: agent.usable && !this.#declined.causeFor(agent),
+        draining: agent.draining,
       }),
     );
     const startLimit = Math.max(0, this.#maxDeployments - deployments.length);
-    return { nodes, workers, pools: poolProblems(pools, unsupported), startLimit };
+    return { nodes, workers, pools: this.#factsOf(pools, agents, workers), startLimit };
   }
 
   async start(launch: Launch): Promise<void> {
@@ -76,7 +81,9 @@ export class MarathonCluster implements Cluster {
       await this.#marathon.create(appDefinition(launch, this.#appId(launch.id), this.#mark));
     } catch (error) {
       // A 409 may answer a repeat, and a write may be applied although its reply is a 5xx or never comes.
-      if (!(await this.#exists(launch.id).catch(() => false))) throw error;
+      if (await this.#exists(launch.id).catch(() => false)) return;
+      const clash = await this.#clash().catch(() => undefined);
+      throw clash ? new Error(clash) : error;
     }
   }
 
@@ -93,10 +100,7 @@ export class MarathonCluster implements Cluster {
 
   async check(pools: readonly PoolSpec[]): Promise<Problem[]> {
     const failed = (error: unknown): Problem[] => [{ severity: "error", message: messageOf(error) }];
-    const services = await Promise.all([
-      this.#checkMarathon().catch(failed),
-      this.#mesos.agents().then((agents) => checkAgents(agents, this.#advertiseUrls), failed),
-    ]);
+    const services = await Promise.all([this.#checkMarathon().catch(failed), this.#checkMesos().catch(failed)]);
     return [...services.flat(), ...pools.flatMap(checkPool)];
   }
 
@@ -106,17 +110,52 @@ export class MarathonCluster implements Cluster {
   }
 
   async #checkMarathon(): Promise<Problem[]> {
-    const [{ length: open }] = await Promise.all([
+    const [{ length: open }, clash] = await Promise.all([
       this.#marathon.deployments(),
+      this.#clash(),
       this.#marathon.queue(),
       this.#ourApps(),
     ]);
+    if (clash) return [{ severity: "error", message: clash }];
     if (open < this.#maxDeployments) return [];
     return [
       warning(
         `no worker can start: Marathon has ${open} open deployments, and cluster.max-deployments is ${this.#maxDeployments}`,
       ),
     ];
+  }
+
+  async #checkMesos(): Promise<Problem[]> {
+    const agents = await this.#mesos.agents();
+    await this.#declined.update(agents, []);
+    const declined = agents.flatMap((agent) => {
+      const cause = this.#declined.causeFor(agent);
+      return cause ? [warning(`agent ${agent.hostname} ${cause}, so it gets no workers`)] : [];
+    });
+    return [...checkAgents(agents, this.#advertiseUrls), ...declined];
+  }
+
+  /** An id names either an app or a group, and our workers' apps need the group. */
+  async #clash(): Promise<string | undefined> {
+    const group = `/${this.#mark}`;
+    if (!(await this.#marathon.hasApp(group))) return undefined;
+    return `no worker can start, because their group, ${group}, is the id of an app: rename that app, or set cluster.owner`;
+  }
+
+  #factsOf(pools: readonly PoolSpec[], agents: readonly Agent[], workers: readonly ClusterWorker[]) {
+    const facts = poolProblems(pools, unsupported);
+    const saved = new Set(
+      agents.filter((agent) => this.#declined.isSavedForGpus(agent)).map(({ hostname }) => hostname),
+    );
+    for (const { name } of saved.size > 0 ? pools.filter((pool) => !pool.shape?.gpu && !facts.has(pool.name)) : []) {
+      // Workers that were placed while an agent's GPUs were all in use may stay.
+      const own = new Set(
+        workers.filter(({ pool, phase }) => pool === name && phase !== "waiting").map(({ node }) => node),
+      );
+      const allowedNodes = agents.map(({ hostname }) => hostname).filter((host) => !saved.has(host) || own.has(host));
+      facts.set(name, { allowedNodes });
+    }
+    return facts;
   }
 
   #appId(workerId: string): string {
@@ -147,6 +186,7 @@ export class MarathonCluster implements Cluster {
         node,
         shape: { cpu: app.cpus, memoryMb: app.mem, gpu: app.gpus },
         revision: app.labels?.[LABELS.revision] ?? "",
+        index: indexFrom(app.labels?.[LABELS.index]),
         ...standingOf(app, queued.get(app.id), hosts.has(node)),
       };
     });

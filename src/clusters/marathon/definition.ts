@@ -1,12 +1,14 @@
 import { createHash } from "node:crypto";
 import type { Launch } from "../../ports/cluster.js";
 import type { PoolSpec } from "../../ports/pool-spec.js";
+import { replacesEntrypoint } from "../entrypoint.js";
 
 export const LABELS = {
   owner: "POOLWRIGHT_OWNER",
   pool: "POOLWRIGHT_POOL",
   node: "POOLWRIGHT_NODE",
   revision: "POOLWRIGHT_REVISION",
+  index: "POOLWRIGHT_INDEX",
   format: "POOLWRIGHT_FORMAT",
 } as const;
 /** Of the labels on our apps. */
@@ -35,18 +37,32 @@ export function unsupported({ template, driver, image, shape }: PoolSpec): strin
   return undefined;
 }
 
+const shellQuoted = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
+
+/** By `args` where it can be, because the shell of `cmd` is one more thing that must exist and pass signals on. */
+function programOf(pool: PoolSpec, containerizer: string): object {
+  const { image, command = [] } = pool;
+  if (!image) return { args: command };
+  const container = (docker = {}) => ({ type: containerizer.toUpperCase(), docker: { image, ...docker } });
+  if (!replacesEntrypoint(pool)) return { args: pool.command, container: container() };
+  // In a container Marathon names no executable for `args`, and only Docker has another way to name one.
+  if (containerizer === "mesos") return { cmd: `exec ${command.map(shellQuoted).join(" ")}`, container: container() };
+  return { args: command.slice(1), container: container({ parameters: [{ key: "entrypoint", value: command[0] }] }) };
+}
+
 /** The app that runs one worker on one agent. */
-export function appDefinition({ pool, node, shape, revision, env }: Launch, appId: string, mark: string): object {
-  const containerizer = pool.driver ?? (shape.gpu > 0 ? "mesos" : "docker");
+export function appDefinition(
+  { pool, node, shape, revision, index, env }: Launch,
+  appId: string,
+  mark: string,
+): object {
   return {
     id: appId,
     instances: 1,
-    // Not `cmd`, whose shell would take the signals.
-    args: pool.command,
+    ...programOf(pool, pool.driver ?? (shape.gpu > 0 ? "mesos" : "docker")),
     cpus: shape.cpu,
     mem: shape.memoryMb,
     ...(shape.gpu > 0 && { gpus: shape.gpu }),
-    ...(pool.image && { container: { type: containerizer.toUpperCase(), docker: { image: pool.image } } }),
     ...(/^https?:\/\//i.test(pool.artifact ?? "") && { fetch: [{ uri: pool.artifact }] }),
     env: { ...env, POOLWRIGHT_PILL: "fetch" },
     labels: {
@@ -54,6 +70,7 @@ export function appDefinition({ pool, node, shape, revision, env }: Launch, appI
       [LABELS.pool]: pool.name,
       [LABELS.node]: node,
       [LABELS.revision]: revision,
+      ...(index !== undefined && { [LABELS.index]: `${index}` }),
       [LABELS.format]: `${FORMAT}`,
     },
     constraints: [["hostname", "CLUSTER", node]],

@@ -48,6 +48,11 @@ export class Marathon {
     return parseReply(appsSchema, (await this.#send("GET", path, { query: filter })).body, this.#http, "apps").apps;
   }
 
+  async hasApp(id: string): Promise<boolean> {
+    const { body } = await this.#send("GET", "/v2/apps", { query: { id } });
+    return parseReply(appsSchema, body, this.#http, "apps").apps.some((app) => app.id === id);
+  }
+
   /** Where a proxy hides the queue, a worker that waits counts as starting. */
   async queue(): Promise<QueuedLaunch[]> {
     const { status, body } = await this.#send("GET", "/v2/queue", { accept: [404] });

@@ -4,7 +4,7 @@ import { messageOf } from "../../model/problems.js";
 import { minus, type Resources, sum } from "../../model/resources.js";
 import type { Labels } from "../../model/snapshot.js";
 import { type Access, connect, send } from "./connection.js";
-import { amount, parseReply } from "./replies.js";
+import { amount, domainSchema, parseReply } from "./replies.js";
 
 const resourcesSchema = z
   .object({ cpus: amount, mem: amount, gpus: amount })
@@ -20,6 +20,8 @@ const allocationSchema = z.object({
 const agentSchema = z.object({
   hostname: z.string().min(1),
   attributes: z.record(z.string(), z.unknown()).nullish(),
+  pid: z.string().nullish(),
+  domain: domainSchema,
   active: z.boolean().nullish(),
   deactivated: z.boolean().nullish(),
   drain_info: z.object({}).nullish(),
@@ -33,6 +35,8 @@ export const agentsSchema = z.object({ slaves: z.array(agentSchema.transform(toA
 
 export interface Agent {
   readonly hostname: string;
+  readonly ip: string | undefined;
+  readonly region: string | undefined;
   readonly labels: Labels;
   readonly total: Resources;
   /** What the role `*` may use, in use or not. */
@@ -45,12 +49,17 @@ export interface Agent {
 
 function toAgent(agent: z.output<typeof agentSchema>): Agent {
   const unreserved = agent.unreserved_resources ?? agent.resources;
-  // Without the full list, use of reserved room counts twice, so that `free` may be too low.
-  const used = agent.used_resources_full?.map(unreservedPart) ?? (agent.used_resources ? [agent.used_resources] : []);
-  const { cpu, memoryMb, gpu } = minus(unreserved, sum(used));
+  // The list leaves out the roles that we may not view, while the total does not. Use that is not listed as reserved
+  // counts against the unreserved room, so that `free` may be too low but never too high.
+  const listed = agent.used_resources_full ?? [];
+  const usedOfReserved = sum(listed.filter(isReserved).map(resourcesOf));
+  const used = agent.used_resources ?? sum(listed.map(resourcesOf));
+  const { cpu, memoryMb, gpu } = minus(unreserved, minus(used, usedOfReserved));
   const draining = Boolean(agent.drain_info);
   return {
     hostname: agent.hostname,
+    ip: /@(.+):\d+$/.exec(agent.pid ?? "")?.[1],
+    region: agent.domain,
     labels: Object.fromEntries(Object.entries(agent.attributes ?? {}).map(([key, value]) => [key, String(value)])),
     total: agent.resources,
     unreserved,
@@ -60,8 +69,13 @@ function toAgent(agent: z.output<typeof agentSchema>): Agent {
   };
 }
 
-function unreservedPart({ name, role, reservations, scalar }: z.output<typeof allocationSchema>): Resources {
-  const value = (role ?? "*") === "*" && !reservations?.length ? (scalar?.value ?? 0) : 0;
+type Allocation = z.output<typeof allocationSchema>;
+
+const isReserved = ({ role, reservations }: Allocation): boolean =>
+  (role ?? "*") !== "*" || Boolean(reservations?.length);
+
+function resourcesOf({ name, scalar }: Allocation): Resources {
+  const value = scalar?.value ?? 0;
   return { cpu: name === "cpus" ? value : 0, memoryMb: name === "mem" ? value : 0, gpu: name === "gpus" ? value : 0 };
 }
 
@@ -122,6 +136,12 @@ export class Mesos {
       }
     }
     throw new Error(failures.join("; ") || "cluster.mesos-url names no Mesos master");
+  }
+
+  /** From the master that last listed the agents. `undefined` where it does not give this, or not to us. */
+  async find<T>(schema: z.ZodType<T>, route: string): Promise<T | undefined> {
+    const reply = await this.#masters[0]?.http.request("GET", route).catch(() => undefined);
+    return schema.safeParse(reply?.body).data;
   }
 
   close(): void {

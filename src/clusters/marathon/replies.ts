@@ -18,3 +18,9 @@ export const amount = z
 export function parseReply<T extends z.ZodType>(schema: T, body: unknown, from: HttpClient, what: string): z.output<T> {
   return validate(schema, body, (problem) => new Error(`${from.label} sent no list of ${what} (${problem})`));
 }
+
+/** A fault domain, as the name of its region. */
+export const domainSchema = z
+  .object({ fault_domain: z.object({ region: z.object({ name: z.string() }) }).nullish() })
+  .nullish()
+  .transform((domain) => domain?.fault_domain?.region.name);

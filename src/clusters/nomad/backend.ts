@@ -1,6 +1,7 @@
 import { parseHttpUrl, parseLargeNumber, parseText, parseToken, positive } from "../../config/parsing/values.js";
 import type { SettingTable } from "../../config/settings/declaration.js";
 import type { ClusterBackend } from "../backend.js";
+import { ENTRYPOINT_OPTIONS } from "../entrypoint.js";
 import { EXAMPLE_COMMAND } from "../starter.js";
 
 const settings = {
@@ -26,6 +27,7 @@ export const nomad: ClusterBackend<NomadSettings> = {
     image: "a container image to run the command in",
     priority: "the priority of its workers' jobs, from 1 to 100. The default is the template's, or 50",
   },
+  poolOptions: ENTRYPOINT_OPTIONS,
   holdsLeadership: true,
   starterLaunch: `# It runs under the raw_exec driver, so poolwright must be installed on the nodes.\n${EXAMPLE_COMMAND}`,
 };

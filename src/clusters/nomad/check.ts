@@ -7,12 +7,12 @@ import type { Launch } from "../../ports/cluster.js";
 import type { PoolSpec } from "../../ports/pool-spec.js";
 import { usesTaskService } from "../../queues/declarations.js";
 import { shellWarnings } from "../shell-command.js";
-import { isDenied, type JobRef, type NomadApi } from "./api/api.js";
+import { isDenied, type NomadApi, says } from "./api/api.js";
 import { wouldReplaceAllocations } from "./api/job.js";
 import type { NomadNode } from "./api/nodes.js";
-import { checkPermissions, isLimited, lacks } from "./permissions.js";
-import type { Reading } from "./reader.js";
-import { templateWarnings } from "./templates/template-check.js";
+import { checkPermissions, checkVolumeRights, isLimited, type JobWithVolumes, lacks } from "./permissions.js";
+import { isAdopted, type Reading } from "./reader.js";
+import { indexWarnings, templateWarnings } from "./templates/template-check.js";
 
 interface Subject {
   readonly api: NomadApi;
@@ -20,7 +20,7 @@ interface Subject {
   readonly maxDurationMs: number;
   readonly advertiseUrls?: readonly string[] | undefined;
   read(): Promise<Reading>;
-  jobFor(launch: Launch): Promise<JobRef>;
+  jobFor(launch: Launch): Promise<JobWithVolumes>;
 }
 
 const warning = (message: string): Problem => ({ severity: "warning", message });
@@ -64,6 +64,7 @@ function drainWarnings({ Name, DrainStrategy }: NomadNode, maxDurationMs: number
 function poolWarnings(subject: Subject, reading: Reading, pool: PoolSpec, allowedNodes?: readonly string[]): Problem[] {
   const source = reading.templates.get(pool.name);
   const warnings = source && "job" in source ? templateWarnings(pool, source) : shellWarnings(pool.command ?? []);
+  warnings.push(...indexWarnings("its worker.yml", [pool.command, pool.env]));
   if (allowedNodes?.length === 0) {
     warnings.push(
       "no node meets its template's datacenters, node pool, drivers, volumes, devices, static ports and constraints",
@@ -75,12 +76,27 @@ function poolWarnings(subject: Subject, reading: Reading, pool: PoolSpec, allowe
   return warnings.map((text) => warning(about(pool, text)));
 }
 
+const NO_HAND_OVER =
+  "Nomad plans no job for a workload identity, and a hand-over must plan each step: give the daemon an ACL token";
+
+/** For a workload identity Nomad tests the rights and the job, and then fails to find the token. */
+async function plan(api: NomadApi, job: JobWithVolumes): Promise<boolean> {
+  try {
+    await wouldReplaceAllocations(api, job);
+    return true;
+  } catch (failure) {
+    if (api.usesWorkloadIdentity && says(failure, /acl token lookup failed/)) return false;
+    throw failure;
+  }
+}
+
 /** Has Nomad plan a worker's job, which starts nothing. */
 async function rehearse(subject: Subject, pool: PoolSpec, shape = pool.shape ?? NO_RESOURCES): Promise<Problem[]> {
   const job = await subject.jobFor({ id: "check", pool, node: "none", shape, revision: "", env: pool.env });
   try {
-    await wouldReplaceAllocations(subject.api, job);
-    return [];
+    const isPlanned = await plan(subject.api, job);
+    const cause = !isPlanned && isAdopted(pool) ? NO_HAND_OVER : await checkVolumeRights(subject.api, job);
+    return cause ? [error(about(pool, cause))] : [];
   } catch (failure) {
     if (!(failure instanceof HttpError) || failure.status === undefined) throw failure;
     if (isDenied(failure)) return [lacks("submit-job", job.Namespace, "to start workers")];

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { refuseNewerFormat } from "../../model/format-version.js";
 import type { Resources } from "../../model/resources.js";
 import type { Launch } from "../../ports/cluster.js";
+import { indexFrom } from "../worker-index.js";
 import type { JobStub } from "./api/replies.js";
 
 /** Of the meta on our jobs. */
@@ -62,7 +63,7 @@ export class Owner {
       node: Meta.poolwright_node ?? "",
       revision: Meta.poolwright_revision ?? "",
       shape: { cpu: cpu || 0, memoryMb: memoryMb || 0, gpu: gpu || 0 },
-      index: /^\d+$/.test(Meta.poolwright_index ?? "") ? Number(Meta.poolwright_index) : undefined,
+      index: indexFrom(Meta.poolwright_index),
       task: Meta.poolwright_task ?? "",
       signal: Meta.poolwright_signal ?? "SIGTERM",
     };

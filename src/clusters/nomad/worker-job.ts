@@ -1,6 +1,7 @@
 import { TOLERANCE } from "../../model/resources.js";
 import type { Launch } from "../../ports/cluster.js";
 import type { PoolSpec } from "../../ports/pool-spec.js";
+import { replacesEntrypoint } from "../entrypoint.js";
 import type { JobRef } from "./api/api.js";
 import { NS_PER_MS } from "./api/job.js";
 import type { Owner } from "./owner.js";
@@ -8,6 +9,7 @@ import type { Blueprint } from "./templates/template.js";
 
 /** How long a node may be silent before Nomad gives its workers up. Until then they can finish their tasks. */
 const LOST_AFTER_MS = 10 * 60_000;
+const DRIVERS_WITH_ENTRYPOINT = ["docker", "podman", "containerd-driver"];
 const NO_RESTART = { Attempts: 0, Mode: "fail" };
 
 /** Nomad has no escape for `${…}` in `env`, but replaces in one pass. So a dollar sign is fetched from the meta. */
@@ -27,13 +29,15 @@ export function driverOf({ driver, image }: PoolSpec): string {
 /** For a pool with a `command`. */
 export function commandBlueprint({ pool, shape }: Launch, namespace: string, mhzPerCpu: number): Blueprint {
   const [command, ...args] = (pool.command ?? []).map(literalConfig);
+  const isEntrypoint = replacesEntrypoint(pool) && DRIVERS_WITH_ENTRYPOINT.includes(driverOf(pool));
+  const program = isEntrypoint ? { entrypoint: [command] } : { command };
   return {
     job: { Namespace: namespace, Datacenters: ["*"], NodePool: "all" },
     group: { Name: "worker" },
     task: {
       Name: "worker",
       Driver: driverOf(pool),
-      Config: { ...(pool.image && { image: literalConfig(pool.image) }), ...(command && { command, args }) },
+      Config: { ...(pool.image && { image: literalConfig(pool.image) }), ...(command && { ...program, args }) },
       // Rounded down, so that what fits for the planner fits for Nomad.
       Resources: {
         CPU: Math.max(1, Math.floor(shape.cpu * mhzPerCpu + TOLERANCE)),

@@ -46,7 +46,7 @@ describe("a worker on Marathon", () => {
     const { start, world } = await setUp();
     await start("w", { image: "ocr:1", artifact: "https://example.org/ocr.jar", shape: { ...shape, gpu: 1 } });
     expect(world.apps.get("/pw/w").definition).toMatchObject({
-      args: ["sleep", "600"],
+      cmd: "exec 'sleep' '600'",
       gpus: 1,
       container: { type: "MESOS", docker: { image: "ocr:1" } },
       fetch: [{ uri: "https://example.org/ocr.jar" }],
@@ -54,6 +54,21 @@ describe("a worker on Marathon", () => {
       portDefinitions: [],
       env: { LANGUAGE: "de", POOLWRIGHT_PILL: "fetch" },
     });
+  });
+
+  it("runs its command in place of the image's ENTRYPOINT, word for word, unless it keeps that", async () => {
+    const { start, run, noTasks, world } = await setUp();
+    await run("mesos", { image: "i", driver: "mesos", command: ["sh", "-c", 'echo "$0" >&2', "it's $HOME; `x`"] });
+    await noTasks();
+    await waitFor("its output", () => world.errors);
+    expect(world.errors).toBe("it's $HOME; `x`\n");
+    await start("docker", { image: "i" });
+    await start("kept", { image: "i", clusterOptions: { keepEntrypoint: true } });
+    const programOf = (id) => ["args", "container"].map((key) => world.apps.get(`/pw/${id}`).definition[key]);
+    expect([programOf("docker"), programOf("kept")]).toEqual([
+      [["600"], { type: "DOCKER", docker: { image: "i", parameters: [{ key: "entrypoint", value: "sleep" }] } }],
+      [["sleep", "600"], { type: "DOCKER", docker: { image: "i" } }],
+    ]);
   });
 
   it("is waiting, starting, running, and after a kill stopping until its room is free", async () => {
@@ -185,7 +200,7 @@ describe("Mesos", () => {
       { id: "deactivated", eligible: false, draining: false },
       { id: "draining", eligible: false, draining: true },
     ]);
-    expect(requests).toHaveLength(4);
+    expect(requests.filter((request) => !request.includes("maintenance"))).toHaveLength(4);
   });
 
   it("may lag without our workers looking like other jobs, and other jobs still show", () => {
@@ -207,7 +222,7 @@ describe("Mesos", () => {
 
   it("is followed to its leader, which is then asked first, but only among the configured masters", async () => {
     const { open, followerUrl, mesosUrl, requests } = await setUp();
-    const asked = () => requests.splice(0).filter((request) => request.includes("/master/")).length;
+    const asked = () => requests.splice(0).filter((request) => request.includes("/master/slaves")).length;
     const cluster = open({ mesosUrls: [followerUrl, followerUrl, mesosUrl] });
     await cluster.read([]);
     expect(asked()).toBe(2);
@@ -216,6 +231,45 @@ describe("Mesos", () => {
     const read = open({ mesosUrls: [followerUrl] }).read([]);
     await expect(read).rejects.toThrow(`the leader is ${mesosUrl}; add it to cluster.mesos-url`);
     expect(asked()).toBe(1);
+  });
+});
+
+describe("an agent that Mesos lists as active", () => {
+  it("is full when we may not view the roles that use it", async () => {
+    const { cluster, call, world } = await setUp({ agents: [agent("a", { hidesUse: true })] });
+    call("POST", "/v2/apps", { id: "/theirs", cmd: "true", cpus: 4, mem: 1024 });
+    world.step();
+    expect((await cluster.read([])).nodes[0].foreign).toEqual({ cpu: 4, memoryMb: 1024, gpu: 0 });
+  });
+
+  it("takes no worker in a remote region, or around its maintenance", async () => {
+    const hosts = ["now", "later", "over"];
+    const agents = [...hosts.map((host) => agent(host, { region: "home" })), agent("far", { region: "cloud" })];
+    const { cluster, faults } = await setUp({ agents });
+    const hours = (count) => ({ nanoseconds: count * 3600e9 });
+    const windows = [0, 2, -2].map((inHours, index) => ({
+      machine_ids: [{ hostname: hosts[index] }],
+      unavailability: { start: hours(Date.now() / 3600e3 + inHours), duration: hours(1) },
+    }));
+    faults.push(
+      { request: "GET /master/maintenance/schedule", answer: [200, { windows }] },
+      { request: "GET /master/state", answer: [200, { domain: { fault_domain: { region: { name: "home" } } } }] },
+    );
+    expect((await cluster.read([])).nodes.map(({ eligible }) => eligible)).toEqual([false, true, true, false]);
+    expect((await cluster.check([])).map(({ message }) => message)).toEqual([
+      "agent now is scheduled for maintenance, so it gets no workers",
+      "agent far is in the remote region cloud, so it gets no workers",
+    ]);
+  });
+
+  it("is kept for GPU workers while it has a free GPU, once Marathon has declined it for that", async () => {
+    const { cluster, faults } = await setUp({ agents: [agent("a"), agent("g", { gpus: 1 })] });
+    const pools = [poolSpec("plain"), poolSpec("training", { shape: { ...shape, gpu: 1 } })];
+    const facts = async () => Object.fromEntries((await cluster.read(pools)).pools);
+    expect(await facts()).toEqual({});
+    const processedOffersSummary = { rejectSummaryLastOffers: [{ reason: "DeclinedScarceResources", declined: 1 }] };
+    faults.push({ request: "GET /v2/queue", answer: [200, { queue: [{ processedOffersSummary }] }] });
+    expect([await facts(), await facts()]).toEqual(Array(2).fill({ plain: { allowedNodes: ["a"] } }));
   });
 });
 
@@ -261,6 +315,15 @@ describe("check", () => {
     expect(await cluster.check(pools)).toEqual([{ severity, message: expect.stringMatching(message) }]);
     expect([...(await cluster.read(pools)).pools.keys()]).toEqual(severity === "error" ? ["ocr"] : []);
     expect(requests.filter((request) => !request.startsWith("GET"))).toEqual([]);
+  });
+
+  it("says that an app has the id of our group, as a start that fails does", async () => {
+    const { cluster, start, call, faults } = await setUp();
+    call("POST", "/v2/apps", { id: "/pw", cmd: "poolwright run" });
+    const message = /their group, \/pw, is the id of an app: rename that app, or set cluster.owner/;
+    expect(await cluster.check([])).toEqual([{ severity: "error", message: expect.stringMatching(message) }]);
+    faults.push({ request: "POST /v2/apps", answer: [422, { message: "Object is not valid" }] });
+    await expect(start("w")).rejects.toThrow(message);
   });
 
   it("warns of a drain, of having no agent, and of pills that workers cannot reach", async () => {

@@ -341,11 +341,83 @@ describe.skipIf(!NOMAD)("on real Nomad", () => {
       ],
       ['node { policy = "read" }', /^error: .*needs node \{ policy = "read" \}/],
       ['"list-jobs", ', /^error: .*needs list-jobs in the namespace "default"/],
+      ['"read-logs", ', /^warning: .*needs read-logs/],
       ['"submit-job", ', /^error: .*needs submit-job/],
       [', "alloc-lifecycle"', /^error: .*needs alloc-lifecycle/],
     ])("says in one message that the token lacks %s", async (rule, message) => {
       const weak = openCluster({ url: nomad.url, token: await tokenWith(nomad, POLICY.replace(rule, "")) });
       expect(await messagesOf(weak.check([poolSpec("ocr")]))).toEqual([expect.stringMatching(message)]);
+    });
+
+    it("warns of exactly the templates that Nomad's garbage collection deletes", async () => {
+      const kinds = {
+        service: {},
+        batch: { Type: "batch" },
+        dispatched: { Type: "batch", ParameterizedJob: {} },
+        stopped: {},
+      };
+      for (const [id, job] of Object.entries(kinds))
+        await register(serviceJob(id, SLEEP, { job, group: { Count: 0 } }));
+      await nomad.api("DELETE", "/v1/job/stopped");
+      expect(await messagesOf(open().check(Object.keys(kinds).map((job) => templatePool({ job }))))).toEqual([
+        expect.stringMatching(/^warning: pool "batch": .* is a batch job, so Nomad deletes it/),
+        expect.stringMatching(/^warning: pool "stopped": .* is stopped, so Nomad deletes it/),
+      ]);
+      const left = await waitFor("the collection", async () => {
+        await nomad.api("PUT", "/v1/system/gc");
+        const ids = (await nomad.api("GET", "/v1/jobs")).map(({ ID }) => ID);
+        return ids.length <= 2 && ids;
+      });
+      expect(left).toEqual(["dispatched", "service"]);
+    });
+
+    it("warns where a template or a command counts on its allocation's index", async () => {
+      const Env = { SHARD: `\${NOMAD_ALLOC_INDEX}` };
+      await register(serviceJob("sharded", SLEEP, { group: { Count: 0 }, task: { Env } }));
+      const advice = expect.stringMatching(/^warning: .*is 0 for every worker: use POOLWRIGHT_WORKER_INDEX/);
+      const pools = [templatePool({ job: "sharded" }), poolSpec("ocr", { command: ["work", "$NOMAD_ALLOC_INDEX"] })];
+      expect(await messagesOf(open().check(pools))).toEqual([advice, advice]);
+    });
+
+    it("finds that the token may not mount a template's volume, and registers nothing", async () => {
+      const Volumes = { data: { Name: "data", Type: "host", Source: "scans" } };
+      await register(serviceJob("mounts", SLEEP, { group: { Count: 0, Volumes } }));
+      const errorsOf = async (cluster) =>
+        (await messagesOf(cluster.check([templatePool({ job: "mounts" })]))).filter((text) => text.startsWith("error"));
+      const rule = 'host_volume "scans" { policy = "write" }';
+      expect(await errorsOf(open())).toEqual([expect.stringContaining(`it needs ${rule}`)]);
+      expect(
+        await errorsOf(openCluster({ url: nomad.url, token: await tokenWith(nomad, `${POLICY}\n${rule}`) })),
+      ).toEqual([]);
+      expect(await nomad.api("GET", "/v1/jobs")).toMatchObject([{ ID: "mounts" }]);
+    });
+
+    it("holds a workload identity to the policies of its job", async () => {
+      open();
+      const file = join(tempFolder(), "token");
+      const script = `printf %s "$NOMAD_TOKEN" > ${file}; exec sleep 600`;
+      await register(serviceJob("daemon", ["/bin/sh", "-c", script], { task: { Identity: { Env: true } } }));
+      const identity = await waitFor("its identity", () => readFileSync(file, "utf8"));
+      const checkWith = async (Name, Rules) => {
+        await nomad.api("POST", `/v1/acl/policy/${Name}`, {
+          Name,
+          Rules,
+          JobACL: { Namespace: "default", JobID: "daemon" },
+        });
+        return messagesOf(openCluster({ url: nomad.url, token: identity }).check([poolSpec("ocr")]));
+      };
+      expect(await checkWith("part", POLICY.replace(', "submit-job", "alloc-lifecycle"', ""))).toEqual([
+        expect.stringMatching(/^error: .*needs alloc-lifecycle/),
+        expect.stringMatching(/^error: .*needs submit-job/),
+      ]);
+      expect(await checkWith("whole", POLICY)).toEqual([]);
+
+      const cluster = openCluster({ url: nomad.url, token: identity });
+      await launch(cluster, poolSpec("ocr"), "w1");
+      await workerIn(cluster, "w1", "running");
+      expect(await messagesOf(cluster.check([templatePool({ job: "daemon", adoptedCount: 1 })]))).toContainEqual(
+        expect.stringMatching(/^error: .*a hand-over must plan each step/),
+      );
     });
 
     it("accepts rights that come from a role, a glob and a short-hand policy", async () => {

@@ -58,12 +58,25 @@ describe("against a mock of Nomad", () => {
     expect(mock.jobs[0].TaskGroups[0].Tasks).toMatchObject([
       {
         Driver: "docker",
-        Config: { image: "ocr:7", command: "ocr", args: ["-v"] },
+        Config: { image: "ocr:7", entrypoint: ["ocr"], args: ["-v"] },
         Resources: { CPU: 666, MemoryMB: 512, Devices: [{ Name: "gpu", Count: 2 }] },
       },
     ]);
     const { pools } = await cluster.read([poolSpec("jvm", { driver: "exec" })]);
     expect(pools.get("jvm").problem).toBe('no Nomad node has a healthy "exec" driver');
+  });
+
+  it.each([
+    [{ command: ["--lang", "de"] }, { command: "--lang", args: ["de"] }],
+    [
+      { command: ["work"], clusterOptions: { keepEntrypoint: true } },
+      { command: "work", args: [] },
+    ],
+    [{ command: undefined }, {}],
+  ])("leaves an image its ENTRYPOINT for %j", async (fields, config) => {
+    const mock = mockNomad([mockNode("n1")]);
+    await launch(await clusterOn(mock.listener), poolSpec("ocr", { image: "ocr:7", ...fields }), "w1");
+    expect(mock.jobs[0].TaskGroups[0].Tasks[0].Config).toEqual({ image: "ocr:7", ...config });
   });
 
   it("reads with five requests however many nodes and workers there are, and one more for a changed node", async () => {

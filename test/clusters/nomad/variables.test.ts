@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { gunzipSync } from "node:zlib";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
 import { NomadLease } from "../../../src/clusters/nomad/leadership/lease.js";
 import { NomadStore } from "../../../src/clusters/nomad/leadership/store.js";
@@ -66,6 +67,18 @@ describe.skipIf(!NOMAD)("Nomad's variables", () => {
     expect(await store().read()).toEqual({ revision, value });
     await writer.write({}, revision);
     expect(await list()).toHaveLength(1);
+  });
+
+  it("sets every part of a large state aside", async () => {
+    const { store } = installation();
+    const value = { workers: Array.from({ length: 8000 }, () => randomUUID()) };
+    const writer = store();
+    const revision = await writer.write(value, 0);
+    const [, path, last] = /variable (\S+), continued in .* to damaged\/(\d+)$/.exec(await writer.setAside());
+    await writer.write({}, revision);
+    const paths = [path, ...Array.from({ length: Number(last) }, (_, index) => `${path}/${index + 1}`)];
+    const parts = await Promise.all(paths.map(async (one) => (await nomad.api("GET", `/v1/var/${one}`)).Items.data));
+    expect(JSON.parse(gunzipSync(Buffer.from(parts.join(""), "base64")).toString())).toEqual(value);
   });
 
   it("refuses a newer format", async () => {

@@ -5,6 +5,7 @@ import { NomadApi } from "../api/api.js";
 import type { NomadConnection } from "../api/connection.js";
 import { findJob } from "../api/job.js";
 import { type Source, sourceOf, templateRef } from "../templates/template.js";
+import { INDEX_ADVICE } from "../templates/template-check.js";
 
 /** Changes nothing. Throws an `InputError` for a job that cannot be adopted. */
 export async function describeAdoption(connection: NomadConnection, wanted: Template): Promise<Adoption> {
@@ -27,6 +28,7 @@ export async function describeAdoption(connection: NomadConnection, wanted: Temp
     defaultNamespace: api.namespace,
     min: group.Scaling?.Min,
     max: group.Scaling?.Max,
+    warnings: group.Count > 1 ? [`should the job's program tell its instances apart, note that ${INDEX_ADVICE}`] : [],
     killSignal: task.KillSignal?.toUpperCase() || undefined,
   };
 }

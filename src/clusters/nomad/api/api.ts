@@ -13,6 +13,8 @@ export interface JobRef {
 export class NomadApi {
   readonly namespace: string;
   readonly label: string;
+  /** The token is a JSON Web Token, which Nomad gives to a task. */
+  readonly usesWorkloadIdentity: boolean;
   readonly #region: string | undefined;
   readonly #client: HttpClient;
 
@@ -23,6 +25,7 @@ export class NomadApi {
     };
     this.#client = new HttpClient({ name: "Nomad", url, headers, tls });
     this.#region = region;
+    this.usesWorkloadIdentity = token?.split(".").length === 3;
     this.namespace = namespace;
     this.label = this.#client.label;
   }

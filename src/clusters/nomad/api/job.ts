@@ -48,7 +48,14 @@ const group = z.looseObject({
   Tasks: z.array(task),
   Networks: networks,
   Services: services,
-  Volumes: mapOf(z.looseObject({ Type: z.string(), Source: z.string(), PerAlloc: z.boolean().optional() })),
+  Volumes: mapOf(
+    z.looseObject({
+      Type: z.string(),
+      Source: z.string(),
+      PerAlloc: z.boolean().optional(),
+      ReadOnly: z.boolean().optional(),
+    }),
+  ),
   EphemeralDisk: z.looseObject({ SizeMB: z.number() }).nullish(),
   Scaling: z
     .looseObject({ Min: z.number(), Max: z.number(), Enabled: z.boolean(), Policy: mapOf(z.unknown()) })

@@ -43,7 +43,7 @@ export class NomadStore implements Store {
     const { ModifyIndex: revision, Items: items } = head;
     refuseNewerFormat(`the Nomad variable ${this.#folder}/state`, items?.format, FORMAT);
     this.#mayHaveParts ||= Number(items?.parts) > 1;
-    const packed = await this.#joined(items ?? {});
+    const packed = [items?.data ?? "", ...(await this.#laterParts(items ?? {}))].join("");
     try {
       const text = await promisify(gunzip)(Buffer.from(packed, "base64"), { maxOutputLength: MAX_STATE_BYTES });
       return { revision, value: JSON.parse(text.toString()) };
@@ -79,8 +79,12 @@ export class NomadStore implements Store {
 
   async setAside(): Promise<string> {
     const items = (await this.#get("state"))?.Items;
+    const parts = await this.#laterParts(items ?? {});
+    // The next write deletes the parts themselves.
+    for (const [index, data] of parts.entries()) await this.#put(`damaged/${index + 1}`, { data });
     if (items) await this.#put("damaged", items);
-    return `the Nomad variable ${this.#folder}/damaged`;
+    const rest = parts.length > 0 ? `, continued in damaged/1 to damaged/${parts.length}` : "";
+    return `the Nomad variable ${this.#folder}/damaged${rest}`;
   }
 
   /** Tries the rights that the store and the lease need, with revisions that no variable has. Never rejects. */
@@ -109,12 +113,13 @@ export class NomadStore implements Store {
     this.#api.close();
   }
 
-  async #joined({ data = "", generation = "", parts }: Items): Promise<string> {
-    let packed = data;
+  /** All but the first, which is in `state` itself. One that is missing is empty. */
+  async #laterParts({ generation = "", parts }: Items): Promise<string[]> {
+    const texts: string[] = [];
     for (let index = 1; index < Math.min(Number(parts), MAX_PARTS); index++) {
-      packed += (await this.#get(`parts/${encodeURIComponent(generation)}/${index}`))?.Items?.data ?? "";
+      texts.push((await this.#get(`parts/${encodeURIComponent(generation)}/${index}`))?.Items?.data ?? "");
     }
-    return packed;
+    return texts;
   }
 
   /** Parts older than a stored revision belong to writes that are over, or that can only fail. */

@@ -5,7 +5,7 @@ import { isAdopted } from "../reader.js";
 import { isGpu } from "../resources.js";
 import { judgeOf } from "./constraints.js";
 import { perNodeLimitOf } from "./exclusive.js";
-import { constraintsOf, type Source } from "./template.js";
+import { blueprintOf, constraintsOf, type Source } from "./template.js";
 
 /** What Nomad gives a group that asks for nothing. */
 const DEFAULT_DISK_MB = 300;
@@ -23,11 +23,30 @@ export function templateWarnings(pool: PoolSpec, source: Source): string[] {
       (what) => `${what}; access that is granted to the ID of ${job} does not reach workers, whose jobs have other IDs`,
     ),
     ...endsEarly(pool, source),
+    ...indexWarnings(job, blueprintOf(source)),
+    ...collectionWarnings(source),
     ...when(
       !isAdopted(pool) && source.job.Type === "service" && !source.job.Stop && source.group.Count > 0,
       `${job} runs ${source.group.Count} of its own, which Poolwright does not size: set its count to 0, or adopt it`,
     ),
   ];
+}
+
+export const INDEX_ADVICE = "NOMAD_ALLOC_INDEX is 0 for every worker: use POOLWRIGHT_WORKER_INDEX in its place";
+
+/** `launch` is whatever a worker is started from, as JSON. */
+export function indexWarnings(owner: string, launch: unknown): string[] {
+  return when(JSON.stringify(launch).includes("NOMAD_ALLOC_INDEX"), `${owner} uses its index, but ${INDEX_ADVICE}`);
+}
+
+/** Nomad collects a dead job if it is stopped, or if it is a batch job that launches no others. */
+function collectionWarnings({ job }: Source): string[] {
+  const isCollected = job.Stop || (job.Type.endsWith("batch") && !job.Periodic && !job.ParameterizedJob);
+  return when(
+    isCollected,
+    `the job "${job.ID}" is ${job.Stop ? "stopped" : "a batch job"}, so Nomad deletes it once it has been dead for ` +
+      'job_gc_threshold (4h by default), and the pool then gets no workers: run it with type = "service" and count = 0',
+  );
 }
 
 function unplanned(source: Source): string[] {
