@@ -1,3 +1,4 @@
+import { CLUSTERS } from "../clusters/registry.js";
 import type { Settings } from "../config/settings/settings.js";
 import { InputError, messageOf } from "../model/problems.js";
 import type { PoolSpec } from "../ports/pool-spec.js";
@@ -10,7 +11,7 @@ import { type AssemblyOptions, assemble, type Parts } from "./parts.js";
 import { reloaded } from "./reload.js";
 import { ScheduledBatches } from "./scheduled-batches.js";
 import { listen, portsToTry } from "./server.js";
-import { whyNoStandby } from "./standby.js";
+import { drainOwnWorkers, LOCAL_STANDBY_WARNING, whyNoStandby } from "./standby.js";
 import { submitScheduled } from "./submit-scheduled.js";
 
 /** A standby asks for the lease this often, however long the interval. */
@@ -34,6 +35,7 @@ export class Daemon {
   #port: number;
   #role: string | undefined;
   #areRisksLogged = false;
+  #hasWarnedAsStandby = false;
   #onIterated = (): void => {};
 
   constructor(options: DaemonOptions) {
@@ -122,13 +124,19 @@ export class Daemon {
     });
     this.#onIterated();
     const role = dryRun ? "dry run" : parts.lease.isHeld() ? "leader" : "standby";
-    if (role === "standby") {
-      const refusal = whyNoStandby(this.#settings, await this.#readSpecs(parts));
-      if (refusal && parts.lease.hasRival) throw refusal;
-    }
+    if (role === "standby" && parts.lease.hasRival) await this.#standBy(parts);
     if (!this.#areRisksLogged) void this.#attempt("while checking", () => this.#logRisks(parts));
     if (role !== this.#role) log.info({ event: "role", role }, `running as ${role === "leader" ? "the" : "a"} ${role}`);
     this.#role = role;
+  }
+
+  async #standBy(parts: Parts): Promise<void> {
+    const refusal = whyNoStandby(this.#settings, await this.#readSpecs(parts));
+    if (refusal) throw refusal;
+    if (!CLUSTERS[this.#settings.cluster.type].runsOnThisMachine) return;
+    if (!this.#hasWarnedAsStandby) this.#options.log.warn({ event: "warning" }, LOCAL_STANDBY_WARNING);
+    this.#hasWarnedAsStandby = true;
+    await this.#attempt("while draining this machine's workers", () => drainOwnWorkers(parts.cluster));
   }
 
   /** Errors show in every iteration; these would show only in `check`. */

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Settings } from "../config/settings/settings.js";
 import { InputError } from "../model/problems.js";
+import type { Cluster } from "../ports/cluster.js";
 import type { Lease } from "../ports/lease.js";
 import type { PoolSpec } from "../ports/pool-spec.js";
 import { usesTaskService } from "../queues/declarations.js";
@@ -53,4 +54,16 @@ export function whyNoStandby({ tasks, queues }: Settings, pools: readonly PoolSp
     "another daemon leads, and this one cannot be its standby, because embedded tasks are in SQLite: " +
       "give both the same postgres:// URL in tasks.store, or give a separate installation its own cluster.owner",
   );
+}
+
+export const LOCAL_STANDBY_WARNING =
+  "this daemon is a standby, and each daemon sees only the workers on its own machine: if the leader is killed, its " +
+  "workers go on beside those that this one starts, up to twice a pool's max, until a daemon runs on its state.dir again";
+
+/** Where only their own daemon sees workers, the leader cannot count those that a standby still has. */
+export async function drainOwnWorkers(cluster: Cluster): Promise<void> {
+  for (const { id, phase } of (await cluster.read([])).workers) {
+    if (phase === "running") await cluster.pill(id);
+    else if (phase === "exited") await cluster.remove(id);
+  }
 }

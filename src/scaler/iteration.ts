@@ -8,6 +8,7 @@ import { excludeFailingPools } from "./steps/exclude.js";
 import { decideGate, isWorthPlanning } from "./steps/gate.js";
 import { observe } from "./steps/observe.js";
 import { stopOrphans } from "./steps/orphans.js";
+import { warnOfStalledPauses } from "./steps/paused-pools.js";
 import { makePlan } from "./steps/plan.js";
 import { review } from "./steps/review.js";
 import { rollWorkers } from "./steps/rolling.js";
@@ -27,6 +28,7 @@ export async function runIteration(context: Context): Promise<ReadonlyMap<string
   const ended = observe(context, collected);
   chooseJobsToYieldTo(context, collected.cluster);
   warnOfUnmatchedTeams(context);
+  warnOfStalledPauses(context);
 
   // 2. Exclude.
   excludeFailingPools(context, ended);

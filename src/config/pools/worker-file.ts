@@ -141,6 +141,10 @@ export function readWorkerFile(file: string, { cluster, queues, tasks }: PoolCon
   );
   for (const [key, why] of ignoredSourceKeys(fields.source ?? {}, source))
     warnings.push(`${where(["source", key])}: ${why}`);
+  if ((fields.taskTime ?? 0) > tasks.maxDurationMs) {
+    const limit = `tasks.max-duration, ${formatDuration(tasks.maxDurationMs)}`;
+    warnings.push(`${where(["taskTime"])}: is longer than ${limit}, so a task may be cut short and run again`);
+  }
   return {
     warnings,
     spec: { ...spec, launchRevision: launchRevisionOf(spec, fields.artifact) },

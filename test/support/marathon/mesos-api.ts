@@ -35,6 +35,8 @@ export class MesosApi {
     active = true,
     deactivated,
     draining,
+    region,
+    hidesUse,
   }: FakeAgent) {
     const used = this.#world.used(hostname);
     const taken = { cpus: 0, mem: 0, ...reserved };
@@ -48,11 +50,12 @@ export class MesosApi {
       active,
       deactivated,
       ...(draining && { drain_info: { state: "DRAINING", config: { mark_gone: false } } }),
+      ...(region && { domain: { fault_domain: { region: { name: region }, zone: { name: "a" } } } }),
       resources: { cpus, mem, gpus, disk: 10_000, ports: "[31000-32000]" },
       unreserved_resources: unreserved,
       reserved_resources: reserved ? { database: reserved } : {},
       used_resources: { cpus: used.cpus + taken.cpus, mem: used.mem + taken.mem, gpus: used.gpus },
-      used_resources_full: [...items("*", used), ...items("database", reserved ?? {})],
+      used_resources_full: hidesUse ? [] : [...items("*", used), ...items("database", reserved ?? {})],
       // All that is free is on offer, as on a cluster with a hungry framework.
       offered_resources: { cpus: unreserved.cpus - used.cpus, mem: unreserved.mem - used.mem },
     };

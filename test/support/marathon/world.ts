@@ -14,6 +14,9 @@ export interface FakeAgent {
   active?: boolean;
   deactivated?: boolean;
   draining?: boolean;
+  region?: string;
+  /** We may not view the roles that use it. */
+  hidesUse?: boolean;
 }
 
 export interface WorldOptions {
