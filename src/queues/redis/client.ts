@@ -27,6 +27,8 @@ export function createClient(source: RedisSource, timeoutMs: number): Redis | Cl
     return new Cluster(servers, {
       ...once,
       redisOptions: { ...eachServer, ...login },
+      // It connects to each node on demand, and would refuse commands meanwhile. None waits for a node that is down.
+      enableOfflineQueue: true,
       clusterRetryStrategy: null,
       slotsRefreshTimeout: timeoutMs,
       retryDelayOnFailover: 0,
