@@ -35,7 +35,7 @@ export class SimulatedQueues implements Queues {
     for (const { name, queue } of pools) {
       const pool = this.world.pools.get(name);
       if (!pool) readings.set(name, { kind: "missing", cause: `there is no queue ${queue}` });
-      else readings.set(name, this.view === "embedded" ? this.withActivity(pool) : this.counts(pool));
+      else readings.set(name, withCap(pool, this.view === "embedded" ? this.withActivity(pool) : this.counts(pool)));
     }
     return readings;
   }
@@ -84,6 +84,10 @@ export class SimulatedQueues implements Queues {
     if (this.samples.length > LAG_MS / SAMPLE_INTERVAL_MS + 1) this.samples.shift();
     this.world.at(this.world.nowMs + SAMPLE_INTERVAL_MS, () => this.sample());
   }
+}
+
+function withCap({ spec: { cap } }: WorldPool, figures: QueueFigures): QueueFigures {
+  return cap && !cap.hidden ? { ...figures, cap: { ...cap, cause: "the scenario gives its queue a cap" } } : figures;
 }
 
 function countsNow({ backlog, inFlight, published, completed }: WorldPool, lagMs: number | undefined): Counts {

@@ -9,6 +9,7 @@ import { clusterFit } from "../hosting.js";
 import { Random } from "../random.js";
 import { MAX_TIME_MS } from "./limits.js";
 import { restricted } from "./nodes.js";
+import { sharedQueueNotes } from "./pools.js";
 import { readScenario, type ScenarioFile } from "./reader.js";
 import { allNodes, type Scenario, type ScenarioPool, type View } from "./scenario.js";
 import { type Workload, WorkloadBuilder } from "./workload.js";
@@ -35,7 +36,7 @@ export function drawScenario(file: ScenarioFile, draw: DrawOptions = {}): Scenar
   const pools = file.pools.map((pool) =>
     pool.batch ? { ...pool, master: batchSetup(pool.batch, settings, seed) } : pool,
   );
-  const notes = [...file.notes, ...unmatchedTeams(scaler.teams, pools)];
+  const notes = [...file.notes, ...unmatchedTeams(scaler.teams, pools), ...sharedQueueNotes(pools)];
   const { nodes, headroom } = DEFAULT_SCALER_SETTINGS;
   const cluster = restricted(file, scaler);
   const [given, selected] = [allNodes(file).length, allNodes(cluster).length];

@@ -12,11 +12,20 @@ export interface ScenarioNode extends Node {
   readonly slowdown: number;
 }
 
+/** A limit on a pool's queue: so many tasks at once, or starts a second. */
+export interface ScenarioCap {
+  readonly tasks?: number | undefined;
+  readonly perSecond?: number | undefined;
+  /** The queue does not declare it, so that only its effect shows. */
+  readonly hidden?: boolean | undefined;
+}
+
 /** `startupMs` is the true start-up time; `taskTimeMs` is only the scaler's first guess. */
 export interface ScenarioPool extends PoolSpec {
   readonly shape: Resources;
   /** Its keys in the file, so that a what-if can change some. */
   readonly fields: PoolFields;
+  readonly cap?: ScenarioCap | undefined;
   /** Its tasks are packages of batches: as the file says it, and with the settings and seed of a run. */
   readonly batch?: BatchField | undefined;
   readonly master?: BatchSetup | undefined;

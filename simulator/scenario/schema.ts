@@ -71,7 +71,18 @@ const event = mapping({
   crash: optional(mapping({ pool: field.name, workers: optional(field.count) })),
 });
 
-export const poolKeys = mapping({ ...poolFields, startup: optional(time), batch: optional(batchField) });
+const cap = mapping({
+  tasks: optional(field.scalar(wholeNumber(1, MAX_TASKS))),
+  perSecond: optional(field.scalar(between(0.001, MAX_TASKS))),
+  hidden: optional(field.flag),
+}).refine(({ tasks, perSecond }) => (tasks ?? perSecond) !== undefined, "needs tasks or perSecond");
+
+export const poolKeys = mapping({
+  ...poolFields,
+  startup: optional(time),
+  batch: optional(batchField),
+  cap: optional(cap),
+});
 const pool = poolKeys.superRefine(checkBounds).superRefine(checkShape);
 
 export const scenarioSchema = mapping({

@@ -3,6 +3,7 @@ import type { Ending } from "../../src/ports/queues.js";
 import type { ScenarioNode, ScenarioPool } from "../scenario/scenario.js";
 import type { SimulatedTime, Timer } from "./agenda.js";
 import type { SharedDatabase } from "./database.js";
+import type { QueueCap } from "./queue-cap.js";
 
 // Only `World` changes these. Strategies and watchers read them.
 
@@ -19,6 +20,7 @@ export interface WorldPool {
   readonly index: number;
   readonly backlog: TaskQueue;
   readonly database: SharedDatabase | undefined;
+  readonly cap: QueueCap | undefined;
   /** In order of placement. */
   readonly workers: Set<WorldWorker>;
   /** The workers that would take a task, longest waiting first, as a broker serves its consumers. */

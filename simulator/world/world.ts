@@ -8,6 +8,7 @@ import { Agenda, type Timer } from "./agenda.js";
 import { Backlog } from "./backlog.js";
 import { SharedDatabase } from "./database.js";
 import { OtherJobs } from "./other-jobs.js";
+import { QueueCap } from "./queue-cap.js";
 import type { Attempt, Watcher, WorldNode, WorldPool, WorldWorker } from "./state.js";
 
 /**
@@ -39,6 +40,7 @@ export class World {
       index,
       backlog: spec.master ? new SimulatedMaster(this, spec.name, spec.master) : new Backlog(workload.arrivalMs),
       database: shared[databases.findIndex((database) => database.pools.includes(spec.name))],
+      cap: spec.cap && new QueueCap(this, spec.cap, () => this.dispatch(this.poolList[index] as WorldPool)),
       workers: new Set(),
       consumers: new Set(),
       inFlight: 0,
@@ -200,10 +202,11 @@ export class World {
   }
 
   private giveTasks(worker: WorldWorker): void {
-    const { backlog, spec, consumers } = worker.pool;
+    const { backlog, spec, consumers, cap } = worker.pool;
     while (worker.attempts.length < spec.concurrency) {
-      const task = backlog.take(worker);
+      const task = cap?.allowsStart(worker.pool.inFlight) === false ? undefined : backlog.take(worker);
       if (task === undefined) return void consumers.add(worker);
+      cap?.countStart();
       this.begin(worker, task);
     }
     if (consumers.size > 0) consumers.delete(worker);
@@ -231,6 +234,8 @@ export class World {
     for (const watcher of this.watchers) watcher.taskFinished?.(attempt);
     worker.pool.backlog.finish?.(attempt);
     this.continueOrExit(worker);
+    // A worker that is leaving takes no task in place of this one, so another may.
+    if (worker.pool.cap && worker.pilled) this.dispatch(worker.pool);
   }
 
   private continueOrExit(worker: WorldWorker): void {

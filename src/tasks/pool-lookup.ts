@@ -1,4 +1,5 @@
 import { unknownName } from "../config/parsing/nearest.js";
+import { findPool } from "../config/pools/find-pool.js";
 import { InputError } from "../model/problems.js";
 import { type PoolEntry, type PoolSpec, queuesOf } from "../ports/pool-spec.js";
 import type { Pools } from "../ports/pools.js";
@@ -27,20 +28,16 @@ export class PoolLookup {
 
   /** The pool as it is defined now, if its tasks are the embedded service's. Tasks go to `queue`, or to its first. */
   async embedded(pool: string, queue?: string): Promise<TaskPool> {
-    const entries = await this.#read();
-    const entry = entries.find(({ name }) => name === pool);
-    const names = entries.map(({ name }) => name);
-    if (!entry) throw new InputError(names.length > 0 ? unknownName("pool", pool, names) : "there are no pools");
-    if (!entry.spec) throw new InputError(`pool ${pool} is excluded: ${entry.excluded}`);
-    const { source, deadlineMs } = entry.spec;
+    const spec = findPool(await this.#read(), pool);
+    const { source, deadlineMs } = spec;
     if (!usesTaskService(source)) {
       throw new InputError(`pool ${pool} takes its tasks from ${source.type}: give it \`source: embedded\``);
     }
-    const queues = queuesOf(entry.spec);
+    const queues = queuesOf(spec);
     if (queue !== undefined && !queues.includes(queue)) {
       throw new InputError(`pool ${pool}: ${unknownName("queue", queue, queues)}`);
     }
-    return { name: pool, queue: queue ?? entry.spec.queue, deadlineMs };
+    return { name: pool, queue: queue ?? spec.queue, deadlineMs };
   }
 
   async #read(): Promise<readonly PoolEntry[]> {
