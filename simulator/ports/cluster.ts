@@ -41,10 +41,10 @@ export class SimulatedCluster implements Cluster {
   }
 
   async start(launch: Launch): Promise<void> {
-    const { id, pool, node, shape, revision } = launch;
+    const { id, pool, node, shape, revision, index } = launch;
     if (this.jobs.has(id)) return;
     if (!this.world.pools.has(pool.name)) throw new Error(`the simulated world has no pool ${pool.name}`);
-    this.jobs.set(id, { id, pool: pool.name, node, phase: "waiting", shape, revision, detail: undefined });
+    this.jobs.set(id, { id, pool: pool.name, node, phase: "waiting", shape, revision, index, detail: undefined });
     this.state = undefined;
     this.waiting.set(id, launch);
     this.tryToPlace(launch);

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
 import { messageOf } from "../model/problems.js";
 import type { Cluster, ClusterState, ClusterWorker } from "../ports/cluster.js";
@@ -10,6 +9,15 @@ const TAIL_BYTES = 16 * 1024;
 const PARALLEL_READS = 8;
 /** A node that does not answer must not hold an iteration up for longer. */
 const READ_TIMEOUT_MS = 5000;
+/** A cluster may list a worker some time after it was started. */
+const UNLISTED_NOTE_MS = 60_000;
+
+interface Note {
+  /** As it was at the launch. */
+  readonly env?: PoolSpec["env"];
+  readonly stop?: "pill" | "kill";
+  readonly lastWords?: string;
+}
 
 export interface Keeping {
   readonly store: FailedWorkers;
@@ -25,8 +33,8 @@ export class FailureRecorder {
   readonly cluster: Cluster;
   readonly #inner: Cluster;
   readonly #keeping: Keeping | undefined;
-  /** By worker id, until it is removed. Its pool's variables may have changed since it was launched. */
-  readonly #notes = new Map<string, { env?: PoolSpec["env"]; stop?: "pill" | "kill"; lastWords?: string }>();
+  /** By worker id. */
+  readonly #notes = new Map<string, Note & { readonly atMs: number }>();
   #lastState: ClusterState | undefined;
 
   constructor(inner: Cluster, keeping?: Keeping) {
@@ -37,7 +45,8 @@ export class FailureRecorder {
       start: (launch) => this.#noting(launch.id, { env: launch.pool.env }).start(launch),
       pill: (id, ...rest) => this.#noting(id, { stop: this.#notes.get(id)?.stop ?? "pill" }).pill(id, ...rest),
       kill: (id) => this.#noting(id, { stop: "kill" }).kill(id),
-      remove: (id) => inner.remove(id).then(() => void this.#notes.delete(id)),
+      // Removing a worker that has drained but still lives ends it.
+      remove: (id) => this.#noting(id, { stop: "kill" }).remove(id),
     };
     // The port's optional methods must be there exactly where the cluster has them.
     this.cluster = new Proxy(inner, {
@@ -50,9 +59,15 @@ export class FailureRecorder {
     return this.#lastState;
   }
 
-  #noting(workerId: string, note: object): Cluster {
-    this.#notes.set(workerId, { ...this.#notes.get(workerId), ...note });
+  #noting(workerId: string, note: Note): Cluster {
+    this.#notes.set(workerId, { ...this.#notes.get(workerId), ...note, atMs: performance.now() });
     return this.#inner;
+  }
+
+  #forgetUnlisted(workers: readonly ClusterWorker[]): void {
+    const listed = new Set(workers.map(({ id }) => id));
+    const oldestMs = performance.now() - UNLISTED_NOTE_MS;
+    for (const [id, { atMs }] of this.#notes) if (atMs < oldestMs && !listed.has(id)) this.#notes.delete(id);
   }
 
   #hasFailed({ id, phase, pilledAtMs }: ClusterWorker): boolean {
@@ -62,6 +77,7 @@ export class FailureRecorder {
 
   async #explained(state: ClusterState, pools: readonly PoolSpec[]): Promise<ClusterState> {
     this.#lastState = state;
+    this.#forgetUnlisted(state.workers);
     const failed = state.workers.filter((worker) => this.#hasFailed(worker));
     if (failed.length === 0) return state;
     const fresh = failed.filter(({ id }) => this.#notes.get(id)?.lastWords === undefined);
@@ -97,7 +113,7 @@ export class FailureRecorder {
       const env = this.#notes.get(id)?.env ?? pools.find(({ name }) => name === pool)?.env ?? {};
       outputs.set(id, await readOutput(this.#inner, id, { tailBytes: TAIL_BYTES, env }));
     });
-    await Promise.race([all, sleep(READ_TIMEOUT_MS, undefined, { ref: false })]);
+    await Promise.race([all, new Promise((resolve) => setTimeout(resolve, READ_TIMEOUT_MS).unref())]);
     limit.clearQueue();
     return outputs;
   }

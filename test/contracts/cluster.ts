@@ -203,10 +203,10 @@ export function clusterContract(
 
     it("shows a restarted daemon its workers, even of a pool that is gone, and lets it end them", async () => {
       const { harness, cluster, until, run } = await drive(open);
-      const { id, pool, node, shape, revision } = await run("busy");
+      const { id, pool, node, shape, revision, index } = await run("busy");
       const next = (await harness.reopen?.()) ?? cluster;
       const workers = async () => (await next.read([])).workers;
-      expect(await workers()).toMatchObject([{ id, pool: pool.name, node, shape, revision, phase: "running" }]);
+      expect(await workers()).toMatchObject([{ id, pool: pool.name, node, shape, revision, index, phase: "running" }]);
       await next.kill(id);
       await until("the worker to end", async () => (await workers()).every(({ phase }) => !LIVE.includes(phase)));
       if (next !== cluster) await next.close();
