@@ -12,9 +12,8 @@ import { type NodePeriod, NodeTimeline, wantedLabels } from "./nodes.js";
 const MIN_GAP_MS = 5 * 60_000;
 
 export interface RecordedPool extends PoolSetup {
-  /** As last learned. */
+  /** Both as last learned. */
   readonly startupMs: number;
-  /** What the scaler believed when the recording began. */
   readonly taskTimeMs: number;
 }
 
@@ -35,7 +34,6 @@ export interface Recording {
 
 interface PoolReadings {
   readonly setup: PoolSetup;
-  readonly first: PoolSample;
   last: PoolSample;
   readonly readings: Reading[];
 }
@@ -55,7 +53,9 @@ export async function record(read: JournalReader, sinceMs: number): Promise<Reco
 
   const gapMs = Math.max(MIN_GAP_MS, 3 * settings.intervalMs);
   const finalNodes = timeline.periods(untilMs, [...setups.values()]);
-  const notes: string[] = [];
+  const { names, labels } = settings.nodes;
+  const isFiltered = names.length + Object.keys(labels).length > 0;
+  const notes = isFiltered ? ["Only the nodes that cluster.nodes selected are recorded."] : [];
   const flows = new Map<string, Flow>();
   for (const { setup, last, readings } of series) {
     const flow = flowOf(readings, Math.max(1, last.taskTimeMs), gapMs);
@@ -70,7 +70,7 @@ export async function record(read: JournalReader, sinceMs: number): Promise<Reco
   if (fromMs === undefined) throw new InputError(["the history has no task in that time", ...notes].join("\n"));
   const pools = series
     .filter(({ setup }) => flows.has(setup.name))
-    .map(({ setup, first, last }) => ({ ...setup, startupMs: last.startupMs, taskTimeMs: first.taskTimeMs }));
+    .map(({ setup, last }) => ({ ...setup, startupMs: last.startupMs, taskTimeMs: last.taskTimeMs }));
   const lagging = series.some(({ last }) => (last.lagMs ?? 0) > 0);
   return { fromMs, untilMs, nodes: timeline.periods(fromMs, pools), pools, load, lagging, settings, notes };
 }
@@ -86,7 +86,7 @@ async function readSeries(read: JournalReader, sinceMs: number, setups: Readonly
       const { name, ready, inFlight, published, completed, lagMs, workers, starting } = sample;
       const setup = setups.get(name);
       if (!setup || ready === null) continue;
-      const ofPool = series.get(name) ?? { setup, first: sample, last: sample, readings: [] };
+      const ofPool = series.get(name) ?? { setup, last: sample, readings: [] };
       series.set(name, ofPool);
       ofPool.last = sample;
       const slots = (workers - starting) * setup.concurrency;

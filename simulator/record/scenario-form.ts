@@ -1,5 +1,6 @@
 import { Document, visit } from "yaml";
 import { formatDuration } from "../../src/model/format.js";
+import { groupOf } from "../../src/model/node-group.js";
 import type { Resources } from "../../src/model/resources.js";
 import { DEFAULT_SIZING, type Labels } from "../../src/model/snapshot.js";
 import { scalingProperties } from "../scaling-properties.js";
@@ -7,18 +8,17 @@ import type { LoadRow } from "./load.js";
 import { type NodePeriod, wantedLabels } from "./nodes.js";
 import type { RecordedPool, Recording } from "./recording.js";
 
-const NODE_GROUP = "node";
-
 const seconds = (ms: number): string => `${Math.round(ms) / 1000}s`;
 const someLabels = (labels: Labels): Labels | undefined => (Object.keys(labels).length > 0 ? labels : undefined);
 
 /** A recording as a scenario file holds it. What is `undefined` is left out. */
 export function scenarioForm(recording: Recording): object {
-  const { fromMs, untilMs, pools, load, lagging, settings } = recording;
+  const { fromMs, untilMs, pools, load, lagging, settings, notes } = recording;
   const { nodes, events } = clusterForm(recording);
   return {
     version: 1,
     description: `${formatDuration(untilMs - fromMs)} of load, recorded from ${new Date(fromMs).toISOString()}`,
+    notes: notes.length > 0 ? notes : undefined,
     settings: scalingProperties(settings),
     view: lagging ? "rabbitmq" : undefined,
     nodes,
@@ -43,9 +43,11 @@ function resourcesForm({ cpu, memoryMb, gpu }: Resources) {
   return { cpu: Number(cpu.toFixed(6)), memory: `${Number(memoryMb.toFixed(3))}MB`, gpu: Math.round(gpu) || undefined };
 }
 
-function nodeForm({ node: { capacity, foreign, labels } }: NodePeriod) {
+function nodeForm({ node }: NodePeriod) {
+  const { capacity, foreign, labels } = node;
   const shared = foreign.cpu + foreign.memoryMb + foreign.gpu > 0;
   return {
+    name: groupOf(node),
     ...resourcesForm(capacity),
     foreign: shared ? resourcesForm(foreign) : undefined,
     labels: someLabels(labels),
@@ -53,23 +55,33 @@ function nodeForm({ node: { capacity, foreign, labels } }: NodePeriod) {
 }
 
 function clusterForm({ nodes: periods, fromMs: originMs }: Recording) {
-  const groups = new Map<string, NodePeriod[]>();
-  for (const period of periods.filter(({ fromMs }) => fromMs <= originMs)) {
+  const cores = new Map<string, number>();
+  for (const { node } of periods) cores.set(groupOf(node), (cores.get(groupOf(node)) ?? 0) + node.capacity.cpu);
+  const coresOf = ({ node }: NodePeriod): number => cores.get(groupOf(node)) ?? 0;
+  // The largest group comes first, because that is the one which `nodes=+2` and `size` take by default.
+  const initial = periods.filter(({ fromMs }) => fromMs <= originMs).sort((a, b) => coresOf(b) - coresOf(a));
+  const rows = new Map<string, NodePeriod[]>();
+  for (const period of initial) {
     const key = JSON.stringify(nodeForm(period));
-    groups.set(key, [...(groups.get(key) ?? []), period]);
+    rows.set(key, [...(rows.get(key) ?? []), period]);
   }
-  // The simulator numbers nodes in this order.
-  const numbered = [...[...groups.values()].flat(), ...periods.filter(({ fromMs }) => fromMs > originMs)];
-  const events = numbered.flatMap((period, index) => [
-    ...(period.fromMs > originMs ? [{ atMs: period.fromMs, addNodes: { name: NODE_GROUP, ...nodeForm(period) } }] : []),
-    ...(period.end ? [{ atMs: period.end.atMs, [period.end.how]: `${NODE_GROUP}-${index + 1}` }] : []),
-  ]);
+  // The simulator numbers each group's nodes in this order.
+  const numbered = [...[...rows.values()].flat(), ...periods.filter(({ fromMs }) => fromMs > originMs)];
+  const counts = new Map<string, number>();
+  const events = numbered.flatMap((period) => {
+    const group = groupOf(period.node);
+    const number = (counts.get(group) ?? 0) + 1;
+    counts.set(group, number);
+    return [
+      ...(period.fromMs > originMs ? [{ atMs: period.fromMs, addNodes: nodeForm(period) }] : []),
+      ...(period.end ? [{ atMs: period.end.atMs, [period.end.how]: `${group}-${number}` }] : []),
+    ];
+  });
   return {
-    nodes: Array.from(groups.values(), (alike) => ({
-      name: NODE_GROUP,
-      count: alike.length,
-      ...nodeForm(alike[0] as NodePeriod),
-    })),
+    nodes: Array.from(rows.values(), (alike) => {
+      const { name, ...node } = nodeForm(alike[0] as NodePeriod);
+      return { name, count: alike.length, ...node };
+    }),
     events: events
       .sort((a, b) => a.atMs - b.atMs)
       .map(({ atMs, ...event }) => ({ at: seconds(atMs - originMs), ...event })),

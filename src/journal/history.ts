@@ -98,7 +98,7 @@ export class HistoryWriter {
 }
 
 function withoutForeignUse(setup: Setup): unknown {
-  return { ...setup, nodes: setup.nodes.map((node) => ({ ...node, foreign: undefined })) };
+  return { ...setup, nodes: setup.nodes.map((node) => ({ ...node, foreign: undefined, overhead: undefined })) };
 }
 
 function poolSetup(pool: Pool): PoolSetup {

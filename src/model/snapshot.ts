@@ -9,6 +9,10 @@ export interface Node {
   readonly capacity: Resources;
   /** Held by jobs that are not ours, or kept free as headroom. */
   readonly foreign: Resources;
+  /** The part of `foreign` that an empty node has too: headroom, and jobs that run on every node. */
+  readonly overhead?: Resources | undefined;
+  /** The nodes that are added and removed as one kind, where the cluster names them. */
+  readonly group?: string | undefined;
   readonly labels: Labels;
   /** Whether it takes new workers. An ineligible node stops nobody. */
   readonly eligible: boolean;

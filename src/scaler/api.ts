@@ -1,5 +1,6 @@
 import type { Limit, Plan, Planner } from "../model/plan.js";
 import type { Node, Snapshot, WorkerState } from "../model/snapshot.js";
+import type { NodeGroupNeed } from "../planner/capacity/nodes-needed.js";
 import type { Clock } from "../ports/clock.js";
 import type { Cluster } from "../ports/cluster.js";
 import type { Lease } from "../ports/lease.js";
@@ -138,6 +139,8 @@ export interface Status extends Health {
   readonly pools: readonly PoolStatus[];
   /** Absent without teams. */
   readonly teams?: readonly TeamStatus[] | undefined;
+  /** Absent until the cluster has been seen, and on a standby. */
+  readonly nodeGroups?: readonly NodeGroupNeed[] | undefined;
 }
 
 export type KillCause = "direct" | "force-kill" | "max-duration" | "not-started";

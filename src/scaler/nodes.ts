@@ -37,7 +37,11 @@ function select(listed: readonly Node[], { nodes: { names, labels }, headroom }:
     names.length === 0 || names.includes(id) || names.includes(name);
   const selected = listed.filter((node) => isNamed(node) && hasLabels(node.labels, labels));
   if (headroom.cpu + headroom.memoryMb + headroom.gpu === 0) return selected;
-  return selected.map((node) => ({ ...node, foreign: plus(node.foreign, headroom) }));
+  return selected.map((node) => ({
+    ...node,
+    foreign: plus(node.foreign, headroom),
+    overhead: plus(node.overhead ?? NO_RESOURCES, headroom),
+  }));
 }
 
 /** A node that is no longer selected drains. One that is not listed takes no more workers, and stops nobody. */

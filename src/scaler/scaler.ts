@@ -1,7 +1,8 @@
 import pLimit from "p-limit";
 import { InputError, messageOf } from "../model/problems.js";
 import type { Snapshot } from "../model/snapshot.js";
-import type { Control, Health, PoolStatus, Scaler, ScalerParts, Status } from "./api.js";
+import { nodesNeeded } from "../planner/capacity/nodes-needed.js";
+import type { Control, Health, Scaler, ScalerParts, Status } from "./api.js";
 import type { Context } from "./context.js";
 import { applyChange, changeFor, storedWith } from "./controls.js";
 import { runIteration } from "./iteration.js";
@@ -27,7 +28,8 @@ class LeadingScaler implements Scaler {
   #settings: ScalerSettings;
   /** Of the last iteration that saw the cluster. */
   #seen: Context | undefined;
-  #pools: PoolStatus[] | undefined;
+  /** What `status` has worked out from it. */
+  #derived: Pick<Status, "pools" | "nodeGroups"> | undefined;
 
   constructor(parts: ScalerParts) {
     this.#parts = parts;
@@ -43,7 +45,7 @@ class LeadingScaler implements Scaler {
     this.#warnings.sweep();
     if (!readings) return;
     this.#seen = context;
-    this.#pools = undefined;
+    this.#derived = undefined;
     const durationMs = this.#parts.clock.monotonicMs() + context.state.clockOffsetMs - context.nowMs;
     context.emit({ type: "iterated", durationMs, readings });
   }
@@ -60,14 +62,19 @@ class LeadingScaler implements Scaler {
   status(): Status {
     const seen = this.#seen;
     const { planner } = this.#parts;
-    if (seen) this.#pools ??= poolStatuses(seen, seen.state.plan ?? planner(takeSnapshot(seen, "grow-only")));
+    if (seen && !this.#derived) {
+      const snapshot = takeSnapshot(seen, "grow-only");
+      const plan = seen.state.plan ?? planner(snapshot);
+      const nodeGroups = nodesNeeded(snapshot, plan.outcomes, seen.settings.clearWithinMs);
+      this.#derived = { pools: poolStatuses(seen, plan), nodeGroups };
+    }
     const state = seen?.state ?? this.#stateStore.current;
     return {
       ...this.health(),
       iteratedAtMs: seen?.wallMs ?? null,
       paused: state?.paused ?? false,
       killBudgetMs: Number.isFinite(this.#settings.forceKillBudget) ? (state?.killBudgetMs ?? 0) : null,
-      pools: this.#pools ?? [],
+      ...(this.#derived ?? { pools: [] }),
       teams: seen?.settings.teams?.length ? new TeamUse(seen).statuses() : undefined,
     };
   }
@@ -87,7 +94,7 @@ class LeadingScaler implements Scaler {
         onStored: () => applyChange(context, change),
       };
       await this.#stateStore.save(state, context, amendment).catch(refuse("stored"));
-      this.#pools = undefined;
+      this.#derived = undefined;
     });
   }
 
@@ -121,7 +128,7 @@ class LeadingScaler implements Scaler {
     try {
       if (!this.#leads() && !(await this.#parts.lease.acquire())) {
         this.#seen = undefined;
-        this.#pools = undefined;
+        this.#derived = undefined;
         return undefined;
       }
       return await this.#loadState();

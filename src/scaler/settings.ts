@@ -11,6 +11,8 @@ export interface ScalerSettings extends Policy {
   readonly forceKillBudget: number;
   readonly growEarly: boolean;
   readonly observeWindowMs: number;
+  /** The nodes that are said to be needed would take the ready tasks within this time. No plan depends on it. */
+  readonly clearWithinMs: number;
   /** How long a pill waits before its worker is killed. */
   readonly maxDurationMs: number;
   /** A node is used if it has all of `labels` and, where `names` has any, its id or name is among them. */
@@ -35,6 +37,7 @@ export const DEFAULT_SCALER_SETTINGS: ScalerSettings = {
   forceKillBudget: 0.005,
   growEarly: true,
   observeWindowMs: 300_000,
+  clearWithinMs: 300_000,
   maxDurationMs: 12 * 3_600_000,
   nodes: { names: [], labels: {} },
   headroom: { cpu: 0, memoryMb: 0, gpu: 0 },

@@ -3,9 +3,12 @@ import { formatMoment } from "../model/clock-text.js";
 import { counted, formatDuration, formatResources } from "../model/format.js";
 import type { Resources } from "../model/resources.js";
 import { WORKER_STATES } from "../model/snapshot.js";
+import type { NodeGroupNeed } from "../planner/capacity/nodes-needed.js";
 import type { PoolStatus, RollStatus, Status, TeamStatus } from "../scaler/api.js";
 import type { Overview } from "./dashboard-data.js";
 import { areAttemptsFailing, pinProblem } from "./trouble.js";
+
+const SHOWN_NODES = 8;
 
 /** Each completes "Limited by …". */
 export const LIMIT_NAMES: Record<PoolStatus["limit"], string> = {
@@ -68,6 +71,14 @@ export function describeAction({ kind, workers }: Action): string {
   if (kind === "error-mode-ended") return "left error mode";
   const some = counted(workers, "worker");
   return kind === "failed" ? `${some} failed` : `${kind.replace("-", " ")} ${some}`;
+}
+
+/** Completes "node group NAME …". */
+export function describeNodeGroup({ nodes, needed, canSwitchOff }: NodeGroupNeed): string {
+  const names = canSwitchOff.slice(0, SHOWN_NODES).join(", ");
+  const more = canSwitchOff.length > SHOWN_NODES ? ` and ${canSwitchOff.length - SHOWN_NODES} more` : "";
+  const spare = canSwitchOff.length > 0 ? `; ${names}${more} could be switched off now` : "";
+  return `has ${counted(nodes, "node")} and needs ${needed}${spare}`;
 }
 
 export function formatRate(perSecond: number): string {

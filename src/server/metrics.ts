@@ -156,6 +156,12 @@ function gauges(status: Status, snapshot: Snapshot | undefined, intervalMs: numb
     const metric = gauge(`team_${name}_ratio`, help, "team");
     for (const team of status.teams ?? []) metric.set({ team: team.name }, team[name as keyof typeof TEAM_GAUGES] ?? 1);
   }
+  const needed = gauge("nodes_needed", "Nodes that would hold the other jobs and the workers needed.", "group");
+  const unneeded = gauge("nodes_removable", "Nodes that are empty and could be switched off now.", "group");
+  for (const { name: group, needed: count, canSwitchOff } of status.nodeGroups ?? []) {
+    needed.set({ group }, count);
+    unneeded.set({ group }, canSwitchOff.length);
+  }
   if (!snapshot) return registry;
 
   const usage = clusterUsage(snapshot);

@@ -41,6 +41,19 @@ describe("against a daemon", () => {
     expect(JSON.parse(recorded.stdout)).toMatchObject({ pools: { ct: { max: 2 } }, load: [{ pool: "ct", tasks: 3 }] });
   });
 
+  it("status and the metrics say how many nodes are needed", async () => {
+    const daemon = await startDaemon({ pools: { ct: SLEEPERS } }, { args: ["--dry-run"] });
+    const [{ name }] = (await daemon.status()).nodeGroups;
+    expect((await daemon.cli(["status"])).stdout).toMatch(
+      /node group .+ has 1 node and needs 0; .+ could be switched off now/,
+    );
+    const { cpu } = (await daemon.get("/api/snapshot")).nodes[0];
+    daemon.writePool("ct", { ...SLEEPERS, cpu: 0.6 * cpu, min: 3 });
+    await waitFor("three nodes to be needed", async () =>
+      (await (await fetch(`${daemon.url}/metrics`)).text()).includes(`poolwright_nodes_needed{group="${name}"} 3\n`),
+    );
+  });
+
   it("a dry run keeps its history and its decisions", async () => {
     const daemon = await startDaemon({ pools: { ct: { ...SLEEPERS, min: 2 } } }, { args: ["--dry-run"] });
     await waitFor("a sample", async () => (await daemon.get("/api/journal?log=samples&latest=1")).entries[0]);

@@ -5,7 +5,10 @@ import { loadRows } from "../../simulator/record/load.js";
 import { record } from "../../simulator/record/recording.js";
 import { scenarioYaml } from "../../simulator/record/scenario-form.js";
 import { runScenario } from "../../simulator/run.js";
+import { readScenario } from "../../simulator/scenario/reader.js";
+import { withChanges } from "../../simulator/scenario/what-if.js";
 import { poolwright } from "../../simulator/strategies/poolwright.js";
+import { scenarioFile } from "../simulator/scenarios.js";
 import { monitoredRun, scenarioFrom } from "./simulated-daemon.js";
 
 const NODES = { name: "n", count: 3, cpu: 8, memory: "16GB" };
@@ -61,6 +64,22 @@ describe("a recorded run", () => {
     expect(error(answer.makespan, truth.makespan)).toBeLessThan(0.05);
   });
 
+  it("names unnamed groups by size, puts the main one first, and keeps learned task times", async () => {
+    const nodes = [{ name: "utility", cpu: 1, memory: "2GB" }, NODES];
+    const { recording } = await recorded({ ...CONTENDING, nodes, load: CONTENDING.load.slice(0, 1) });
+    const unnamed = recording.nodes.map((period) => ({ ...period, node: { ...period.node, group: undefined } }));
+    const file = readScenario(scenarioFile(scenarioYaml({ ...recording, nodes: unnamed })));
+    expect(withChanges(file, "nodes=+2").nodes.map(({ group }) => group)).toEqual([
+      "8cpu-16gb",
+      "8cpu-16gb",
+      "8cpu-16gb",
+      "1cpu-2gb",
+      "8cpu-16gb",
+      "8cpu-16gb",
+    ]);
+    expect(error(file.pools[0].taskTimeMs, 8000)).toBeLessThan(0.25);
+  });
+
   it("keeps a stream's tasks and waits", async () => {
     const load = [{ pool: "small", from: "0s", until: "20m", rate: 1.5, duration: "10s", cv: 0.5 }];
     const { real, scenario } = await recorded({ ...CONTENDING, load });
@@ -89,7 +108,7 @@ describe("a recorded run", () => {
     );
     expect(scenario.events).toMatchObject([
       { type: "add-nodes", atMs: 62_500, nodes: [{ capacity: { cpu: 4, gpu: 1 } }] },
-      { type: "remove-node", atMs: 122_500, node: "node-2" },
+      { type: "remove-node", atMs: 122_500, node: "n-2" },
     ]);
     expect(scenario.settings).toMatchObject({ scaleAfterMs: 45_000, forceKillAfterMs: Infinity });
   });

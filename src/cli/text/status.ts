@@ -3,6 +3,7 @@ import type { PoolStatus, Status } from "../../scaler/api.js";
 import {
   describeCrashes,
   describeFailures,
+  describeNodeGroup,
   describeRoll,
   describeTeam,
   formatOldestWait,
@@ -59,12 +60,14 @@ const HEADER = [
   "WHY",
 ];
 
-export function statusText({ role, iteratedAtMs, paused, warnings, pools, teams = [] }: Status, nowMs: number): string {
+export function statusText(status: Status, nowMs: number): string {
+  const { role, iteratedAtMs, paused, warnings, pools, teams = [], nodeGroups = [] } = status;
   const age =
     iteratedAtMs === null
       ? "no iteration yet"
       : `last iteration ${formatDuration(Math.max(0, nowMs - iteratedAtMs))} ago`;
   const notes = [
+    ...nodeGroups.map((group) => `node group ${group.name} ${describeNodeGroup(group)}`),
     ...teams.map((team) => `team ${team.name} ${describeTeam(team)}`),
     ...pools.flatMap((pool) => notesOn(pool, nowMs)),
     ...warnings.map((text) => `warning: ${text}`),

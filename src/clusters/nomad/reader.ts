@@ -80,7 +80,9 @@ export class ClusterReader {
     // Each step takes its allocations out of `allocations`. Those that remain are other people's.
     const { launched, running, outputs } = this.#takeLaunched(jobs, allocations, { all, nodes, obstacles });
     const adopted = pools.flatMap((pool) => this.#takeAdopted(pool, templates.get(pool.name), allocations));
-    const foreign = this.#heldByNode(allocations);
+    const others = [...allocations.values()].flat();
+    const foreign = this.#heldByNode(others);
+    const overhead = this.#heldByNode(others.filter(({ JobType }) => JobType === "system"));
     const workers = [...launched, ...adopted.map(({ worker }) => worker)];
     const factsOf = (pool: PoolSpec): PoolFacts => {
       const template = templates.get(pool.name);
@@ -90,7 +92,10 @@ export class ClusterReader {
       return templateFacts(template, { nodes, allocations: all, ownNodes }, this.#mhzPerCpu);
     };
     const state = {
-      nodes: nodes.map((node) => toNode(node, foreign.get(node.ID) ?? NO_RESOURCES, this.#mhzPerCpu)),
+      nodes: nodes.map((node) => ({
+        ...toNode(node, foreign.get(node.ID) ?? NO_RESOURCES, this.#mhzPerCpu),
+        overhead: overhead.get(node.ID),
+      })),
       workers,
       pools: new Map(pools.map((pool) => [pool.name, factsOf(pool)])),
       blocked: waiting?.flatMap((group) => asBlockedJob(group, nodes, all, this.#mhzPerCpu)),
@@ -190,9 +195,9 @@ export class ClusterReader {
     });
   }
 
-  #heldByNode(allocations: Map<string, Allocation[]>): Map<string, Resources> {
+  #heldByNode(allocations: readonly Allocation[]): Map<string, Resources> {
     const held = new Map<string, Resources>();
-    for (const allocation of [...allocations.values()].flat().filter(isLive)) {
+    for (const allocation of allocations.filter(isLive)) {
       held.set(
         allocation.NodeID,
         plus(held.get(allocation.NodeID) ?? NO_RESOURCES, heldBy(allocation, this.#mhzPerCpu)),

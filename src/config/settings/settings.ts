@@ -65,6 +65,7 @@ function scalerSettings(values: SettingValues): ScalerSettings {
     forceKillBudget: values["scaling.force-kill-budget"],
     growEarly: values["scaling.grow-early"],
     observeWindowMs: values["scaling.observe-window"],
+    clearWithinMs: values["scaling.clear-within"],
     maxDurationMs: values["tasks.max-duration"],
     nodes: values["cluster.nodes"],
     headroom: values["cluster.headroom"],

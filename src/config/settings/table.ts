@@ -85,6 +85,11 @@ const GENERAL = {
     default: "5m",
     help: "A pool keeps the workers that its peak task count in this window needs",
   },
+  "scaling.clear-within": {
+    parse: positive(parseDuration),
+    default: "5m",
+    help: "The nodes that are reported as needed would start every ready task within this time",
+  },
   "scaling.consolidate": {
     parse: parseBoolean,
     default: "false",

@@ -7,11 +7,13 @@ import { teamSettings } from "../settings/teams.js";
 const resourcesForm = ({ cpu, memoryMb, gpu }: Resources) => ({ cpu, memory: memoryMb, gpu });
 const durationForm = (ms: number | undefined) => (ms === undefined ? undefined : exactDuration(ms));
 
-function nodeForm({ id, name, capacity, foreign, labels, eligible, draining, drainEndsInMs, maxWorkers }: Node) {
+function nodeForm(node: Node) {
+  const { id, name, group, capacity, foreign, overhead, labels, eligible, draining, drainEndsInMs, maxWorkers } = node;
   return {
     ...{ id, name, ...resourcesForm(capacity) },
     foreign: resourcesForm(foreign),
-    ...{ labels, eligible, draining, maxWorkers },
+    overhead: overhead && resourcesForm(overhead),
+    ...{ group, labels, eligible, draining, maxWorkers },
     drainEndsIn: durationForm(drainEndsInMs),
   };
 }

@@ -40,6 +40,8 @@ const nodeSchema = mapping({
   memory: field.memory,
   gpu: optional(field.amount),
   foreign: optional(mapping(resourceFields)),
+  overhead: optional(mapping(resourceFields)),
+  group: optional(field.name),
   labels: optional(field.textByName),
   eligible: optional(field.flag),
   draining: optional(field.flag),
@@ -146,6 +148,8 @@ function nodeOf(form: Form["nodes"][number]): Node {
     ...{ id, name, labels, eligible, draining, maxWorkers },
     capacity: resourcesOf(form),
     foreign: resourcesOf(form.foreign),
+    overhead: form.overhead && resourcesOf(form.overhead),
+    group: form.group,
     drainEndsInMs: drainEndsIn,
   };
 }

@@ -7,6 +7,7 @@ import { ClusterControls, type ControlAccess } from "./controls.js";
 import { type Polled, UNAUTHORIZED, usePolled } from "./daemon.js";
 import { Decisions } from "./decisions.js";
 import { History } from "./history.js";
+import { NodeGroups } from "./node-groups.js";
 import { Health, Notices } from "./notices.js";
 import { byName, Pools } from "./pools.js";
 import { Section } from "./section.js";
@@ -73,6 +74,7 @@ function Page({ polled, access, opened, onOpen }: PageProps) {
       <History colorOf={colorOf} chosen={chosen} />
       <div class="pair">
         <Section title="Nodes">
+          <NodeGroups status={overview.status} />
           <NodeMap nodes={overview.nodes} colorOf={colorOf} highlight={chosen} />
         </Section>
         <Decisions overview={overview} colorOf={colorOf} chosen={chosen} />

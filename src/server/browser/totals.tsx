@@ -13,6 +13,8 @@ export function Totals({ overview: { status, nodes } }: { overview: Overview }) 
   const capacity = sum(nodes.map((node) => node.capacity));
   const used = minus(capacity, sum(nodes.map((node) => node.free)));
   const share = (part: number, whole: number): string => (whole > 0 ? formatPercent(part / whole) : "–");
+  const ofGroups = (key: "nodes" | "needed"): number =>
+    (status.nodeGroups ?? []).reduce((all, group) => all + group[key], 0);
   const figures = [
     [
       "Tasks ready",
@@ -29,6 +31,7 @@ export function Totals({ overview: { status, nodes } }: { overview: Overview }) 
       formatCount(total((pool) => launchedWorkers(pool.workers))),
       `target ${formatCount(total((pool) => pool.target))}`,
     ],
+    ["Nodes needed", formatCount(ofGroups("needed")), `${formatCount(ofGroups("nodes"))} in the cluster`],
     ["CPU", share(used.cpu, capacity.cpu), `${formatCompact(used.cpu)} of ${formatCompact(capacity.cpu)} cores`],
     [
       "Memory",

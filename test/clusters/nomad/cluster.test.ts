@@ -230,6 +230,15 @@ describe.skipIf(!NOMAD)("on real Nomad", () => {
       return pool;
     }
 
+    it("tells a system job's room, which every node has, from other jobs'", async () => {
+      const cluster = open();
+      await register(serviceJob("agent", SLEEP, { job: { Type: "system" } }));
+      await register(serviceJob("web", SLEEP));
+      const jobsByNode = async () =>
+        (await cluster.read([])).nodes.map(({ foreign, overhead }) => foreign.cpu / overhead?.cpu).sort();
+      await expect.poll(jobsByNode, { timeout: 30_000 }).toEqual([1, 2]);
+    });
+
     it("lists the jobs that wait for room, with what they need and where, until they are placed", async () => {
       const cluster = open();
       await launch(cluster, await fillNodes(cluster), "own-and-waiting");

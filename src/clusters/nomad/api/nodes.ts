@@ -73,6 +73,7 @@ export function toNode(node: NomadNode, foreign: Resources, mhzPerCpu: number): 
   return {
     id: node.ID,
     name: node.Name || undefined,
+    group: node.NodeClass || (node.NodePool !== "default" && node.NodePool) || undefined,
     capacity: {
       cpu: Math.max(0, total.Cpu.CpuShares - (reserved?.Cpu?.CpuShares ?? 0)) / mhzPerCpu,
       memoryMb: Math.max(0, total.Memory.MemoryMB - (reserved?.Memory?.MemoryMB ?? 0)),

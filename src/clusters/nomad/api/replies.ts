@@ -87,6 +87,7 @@ export const allocationList = z.array(
     Name: z.string().default(""),
     Namespace: namespace,
     JobID: z.string(),
+    JobType: z.string().optional(),
     JobVersion: z.number().optional(),
     TaskGroup: z.string().default(""),
     NodeID: z.string(),
