@@ -43,7 +43,12 @@ export function proportionalShares(
 
 /** Counts first, placement afterwards. Force kills and draining nodes are left to the shipped planner. */
 export function proportionalPlan(snapshot: Snapshot): Plan {
-  const forced = plan({ ...snapshot, gate: "closed" });
+  // It empties a draining node at once, without waiting for replacements.
+  const forced = plan({
+    ...snapshot,
+    nodes: snapshot.nodes.map((node) => ({ ...node, drainEndsInMs: 0 })),
+    gate: "closed",
+  });
   if (snapshot.gate !== "open") return forced;
   const nodes = snapshot.nodes.filter((node) => node.eligible && !node.draining);
   const pools = snapshot.pools.filter((pool) => (!pool.excluded || pool.probe) && pool.ready !== null);

@@ -29,6 +29,7 @@ export type Limit =
   | "cap"
   | "saturation"
   | "draining-room"
+  | "partial-plan"
   | "excluded"
   | "unknown-figures"
   | "paused"
@@ -44,6 +45,8 @@ export interface Outcome {
   readonly reason: string;
   /** What would change that. */
   readonly remedy: string;
+  /** Those of `target` whose room is still draining, and how long they are expected to wait for it. */
+  readonly draining?: { readonly workers: number; readonly meanWaitMs: number } | undefined;
 }
 
 /** What a plan does for a blocked job. */
@@ -60,6 +63,8 @@ export interface Plan {
   /** One entry a worker. It may count on room that stops, or workers already draining, will free on its node. */
   readonly start: readonly Start[];
   readonly stop: readonly Stop[];
+  /** The planner reached its limit of work. The plan is safe to carry out, and the next one goes on from it. */
+  readonly partial?: boolean | undefined;
   /** One for each of the snapshot's blocked jobs. */
   readonly blocked?: readonly RoomForJob[] | undefined;
 }

@@ -96,6 +96,8 @@ export interface Pool extends Sizing {
   readonly paused?: boolean | undefined;
   /** An operator has fixed its size. */
   readonly pinned?: number | undefined;
+  /** Where `max` is only a passing hold on its growth: the workers that may run beyond it until they are replaced. */
+  readonly surge?: number | undefined;
   /** Its task times vary so widely that an old task is likely to run on. */
   readonly uneven?: boolean | undefined;
   /** More workers than this brought no more throughput. */

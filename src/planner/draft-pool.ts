@@ -34,6 +34,8 @@ export class DraftPool {
   /** Workers in the plan so far, and those of them that are taking tasks already. */
   count = 0;
   up = 0;
+  /** Its workers that must go, but stay until their replacements are up. They are not in `count`. */
+  outgoing = 0;
   /** A force kill on its behalf was withheld for lack of budget. */
   killWithheld = false;
 

@@ -56,7 +56,7 @@ export type Why =
         | "share";
       readonly for: DraftPool;
     }
-  | { readonly kind: "surplus" | "sooner" | "no-room" };
+  | { readonly kind: "surplus" | "sooner" | "no-room" | "room-taken" | "max-per-node" };
 
 /** The order in which workers are stopped, from those that lose the least by it. */
 const STOP_ORDER = { planned: 0, waiting: 1, idle: 2, starting: 3, running: 4, busy: 5, draining: 5 } as const;

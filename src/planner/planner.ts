@@ -5,7 +5,7 @@ import { roomForJobs } from "./explain/blocked-jobs.js";
 import { outcomes } from "./explain/outcomes.js";
 import { startReason, stopReason } from "./explain/reasons.js";
 import { exchange } from "./phases/exchange.js";
-import { placeExisting, stopSurplus } from "./phases/existing-workers.js";
+import { placeExisting, stopSurplus, unreplaceablePools } from "./phases/existing-workers.js";
 import { fill } from "./phases/fill.js";
 import { forceKill } from "./phases/force-kill.js";
 import { placeFirstWorkers, placeFloors } from "./phases/guarantees.js";
@@ -16,24 +16,37 @@ import { MAX_ROUNDS, REPLAN_ROUNDS } from "./tuning.js";
 
 /** Decides how many workers each pool should have, and where. Pure: the same snapshot gives the same plan. */
 export function plan(snapshot: Snapshot): Plan {
-  const draft = new Draft(snapshot);
-  divideTeams(draft);
-  placeExisting(draft);
-  if (snapshot.gate === "open") stopSurplus(draft);
-  forceKill(draft);
-  if (snapshot.gate === "closed") {
-    placeFloors(draft);
-  } else {
-    moveWaiting(draft);
-    place(draft);
+  let draft = firstDraft(snapshot, new Set());
+  const unreplaceable = unreplaceablePools(draft);
+  if (unreplaceable.size > 0) draft = firstDraft(snapshot, unreplaceable);
+  if (snapshot.gate !== "closed") {
+    fill(draft);
     settle(draft);
   }
   return {
     outcomes: outcomes(draft),
     start: starts(draft),
     stop: stops(draft),
+    ...(draft.steps.ranOut && { partial: true }),
     ...(snapshot.blocked && { blocked: roomForJobs(draft) }),
   };
+}
+
+/** What the guarantees alone ask for. The pools in `unreplaceable` give up their retiring workers before any replacement is up. */
+function firstDraft(snapshot: Snapshot, unreplaceable: ReadonlySet<string>): Draft {
+  const draft = new Draft(snapshot);
+  divideTeams(draft);
+  placeExisting(draft, unreplaceable);
+  if (snapshot.gate === "open") stopSurplus(draft);
+  forceKill(draft);
+  if (snapshot.gate === "closed") {
+    placeFloors(draft);
+  } else {
+    moveWaiting(draft);
+    placeFirstWorkers(draft);
+    placeFloors(draft);
+  }
+  return draft;
 }
 
 /** Rule 5: goes on until a round changes nothing, first as this plan sees it and then as the next one would. */

@@ -12,6 +12,8 @@ export const OUTRUN_PART_OF_STARTUP = 0.5;
 export const LEAST_USEFUL_LOAD = 0.25;
 /** In a pool of uneven tasks, one is overdue this long after the usual time. Lower gives up on draining room sooner. */
 export const OVERDUE_AFTER_MS = 5 * 60_000;
+/** A worker waits for its replacement only while a drain's deadline is this many task times away. Lower risks its task. */
+export const DRAIN_TASK_TIMES = 3;
 /** With `force-kill-after=never`, a starved pool takes its turn after this many `scale-after`. Lower switches more. */
 export const TURN_AFTER_SCALE_AFTERS = 2;
 
@@ -48,7 +50,7 @@ export const LONG_TASK_MS = 60_000;
 // The cost of stopping a worker
 
 /** A running worker gives way only to one that is worth this much more. Lower balances better, and restarts more. */
-export const SWITCH_MARGIN = 0.1;
+export const SWITCH_MARGIN = 0.07;
 /** A worker that holds no room yet costs nothing to replace; this only keeps near ties from changing the plan. */
 export const REPLAN_MARGIN = 0.01;
 /** How much a pool misses a worker that a guarantee takes. Wider gaps spare busy pools, and stop more workers. */

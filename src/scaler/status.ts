@@ -34,7 +34,7 @@ function statusOf(context: Context, pool: TrackedPool, outcome: Outcome): PoolSt
     consumeRate: pool.estimates.consumeRate,
     taskTimeMs: pool.taskTimeMs,
     startupMs: pool.startupMs,
-    timeLeftMs: timeLeftMs(pool, outcome.target),
+    timeLeftMs: timeLeftMs(pool, outcome),
     starvedForMs: pool.starvedForMs(nowMs),
     oldestWaitMs: pool.ready === null ? null : pool.waiting.oldestMs,
     oldestWaitIsEstimate: pool.waiting.isEstimate,
@@ -67,13 +67,20 @@ function crashesOf({ nowMs }: Context, { crashes, errorMode, results }: TrackedP
   return lately && { count: lately.count, lastCause: lately.failure.cause, advice };
 }
 
-function timeLeftMs(pool: TrackedPool, workers: number): number | null {
+/** Workers whose room is still draining join in only once they have it and are up. */
+function timeLeftMs(pool: TrackedPool, { target, draining }: Outcome): number | null {
   if (pool.ready === null) return null;
   if (pool.tasks === 0) return 0;
   const { consumeRate, publishRate } = pool.estimates;
-  const unhindered = (workers * pool.sizing.concurrency) / pool.taskTimeMs;
   // Under a rate limit, even the workers that a pool keeps are idle for part of the time.
   const isPaced = pool.usableWork.cap !== undefined && consumeRate > 0;
-  const perMs = (isPaced ? Math.min(unhindered, consumeRate / 1000) : unhindered) - publishRate / 1000;
-  return perMs > 0 ? pool.tasks / perMs : null;
+  const perMs = (workers: number): number => {
+    const unhindered = (workers * pool.sizing.concurrency) / pool.taskTimeMs;
+    return (isPaced ? Math.min(unhindered, consumeRate / 1000) : unhindered) - publishRate / 1000;
+  };
+  const joinInMs = draining ? draining.meanWaitMs + pool.startupMs : 0;
+  const untilThenPerMs = perMs(target - (draining?.workers ?? 0));
+  const leftThen = pool.tasks - untilThenPerMs * joinInMs;
+  if (leftThen <= 0) return pool.tasks / untilThenPerMs;
+  return perMs(target) > 0 ? joinInMs + leftThen / perMs(target) : null;
 }

@@ -23,6 +23,7 @@ export const LIMIT_NAMES: Record<PoolStatus["limit"], string> = {
   cap: "its queue's cap",
   saturation: "saturation",
   "draining-room": "room still draining",
+  "partial-plan": "a partial plan",
   excluded: "exclusion",
   "unknown-figures": "unknown figures",
   paused: "a pause",

@@ -11,6 +11,7 @@ const nodeArbitrary = fc.record({
   labels: any({}, { disk: "ssd" }),
   eligible: rarely(fc.constant(false), true),
   draining: rarely(fc.constant(true), false),
+  drainEndsInMs: fc.constant(0),
 });
 
 const poolArbitrary = fc.record({

@@ -9,7 +9,7 @@ import { usesTaskService } from "../../queues/declarations.js";
 import { shellWarnings } from "../shell-command.js";
 import { isDenied, type NomadApi, says } from "./api/api.js";
 import { wouldReplaceAllocations } from "./api/job.js";
-import type { NomadNode } from "./api/nodes.js";
+import { drainEndsInMs, type NomadNode } from "./api/nodes.js";
 import { checkPermissions, checkVolumeRights, isLimited, type JobWithVolumes, lacks } from "./permissions.js";
 import { isAdopted, type Reading } from "./reader.js";
 import { indexWarnings, templateWarnings } from "./templates/template-check.js";
@@ -53,12 +53,11 @@ export async function checkCluster(subject: Subject): Promise<Problem[]> {
   return [...new Map(problems.map((problem) => [problem.message, problem])).values()];
 }
 
-function drainWarnings({ Name, DrainStrategy }: NomadNode, maxDurationMs: number): Problem[] {
-  if (!DrainStrategy?.ForceDeadline) return [];
-  const leftMs = Math.max(0, Date.parse(DrainStrategy.ForceDeadline) - Date.now());
-  if (leftMs >= maxDurationMs) return [];
+function drainWarnings(node: NomadNode, maxDurationMs: number): Problem[] {
+  const leftMs = drainEndsInMs(node);
+  if (leftMs === undefined || leftMs >= maxDurationMs) return [];
   const times = `in ${formatDuration(leftMs)}, but tasks.max-duration is ${formatDuration(maxDurationMs)}`;
-  return [warning(`Nomad: the drain of the node "${Name}" ends its workers ${times}; drain with -no-deadline`)];
+  return [warning(`Nomad: the drain of the node "${node.Name}" ends its workers ${times}; drain with -no-deadline`)];
 }
 
 function poolWarnings(subject: Subject, reading: Reading, pool: PoolSpec, allowedNodes?: readonly string[]): Problem[] {

@@ -26,7 +26,7 @@ function poolForm(pool: Pool) {
     ...resourcesForm(pool.shape),
     nodes: pool.nodeLabels,
     ...{ allowedNodes, concurrency, min, max: Number.isFinite(pool.max) ? pool.max : undefined, fallback, weight },
-    maxPerNode: pool.maxPerNode,
+    ...{ maxPerNode: pool.maxPerNode, surge: pool.surge },
     startup: exactDuration(pool.startupMs),
     taskTime: exactDuration(pool.taskTimeMs),
     ...{ interruptible, ready },
@@ -77,12 +77,13 @@ export function snapshotForm({ nodes, pools, workers, blocked, policy, gate, kil
 }
 
 /** A plan as `--json` prints it. */
-export function planForm({ outcomes, start, stop, blocked }: Plan) {
+export function planForm({ outcomes, partial, start, stop, blocked }: Plan) {
   return {
     targets: Object.fromEntries(outcomes.map(({ pool, target }) => [pool, target])),
     start,
     stop,
     outcomes,
+    partial,
     blocked,
   };
 }

@@ -1,32 +1,45 @@
-import { counted, formatDuration, formatResources } from "../../model/format.js";
+import { counted, formatDuration } from "../../model/format.js";
 import type { Outcome } from "../../model/plan.js";
-import { fits } from "../../model/resources.js";
 import type { Draft } from "../draft.js";
 import type { DraftPool } from "../draft-pool.js";
-import { accepts, canHost, isOpen } from "../policy/can-host.js";
-import { taskCount } from "../policy/demand.js";
-import { waitingForDrain } from "../policy/drain.js";
+import { hasStream, taskCount } from "../policy/demand.js";
+import { drainWaits } from "../policy/drain.js";
 import { growthLimit } from "../policy/may-grow.js";
-import { turnAfterMs } from "../policy/may-stop.js";
 import { ClaimExplainer, type Verdict } from "./claims.js";
-import { backlogOf, KILL_WITHHELD } from "./reasons.js";
+import { atMaxPerNode, hasAllItsRoom, hasItsShare, hasRivals, whyNoFirstWorker, whyNoNodeFits } from "./no-room.js";
+import { KILL_WITHHELD, roomTakenOn } from "./reasons.js";
+
+type Draining = NonNullable<Outcome["draining"]>;
 
 /** Says for each pool what keeps it from being larger, and what would change that. */
 export function outcomes(draft: Draft): Outcome[] {
-  const waiting = new Map<DraftPool, number>();
-  for (const { pool, why } of draft.nodes.flatMap(waitingForDrain)) {
-    if (why?.kind !== "force-kill") waiting.set(pool, (waiting.get(pool) ?? 0) + 1);
-  }
+  const drainingRoom = waitsByPool(draft);
+  const lostRoom = draft.nodes.flatMap(({ stopped }) => stopped.filter(({ why }) => why?.kind === "room-taken"));
+  const lostRoomOn = new Map(lostRoom.map(({ pool, node }) => [pool, node]));
   const claims = new ClaimExplainer(draft);
   return draft.pools.map((pool) => {
     const { spec, count, demand } = pool;
-    const verdict =
-      heldBy(pool) ??
-      claims.explain(pool, waitingFor(pool, waiting.get(pool) ?? 0) ?? shortOf(draft, pool) ?? satisfied(pool));
+    const draining = drainingRoom.get(pool);
+    const shortage = (): Verdict | undefined => {
+      const verdict = waitingFor(pool, draining) ?? shortOf(draft, pool);
+      const node = lostRoomOn.get(pool);
+      return verdict && node ? { ...verdict, reason: `${roomTakenOn(node)}; ${verdict.reason}` } : verdict;
+    };
+    const verdict = heldBy(pool) ?? claims.explain(pool, shortage() ?? satisfied(pool));
     const forTasks = Math.max(spec.min, Math.ceil(taskCount(spec) / spec.concurrency) + (spec.spare ?? 0));
-    const need = demand.held ? count : Math.max(forTasks, demand.onTime.get);
-    return { pool: spec.name, target: count, need, ...verdict };
+    const need = demand.held ? count : Math.max(forTasks, demand.onTime.get, demand.active ? 1 : 0);
+    return { pool: spec.name, target: count + pool.outgoing, need, ...verdict, ...(draining && { draining }) };
   });
+}
+
+function waitsByPool(draft: Draft): Map<DraftPool, Draining> {
+  const waits = new Map<DraftPool, Draining>();
+  for (const { placement, waitMs } of draft.nodes.flatMap((node) => drainWaits(draft, node))) {
+    if (placement.why?.kind === "force-kill") continue;
+    const { workers = 0, meanWaitMs = 0 } = waits.get(placement.pool) ?? {};
+    waits.set(placement.pool, { workers: workers + 1, meanWaitMs: (meanWaitMs * workers + waitMs) / (workers + 1) });
+  }
+  return waits;
 }
 
 function heldBy({ spec, demand }: DraftPool): Verdict | undefined {
@@ -46,7 +59,7 @@ function heldBy({ spec, demand }: DraftPool): Verdict | undefined {
   };
 }
 
-function waitingFor({ spec, killWithheld }: DraftPool, waiting: number): Verdict | undefined {
+function waitingFor({ spec, killWithheld }: DraftPool, draining: Draining | undefined): Verdict | undefined {
   if (killWithheld) {
     return {
       limit: "kill-budget",
@@ -54,10 +67,10 @@ function waitingFor({ spec, killWithheld }: DraftPool, waiting: number): Verdict
       remedy: "Wait for running tasks to end, or raise scaling.force-kill-budget.",
     };
   }
-  if (waiting === 0) return undefined;
+  if (!draining) return undefined;
   return {
     limit: "draining-room",
-    reason: `room for ${counted(waiting, "worker")} comes free when the workers that are leaving have gone`,
+    reason: `room for ${counted(draining.workers, "worker")} comes free when the workers that are leaving have gone, in about ${formatDuration(draining.meanWaitMs)}`,
     remedy: "Wait for their tasks to end, or add a node.",
   };
 }
@@ -69,53 +82,25 @@ function shortOf(draft: Draft, pool: DraftPool): Verdict | undefined {
   const clearsBacklog = (before: string): Verdict => ({
     limit: "hysteresis",
     reason: `its own workers clear its ${counted(spec.ready ?? 0, "ready task")} before ${before}`,
-    remedy: "It grows if the backlog does. A shorter start-up or scaling.scale-after makes it less patient.",
+    remedy: "It grows if the backlog does. A shorter start-up or scaling.scale-after makes it grow sooner.",
   });
   if (limit === "outruns-startup") return clearsBacklog("a new one would be up");
-  const unplaceable = whyNoNodeFits(draft, pool);
+  const unplaceable = whyNoNodeFits(draft, pool) ?? atMaxPerNode(draft, pool);
   if (unplaceable) return unplaceable;
-  const share = (reason: string, remedy: string): Verdict => ({ limit: "share", reason, remedy });
-  if (count === 0) {
-    return share(
-      `the room that it could use is held by workers that cannot give way now, such as other pools' only ones; it may take a turn after ${formatDuration(turnAfterMs(draft.snapshot.policy))} without a worker`,
-      "Add a node, so that the first workers of all pools fit at once.",
-    );
-  }
-  const noRoom = `no node has ${formatResources(spec.shape)} free`;
-  if (!draft.pools.some((other) => other !== pool && other.count > 0)) {
-    return share(`it has all the room that it can use: ${noRoom}`, "Add nodes, or make its workers smaller.");
-  }
-  if (count >= demand.floor && pool.clearsBacklogSoon && (spec.ready ?? 0) > 0)
-    return clearsBacklog("a switch would pay off");
-  return share(
-    `${noRoom}, and it has its share: ${backlogOf(pool)}`,
-    "Add nodes, or raise its weight or min to take room from other pools.",
-  );
+  if (draft.steps.ranOut) return PARTIAL_PLAN;
+  if (count === 0) return whyNoFirstWorker(draft, pool);
+  if (!hasRivals(draft, pool)) return hasAllItsRoom(draft, pool);
+  const canWait = count >= demand.floor && pool.clearsBacklogSoon && (spec.ready ?? 0) > 0;
+  return canWait ? clearsBacklog("a switch would pay off") : hasItsShare(draft, pool);
 }
 
-function whyNoNodeFits(draft: Draft, pool: DraftPool): Verdict | undefined {
-  const { shape } = pool.spec;
-  const usable = draft.snapshot.nodes.filter((node) => accepts(node, pool.spec));
-  if (usable.some((node) => canHost(node, pool.spec))) return undefined;
-  const verdict = (reason: string, remedy: string): Verdict => ({ limit: "no-node-fits", reason, remedy });
-  if (!draft.snapshot.nodes.some(isOpen)) {
-    return verdict("no node takes new workers", "Check the nodes' eligibility, and cluster.nodes.");
-  }
-  if (usable.length === 0) {
-    return verdict("no eligible node matches its labels and constraints", "Check its `nodes`, and cluster.nodes.");
-  }
-  return usable.some(({ capacity }) => fits(shape, capacity))
-    ? verdict(
-        `other jobs and headroom leave no node with ${formatResources(shape)}`,
-        "Free a node, or lower cluster.headroom.",
-      )
-    : verdict(
-        `no node is as large as its worker: ${formatResources(shape)}`,
-        "Make the worker smaller, or add a larger node.",
-      );
-}
+const PARTIAL_PLAN: Verdict = {
+  limit: "partial-plan",
+  reason: "the planner reached its limit of work for one plan, so there may be room that it has not found yet",
+  remedy: "Wait: the next plan goes on from this one. Fewer different worker shapes make plans quicker.",
+};
 
-function satisfied({ spec, count, demand }: DraftPool): Verdict {
+function satisfied({ spec, count, outgoing, demand }: DraftPool): Verdict {
   if (spec.pinned !== undefined) {
     return {
       limit: "pinned",
@@ -147,13 +132,15 @@ function satisfied({ spec, count, demand }: DraftPool): Verdict {
       remedy: "Look for something that its workers share, such as a database. It is tried with more again later.",
     };
   }
+  const replaced = outgoing > 0 ? `; ${counted(outgoing, "worker")} must go once replaced` : "";
+  const none = hasStream(spec) ? "a stream of tasks, none of them waiting now" : "no tasks";
   const spare = count > demand.need ? "; spare workers go once the observed window has passed" : "";
   const held = withheld > 0 ? `, beside ${withheld} that consumers hold and do not run` : "";
   const warm = spec.spare ? `, and keeps ${spec.spare} spare` : "";
   const min = count > 0 && count === spec.min ? `, and its min is ${spec.min}` : "";
   return {
     limit: "tasks",
-    reason: `it has ${tasks === 0 ? "no tasks" : counted(tasks, "task")}${held}${min}${warm}${spare}`,
+    reason: `it has ${tasks === 0 ? none : counted(tasks, "task")}${held}${min}${warm}${spare}${replaced}`,
     remedy: "It grows when tasks arrive.",
   };
 }

@@ -1,10 +1,18 @@
 import { counted, formatDuration, formatResources } from "../../model/format.js";
-import type { Placement, Why } from "../draft.js";
+import type { DraftNode, Placement, Why } from "../draft.js";
 import type { DraftPool } from "../draft-pool.js";
 import { taskCount } from "../policy/demand.js";
 import { workOffMs } from "../policy/value.js";
 
 export const KILL_WITHHELD = "a force kill is withheld, because the kill budget is overdrawn";
+
+export function nameOf({ spec }: DraftNode): string {
+  return spec.name || spec.id || "the cluster";
+}
+
+export function roomTakenOn(node: DraftNode): string {
+  return `another job has taken the room on ${nameOf(node)} that it was waiting for`;
+}
 
 /** `500 tasks, about 12m with 15 workers` */
 export function backlogOf({ spec, count }: DraftPool): string {
@@ -33,7 +41,13 @@ function floorOf({ spec, demand }: DraftPool, kind?: Why["kind"]): string {
   return `needs ${workers} to finish within ${formatDuration(spec.dueInMs)}`;
 }
 
-export function startReason({ pool, why }: Placement): string {
+export function startReason(placement: Placement): string {
+  const { pool, why } = placement;
+  const replaces = why && pool.outgoing > 0 ? `; ${counted(pool.outgoing, "worker")} must go once replaced` : "";
+  return claimReason(placement) + replaces;
+}
+
+function claimReason({ pool, why }: Placement): string {
   const { name, starvedForMs } = pool.spec;
   if (why?.kind === "floor" || why?.kind === "team-share" || why?.kind === "on-time") {
     return `${name} ${floorOf(pool, why.kind)}`;
@@ -41,7 +55,7 @@ export function startReason({ pool, why }: Placement): string {
   if (pool.demand.held || pool.count <= pool.demand.floor) return `${name} ${floorOf(pool)}`;
   switch (why?.kind) {
     case "first-worker":
-      return `${name} has ${counted(taskCount(pool.spec), "task")} and no worker`;
+      return `${name} has ${taskCount(pool.spec) > 0 ? counted(taskCount(pool.spec), "task") : "a stream of tasks"} and no worker`;
     case "turn":
     case "force-kill":
       return `${name} has had tasks and no worker for ${formatDuration(starvedForMs)}`;
@@ -70,7 +84,11 @@ export function stopReason({ pool, why, node }: Placement): string {
     case "sooner":
       return "room for it is free sooner on another node";
     case "no-room":
-      return `it is waiting for room that ${node.spec.name || node.spec.id || "the cluster"} does not have for it`;
+      return `it is waiting for room that ${nameOf(node)} does not have for it`;
+    case "room-taken":
+      return roomTakenOn(node);
+    case "max-per-node":
+      return `${pool.spec.name} is above its maxPerNode of ${pool.spec.maxPerNode} on ${nameOf(node)}`;
     default:
       return surplusReason(pool);
   }

@@ -94,9 +94,11 @@ function relocate(draft: Draft, pool: DraftPool, breadth: number): boolean {
       if (!opening) return false;
       const before = opening.victims.map((victim) => ({ victim, why: victim.why }));
       const why = { kind: "first-worker", for: claimant } as const;
+      // The worker that is added may be one that was to stop, and must then stop for its own reason again.
+      const whyStopped = new Map(opening.node.stopped.map((placement) => [placement, placement.why]));
       const added = take(draft, opening, why);
       undo.unshift(() => {
-        draft.remove(added, why);
+        draft.remove(added, whyStopped.get(added) ?? why);
         for (const { victim, why } of before) draft.place(victim, why);
       });
       return true;

@@ -35,6 +35,11 @@ export function taskCount(pool: Pick<Pool, "ready" | "inFlight">): number {
   return (pool.ready ?? 0) + (pool.inFlight ?? 0);
 }
 
+/** Tasks keep coming. A stream of short ones often reads empty, which says nothing of the next second. */
+export function hasStream({ publishRate, peak }: Pool): boolean {
+  return publishRate > 0 && peak > 0;
+}
+
 /** What `workersWanted` reads of a pool. */
 export type DemandFigures = Pick<
   Pool,
@@ -63,7 +68,7 @@ export function workersWanted(pool: DemandFigures, launched: number): number {
 
 /** `workers` are the pool's own, draining ones included. */
 export function demandOf(pool: Pool, workers: readonly Worker[]): Demand {
-  const active = isUnknown(pool) || taskCount(pool) > 0;
+  const active = isUnknown(pool) || taskCount(pool) > 0 || hasStream(pool);
   // A worker that waits for room may be a probe, so it must not call for another.
   const need = workersWanted(pool, workers.filter(({ state }) => state !== "draining" && state !== "waiting").length);
   const held = pool.paused === true || pool.excluded !== undefined || (pool.pinned === undefined && isUnknown(pool));
@@ -73,7 +78,8 @@ export function demandOf(pool: Pool, workers: readonly Worker[]): Demand {
   }
 
   const keepLimit = workersFor(pool, Math.max(pool.peak, taskCount(pool)));
-  const growLimit = workersFor(pool, taskCount(pool) - tasksOfDraining(pool, workers));
+  const forStream = workersFor(pool, hasStream(pool) ? 1 : 0);
+  const growLimit = Math.max(forStream, workersFor(pool, taskCount(pool) - tasksOfDraining(pool, workers)));
   const warm = sizeToStartInTime(pool, workers);
   const due = Math.min(growLimit, workersToBeOnTime(pool));
   const onTime = {
@@ -88,7 +94,7 @@ export function demandOf(pool: Pool, workers: readonly Worker[]): Demand {
     teamShare: 0,
     onTime,
     floor: Math.max(minimum, onTime.get),
-    need: Math.max(need, onTime.keep),
+    need: Math.max(need, forStream, onTime.keep),
     growLimit: Math.max(growLimit, onTime.get),
     keepLimit: Math.max(keepLimit, onTime.keep),
   };

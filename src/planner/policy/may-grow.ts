@@ -6,7 +6,7 @@ export type GrowthLimit = "grow-limit" | "outruns-startup";
 export function growthLimit(pool: DraftPool): GrowthLimit | undefined {
   const { count, demand } = pool;
   if (count < demand.floor) return undefined;
-  if (count >= demand.growLimit) return "grow-limit";
+  if (count >= demand.growLimit || count + pool.outgoing >= pool.spec.max + (pool.spec.surge ?? 0)) return "grow-limit";
   return pool.outrunsStartup ? "outruns-startup" : undefined;
 }
 

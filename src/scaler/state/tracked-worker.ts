@@ -70,6 +70,8 @@ export class WorkerRecord {
   // Its end.
   /** Why this iteration's plan must stop it, whatever its pool needs. */
   retire: string | undefined;
+  /** The last iteration had such a reason too. If it is not leaving, it was kept until its replacement is up. */
+  wasRetired = false;
   pill: Pill | undefined;
   /** Its pill is in the store, so it may be delivered. */
   pillStored = false;
@@ -155,6 +157,7 @@ export class WorkerRecord {
 
   /** Forgets the last iteration's reason to retire it, and notes whether the cluster is late in placing it. */
   beginIteration(nowMs: number, placeWithinMs: number): void {
+    this.wasRetired = this.retire !== undefined;
     this.retire = undefined;
     this.missedPlacement = this.phase === "waiting" && nowMs - (this.askedAtMs ?? this.sinceMs) >= placeWithinMs;
   }

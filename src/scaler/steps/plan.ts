@@ -80,6 +80,14 @@ function poolOf(context: Context, pool: TrackedPool): Pool {
     uneven: pool.estimates.isUneven || undefined,
     dueInMs: pool.dueInMs,
     ...waitFiguresOf(context, pool),
+    surge: surgeOf(context, pool),
     ...demandFiguresOf(context, pool),
   };
+}
+
+/** A hold on growth lowers `max`, which must not keep a retiring worker from waiting for its replacement. */
+function surgeOf(context: Context, pool: TrackedPool): number | undefined {
+  const hold = growthHold(context, pool);
+  const retiring = hold && context.state.workers.of(pool.name).filter(({ retire }) => retire).length;
+  return retiring ? Math.max(0, Math.min(retiring, pool.sizing.max - hold.workers)) : undefined;
 }

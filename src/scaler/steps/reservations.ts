@@ -1,5 +1,5 @@
 import { fits, minus, type Resources } from "../../model/resources.js";
-import { isOpen, usableRoom } from "../../planner/policy/can-host.js";
+import { isOpen, mostPerNode, usableRoom } from "../../planner/policy/can-host.js";
 import type { Context } from "../context.js";
 import type { TrackedPool } from "../state/tracked-pool.js";
 import type { TrackedWorker } from "../state/tracked-worker.js";
@@ -12,12 +12,17 @@ import { growthHold } from "./growth-hold.js";
 class Occupancy {
   readonly room = new Map<string, Resources>();
   readonly workers = new Map<string, number>();
+  /** By node id: the most workers that it takes, and the pool of each that it has. */
+  readonly #places = new Map<string, { most: number; pools: string[] }>();
   readonly #freeIndexes = new Map<string, Iterator<number, never>>();
   readonly #tracked: WorkerTracker;
 
   constructor({ state }: Context) {
     this.#tracked = state.workers;
-    for (const node of state.nodes.list) if (isOpen(node)) this.room.set(node.id, usableRoom(node));
+    for (const node of state.nodes.list.filter(isOpen)) {
+      this.room.set(node.id, usableRoom(node));
+      this.#places.set(node.id, { most: mostPerNode(node, {}), pools: [] });
+    }
     for (const worker of state.workers.all()) if (worker.phase !== "reserved") this.launch(worker);
   }
 
@@ -32,7 +37,15 @@ class Occupancy {
     return free.next().value;
   }
 
-  holdRoom({ node, shape }: TrackedWorker): void {
+  /** Whether the worker's node has room for it now, and a place under the node's own limit and `maxPerNode`. */
+  fits({ node, shape }: TrackedWorker, { name, maxPerNode }: TrackedPool): boolean {
+    const [free, places] = [this.room.get(node), this.#places.get(node)];
+    if (!free || !places || !fits(shape, free) || places.pools.length >= places.most) return false;
+    return places.pools.length < maxPerNode || places.pools.filter((pool) => pool === name).length < maxPerNode;
+  }
+
+  holdRoom({ node, pool, shape }: TrackedWorker): void {
+    this.#places.get(node)?.pools.push(pool);
     const free = this.room.get(node);
     if (free) this.room.set(node, minus(free, shape));
   }
@@ -53,7 +66,7 @@ export function claimReservedRoom(context: Context, startLimit = Number.POSITIVE
     const launched = (taken.workers.get(pool.name) ?? 0) + state.workers.unaccounted(pool.name);
     if (!free || !mayStart(context, pool, worker)) {
       state.workers.forget(worker);
-    } else if (asked < startLimit && fits(worker.shape, free) && launched < pool.sizing.max && teams.allows(worker)) {
+    } else if (asked < startLimit && taken.fits(worker, pool) && launched < pool.sizing.max && teams.allows(worker)) {
       asked++;
       teams.add(worker);
       taken.launch(worker);

@@ -53,11 +53,15 @@ function roll({ state }: Context, pool: TrackedPool): number {
   const step = proved ? Math.ceil((workers.length - count(workers, "waiting")) * STEP_FRACTION) : 1;
   // A worker that waits is most likely waiting for the room of one that drains, so the two are one replacement.
   const launched = proved ? count(current, "starting") : current.length - count(current, "waiting");
-  const underWay = launched + Math.max(count(workers, "draining"), count(current, "waiting"));
-  const next = workers
-    .filter((worker) => pool.isOutdated(worker) && !worker.fixed)
+  const outdated = workers.filter((worker) => pool.isOutdated(worker) && !worker.fixed);
+  // The plan keeps a worker that its pool cannot do without until the replacement is up, so that one stays marked.
+  const kept = outdated.filter(({ wasRetired }) => wasRetired);
+  const underWay = launched + Math.max(count(workers, "draining") + kept.length, count(current, "waiting"));
+  const next = outdated
+    .filter(({ wasRetired }) => !wasRetired)
     .sort((a, b) => Number(b.state === "idle") - Number(a.state === "idle"))
-    .slice(0, Math.max(0, step - underWay));
+    .slice(0, Math.max(0, step - underWay))
+    .concat(kept);
   for (const worker of next)
     worker.retireBecause(`${pool.name} is being rolled, and this worker is of an earlier revision`);
   return next.length;

@@ -33,7 +33,7 @@ export class NodeReader {
     const complete = (stub: NodeStub): NomadNode | Promise<NomadNode> => {
       const known = this.#known.get(stub.ID);
       if (known && known.ModifyIndex === stub.ModifyIndex) return { ...known, ...stub };
-      // `check` warns of a drain's deadline.
+      // Only the details have a drain's deadline.
       const isWanted = needed || stubs.length <= SMALL_CLUSTER || stub.Drain;
       return isWanted ? limit(() => this.#read(stub, needed)) : stub;
     };
@@ -84,7 +84,14 @@ export function toNode(node: NomadNode, foreign: Resources, mhzPerCpu: number): 
     eligible: takesWork(node),
     // Workers on a silent node may be dead or at work. As draining ones they are replaced now, and pilled on its return.
     draining: node.Drain || node.Status === "disconnected",
+    drainEndsInMs: node.Status === "disconnected" ? 0 : drainEndsInMs(node),
   };
+}
+
+/** Unset without a deadline, which Nomad writes as a date in the year 1. */
+export function drainEndsInMs({ DrainStrategy }: NomadNode): number | undefined {
+  const endsAtMs = Date.parse(DrainStrategy?.ForceDeadline ?? "");
+  return endsAtMs > 0 ? Math.max(0, endsAtMs - Date.now()) : undefined;
 }
 
 function labelsOf({ Datacenter, NodeClass, NodePool, Meta }: NomadNode): Labels {
