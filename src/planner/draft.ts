@@ -1,5 +1,5 @@
 import type { Stop } from "../model/plan.js";
-import { fits, minus, NO_RESOURCES, plus, type Resources, sum, times } from "../model/resources.js";
+import { dominantShare, fits, minus, NO_RESOURCES, plus, type Resources, sum, times } from "../model/resources.js";
 import type { Node, Snapshot, Worker } from "../model/snapshot.js";
 import { DraftPool } from "./draft-pool.js";
 import { asPool } from "./policy/blocked-job.js";
@@ -56,6 +56,7 @@ export type Why =
         | "share";
       readonly for: DraftPool;
     }
+  | { readonly kind: "consolidate"; readonly from: Node }
   | { readonly kind: "surplus" | "sooner" | "no-room" | "room-taken" | "max-per-node" };
 
 /** The order in which workers are stopped, from those that lose the least by it. */
@@ -104,6 +105,11 @@ const NOBODY: readonly DraftPool[] = [];
 /** A worker that this plan stops is kept rather than another of its pool started, unless it is killed or too large. */
 function mayStayAfterAll({ why, shape, pool }: Placement): boolean {
   return why?.kind !== "force-kill" && fits(shape, pool.spec.shape);
+}
+
+/** The largest part of any one resource that is free on the node. */
+export function emptiness({ free, spec }: DraftNode): number {
+  return dominantShare(free, spec.capacity);
 }
 
 /** The room that is free, or can be expected to come free. */

@@ -4,6 +4,7 @@ import { Draft, isOnTurn, isPending } from "./draft.js";
 import { roomForJobs } from "./explain/blocked-jobs.js";
 import { outcomes } from "./explain/outcomes.js";
 import { startReason, stopReason } from "./explain/reasons.js";
+import { consolidate } from "./phases/consolidate.js";
 import { exchange } from "./phases/exchange.js";
 import { placeExisting, stopSurplus, unreplaceablePools } from "./phases/existing-workers.js";
 import { fill } from "./phases/fill.js";
@@ -23,6 +24,7 @@ export function plan(snapshot: Snapshot): Plan {
     fill(draft);
     settle(draft);
   }
+  if (snapshot.gate === "open" && snapshot.policy.consolidate) consolidate(draft);
   return {
     outcomes: outcomes(draft),
     start: starts(draft),

@@ -64,6 +64,8 @@ export const LEAVING_KILL_COST_MS = 900;
 
 // Search
 
+/** About the most workers that one plan tries to move for `scaling.consolidate`. More empties nodes sooner. */
+export const CONSOLIDATED_PER_PLAN = 200;
 /** How much a snug fit counts beside a similar shape. Higher keeps whole nodes free, and strands more on the others. */
 export const SNUGNESS_WEIGHT = 2;
 /** Every round raises the plan's value, so the search ends by itself; this only bounds its time. */

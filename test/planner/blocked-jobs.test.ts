@@ -47,9 +47,9 @@ describe("rule 10: be a good neighbour", () => {
     expect(plan({ ...result.snapshot, workers: gone })).toMatchObject({ start: [], stop: [], blocked: [{ free: 1 }] });
   });
 
-  test("makes room for every instance", () => {
-    const { stopped } = besideFlood({ ...api, count: 3 });
-    expect(stopped).toHaveLength(6);
+  test("makes room for every instance, apart where the job needs that", () => {
+    const { stopped } = besideFlood({ ...api, count: 3, maxPerNode: 1 });
+    expect(nodesOf(stopped).sort()).toEqual(["n1", "n1", "n2", "n2", "n3", "n3"]);
   });
 
   test.each([

@@ -49,6 +49,9 @@ export function startReason(placement: Placement): string {
 
 function claimReason({ pool, why }: Placement): string {
   const { name, starvedForMs } = pool.spec;
+  if (why?.kind === "consolidate") {
+    return `takes over from an idle worker of ${name}, so that node ${why.from.name ?? why.from.id} falls empty`;
+  }
   if (why?.kind === "floor" || why?.kind === "team-share" || why?.kind === "on-time") {
     return `${name} ${floorOf(pool, why.kind)}`;
   }

@@ -1,9 +1,10 @@
-import { dominantShare, fits, minus, plus } from "../../model/resources.js";
+import { fits, minus, plus } from "../../model/resources.js";
 import type { Worker } from "../../model/snapshot.js";
 import {
   BUSY_RANK,
   type Draft,
   type DraftNode,
+  emptiness,
   hasPlaceOn,
   holdUntilDrained,
   mayBeBusy,
@@ -90,14 +91,16 @@ function keepIfStillWanted(draft: Draft, placement: Placement): void {
 export function stopSurplus(draft: Draft): void {
   if (draft.pools.some(({ spec }) => spec.maxPerNode !== undefined))
     for (const node of draft.nodes) thinOut(draft, node);
-  const over = draft.pools.filter(({ count, demand }) => count > demand.keepLimit);
-  if (over.length === 0) return;
-  const emptiness = ({ node }: Placement): number => dominantShare(node.free, node.spec.capacity);
+  // With `scaling.consolidate`, a worker that is not up yet may be the replacement that a surplus one waits for.
+  const mayWait = ({ count, up, spec, teamLimit }: DraftPool): boolean =>
+    draft.snapshot.policy.consolidate === true && up < count && count <= (teamLimit ?? spec.pinned ?? spec.max);
+  const over = new Set(draft.pools.filter((pool) => pool.count > pool.demand.keepLimit && !mayWait(pool)));
+  if (over.size === 0) return;
   const placements = draft.nodes
     .flatMap((node) => node.placements.toReversed())
-    .filter(({ pool, worker }) => pool.count > pool.demand.keepLimit && isUnderOurControl(worker, pool.spec))
+    .filter(({ pool, worker }) => over.has(pool) && isUnderOurControl(worker, pool.spec))
     // Emptying the emptiest nodes leaves room in large pieces.
-    .sort((a, b) => stopRank(a) - stopRank(b) || emptiness(b) - emptiness(a));
+    .sort((a, b) => stopRank(a) - stopRank(b) || emptiness(b.node) - emptiness(a.node));
   for (const placement of placements) {
     if (placement.pool.count > placement.pool.demand.keepLimit) draft.remove(placement, { kind: "surplus" });
   }
