@@ -48,3 +48,18 @@ tests:
         exp_samples:
           - { labels: '{alertname="PoolwrightTasksFailing",pool="ct"}', value: 1 }
           - { labels: '{alertname="PoolwrightTasksFailed",pool="ocr"}', value: 1 }
+  - name: a task is late by its pool's target, or by six hours without one
+    interval: 1m
+    input_series:
+      - { series: 'poolwright_pool_oldest_wait_seconds{job="p",pool="late"}', values: 30x10 }
+      - { series: 'poolwright_pool_max_wait_seconds{job="p",pool="late"}', values: 10x10 }
+      - { series: 'poolwright_pool_oldest_wait_seconds{job="p",pool="prompt"}', values: 5x10 }
+      - { series: 'poolwright_pool_max_wait_seconds{job="p",pool="prompt"}', values: 10x10 }
+      - { series: 'poolwright_pool_oldest_wait_seconds{job="p",pool="batch"}', values: 3600x10 }
+      - { series: 'poolwright_pool_oldest_wait_seconds{job="p",pool="stuck"}', values: 30000x10 }
+    promql_expr_test:
+      - eval_time: 8m
+        expr: count by (pool) (ALERTS{alertstate="firing",alertname="PoolwrightTasksWaitTooLong"})
+        exp_samples:
+          - { labels: '{pool="late"}', value: 1 }
+          - { labels: '{pool="stuck"}', value: 1 }
