@@ -114,10 +114,12 @@ describe("apps on Marathon", () => {
     await start(fake);
     await waitFor("an app for each pool", () => fake.world.apps.size === apps().length);
     const launched = [...fake.world.apps.values()].map(({ definition }) => definition);
-    for (const { labels, args, env } of apps()) {
+    for (const { labels, args, container, env } of apps()) {
       const { POOLWRIGHT_WORKER_ID, POOLWRIGHT_TOKEN, POOLWRIGHT_URL, POOLWRIGHT_URLS, ...sameEachTime } = env;
       const today = launched.find((app) => app.labels.POOLWRIGHT_POOL === labels.POOLWRIGHT_POOL);
-      expect(today).toMatchObject({ labels, args, env: sameEachTime });
+      // In a Mesos container, 0.1.0 named no executable for its `args`, so they never ran as the command.
+      const program = container?.type === "MESOS" ? { cmd: `exec '${args.join("' '")}'` } : { args };
+      expect(today).toMatchObject({ labels, ...program, env: sameEachTime });
       expect(Object.keys(today.env)).toEqual(expect.arrayContaining(Object.keys(env)));
     }
   });
