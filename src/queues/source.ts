@@ -42,6 +42,8 @@ export interface QueueReport {
   readonly holders?: readonly Holder[] | undefined;
   /** Workers take over the tasks of a holder that has been silent for this long. */
   readonly claimAfterMs?: number | undefined;
+  /** The broker hands a dead worker's tasks out again only when a worker asks, and until then shows them in flight. */
+  readonly hidesAbandoned?: boolean | undefined;
   /** A sentence on what to do about tasks whose holder is gone, for where no worker claims them. */
   readonly abandonedAdvice?: string | undefined;
   /** `activity` only shows whether a worker waits for a task, which says nothing of one with several slots. */

@@ -14,8 +14,12 @@ const tasksOf = (holders: readonly Holder[]): number => holders.reduce((sum, { t
  */
 export function markWithheld(report: QueueReport, pools: readonly PoolSpec[], staffing?: Staffing): QueueReport {
   const { reading, holders, abandonedAdvice } = report;
-  if (reading.kind !== "known" || !reading.inFlight || !holders) return report;
+  if (reading.kind !== "known" || !reading.inFlight) return report;
   const workers = staffing && pools.flatMap(({ name }) => staffing.get(name)?.workers ?? []);
+  if (report.hidesAbandoned && workers?.length === 0) {
+    return { ...report, reading: { ...reading, ready: reading.ready + reading.inFlight, inFlight: 0 } };
+  }
+  if (!holders) return report;
   const gone = new Set(workers ? goneAmong(holders, workers) : []);
   // Declaring a pool interruptible says that its tasks come back.
   const claimAfterMs = report.claimAfterMs ?? (pools.some(({ interruptible }) => interruptible) ? 0 : undefined);
