@@ -1,7 +1,7 @@
 import { BatchClient } from "./batch/client.js";
 import { DaemonClient } from "./http/daemon-client.js";
 
-export type { BatchClient, SubmitOptions, WaitOptions } from "./batch/client.js";
+export type { BatchClient, ResultOptions, SubmitOptions, WaitOptions } from "./batch/client.js";
 export { type RunOptions, runBatch } from "./batch/run.js";
 export type { BatchProgress, BatchStatus } from "./tasks/rules/status.js";
 

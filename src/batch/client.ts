@@ -34,6 +34,8 @@ export interface SubmitOptions extends RuleChoices {
   /** With `after`: one package that holds all of its results. */
   readonly allAtOnce?: boolean | undefined;
   readonly header?: boolean | undefined;
+  /** With `header`: false makes every line feed end a record. */
+  readonly quotes?: boolean | undefined;
   readonly packageSize?: number | undefined;
   readonly finishByMs?: number | undefined;
 }
@@ -43,6 +45,11 @@ export interface WaitOptions {
   /** Told when the daemon stops answering. The wait goes on, because a restart or a standby resumes the batch. */
   readonly onOutage?: ((message: string) => void) | undefined;
   readonly signal?: AbortSignal | undefined;
+}
+
+export interface ResultOptions {
+  /** Take the results of a batch that has failed, without its failed packages. */
+  readonly allowFailed?: boolean | undefined;
 }
 
 const pathOf = (batch: string): string => `/v1/batches/${encodeURIComponent(batch)}`;
@@ -101,15 +108,20 @@ export class BatchClient {
   }
 
   /** The results of a batch that is done, in the order of its input. The stream fails if it breaks off. */
-  async results(batch: string): Promise<Readable> {
-    const { id, state, done, total } = await this.status(batch);
-    if (state !== "done") throw new Error(`batch ${id} is ${state}, with ${done} of ${total} packages done`);
-    return this.#call("GET", `${pathOf(id)}/results`, { responseType: "stream" });
+  async results(batch: string, { allowFailed }: ResultOptions = {}): Promise<Readable> {
+    const path = await this.#pathOfEnded(batch, allowFailed);
+    return this.#call("GET", `${path}/results`, { query: { allowFailed }, responseType: "stream" });
   }
 
   /** The file gets its name only when it is whole. */
-  async saveResults(batch: string, output: string): Promise<void> {
-    await writeOutput(output, await this.results(batch));
+  async saveResults(batch: string, output: string, options?: ResultOptions): Promise<void> {
+    await writeOutput(output, await this.results(batch, options));
+  }
+
+  /** Writes the input of the failed packages of a batch that has ended. Without any, the file is empty. */
+  async saveRejects(batch: string, file: string): Promise<void> {
+    const path = await this.#pathOfEnded(batch, true);
+    await writeOutput(file, await this.#call<Readable>("GET", `${path}/rejects`, { responseType: "stream" }));
   }
 
   /** Runs the failed packages again, with those of earlier stages, and says how many there are. */
@@ -124,6 +136,12 @@ export class BatchClient {
 
   close(): void {
     this.#daemon.close();
+  }
+
+  async #pathOfEnded(batch: string, allowFailed = false): Promise<string> {
+    const { id, state, done, total } = await this.status(batch);
+    if (state === "done" || (state === "failed" && allowFailed)) return pathOf(id);
+    throw new Error(`batch ${id} is ${state}, with ${done} of ${total} packages done`);
   }
 
   async #call<Body>(method: string, path: string, options?: RequestOptions): Promise<Body> {

@@ -5,7 +5,7 @@ import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { systemCause } from "../config/parsing/text-file.js";
 import { InputError } from "../model/problems.js";
-import { cut, type Splitting } from "../tasks/packages.js";
+import { cut, type Package, type Splitting } from "../tasks/packages.js";
 
 const CHUNK_BYTES = 256 * 1024;
 
@@ -79,20 +79,41 @@ export class InputFile {
     return hash.digest("hex");
   }
 
-  /** For each package, its extents as JSON. */
-  async *packages(splitting: Splitting): AsyncGenerator<Buffer> {
+  /** Each payload is the package's extents as JSON. */
+  async *packages(splitting: Splitting): AsyncGenerator<Package> {
     let header: Extent[] = [];
     let [start, end] = [0, 0];
+    let headerHash = createHash("sha256");
+    let hash = headerHash.copy();
     try {
-      for await (const { part, bytes, endsPart } of cut(this.#chunks(), splitting)) {
+      for await (const { part, bytes, lines } of cut(this.#chunks(), splitting)) {
         end += bytes.length;
-        if (!endsPart) continue;
-        if (part === 0) header = [[start, end]];
-        else yield Buffer.from(JSON.stringify([...header, [start, end]]));
-        start = end;
+        hash.update(bytes);
+        if (!lines) continue;
+        if (part === 0) [header, headerHash] = [[[start, end]], hash];
+        else
+          yield {
+            payload: Buffer.from(JSON.stringify([...header, [start, end]])),
+            lines,
+            digest: hash.digest("base64"),
+          };
+        [start, hash] = [end, headerHash.copy()];
       }
     } catch (error) {
       throw error instanceof InputError ? new InputError(`${this.path}: ${error.message}`) : error;
+    }
+    this.checkUnchanged();
+  }
+
+  /** The bytes that payloads of `packages` stand for, with a header only before the first. */
+  async *contentOf(payloads: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+    let isFirst = true;
+    for await (const payload of payloads) {
+      const extents: Extent[] = JSON.parse(payload.toString());
+      for (const extent of extents.slice(isFirst ? 0 : -1)) {
+        for await (const chunk of this.#chunks(extent)) yield Buffer.from(chunk);
+      }
+      isFirst = false;
     }
     this.checkUnchanged();
   }
@@ -109,10 +130,10 @@ export class InputFile {
   }
 
   /** Each chunk is valid until the next is asked for. */
-  async *#chunks(): AsyncGenerator<Buffer> {
+  async *#chunks([start, end]: Extent = [0, Number.POSITIVE_INFINITY]): AsyncGenerator<Buffer> {
     const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
-    for (let position = 0; ; ) {
-      const { bytesRead } = await this.#handle.read(buffer, 0, buffer.length, position);
+    for (let position = start; position < end; ) {
+      const { bytesRead } = await this.#handle.read(buffer, 0, Math.min(buffer.length, end - position), position);
       if (bytesRead === 0) return;
       position += bytesRead;
       yield buffer.subarray(0, bytesRead);

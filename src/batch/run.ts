@@ -2,7 +2,7 @@ import { statSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { loadSettings, withOverrides } from "../config/settings/settings.js";
 import { InputError } from "../model/problems.js";
-import { batchResults, batchStatus } from "../tasks/batches.js";
+import { batchRejects, batchResults, batchStatus } from "../tasks/batches.js";
 import { DEFAULT_PACKAGE_SIZE } from "../tasks/packages.js";
 import { parseRange } from "../tasks/range.js";
 import { progressOf } from "../tasks/rules/progress.js";
@@ -10,11 +10,11 @@ import type { BatchProgress, BatchStatus } from "../tasks/rules/status.js";
 import { TaskService } from "../tasks/service.js";
 import type { TaskSettings } from "../tasks/settings.js";
 import { openStore } from "../tasks/store/open.js";
-import type { BatchInput } from "../tasks/submit.js";
+import { digestCommandFiles } from "./command-files.js";
 import { checkInput, InputFile } from "./input-file.js";
 import { Launcher } from "./launcher.js";
-import { checkOutput, writeOutput } from "./output-file.js";
-import { lockState, type Origin, resumeOrSubmit, statePaths } from "./run-state.js";
+import { checkOutputs, writeOutput } from "./output-file.js";
+import { type Job, lockState, removeLeftovers, resumeOrSubmit, statePaths } from "./run-state.js";
 import { CannotStart, ENDED, runSlots, type SlotParts } from "./slots.js";
 import { unspilled } from "./spilled-result.js";
 
@@ -28,10 +28,18 @@ export interface RunOptions {
   readonly range?: string | undefined;
   /** The input is CSV, and its header goes before every package. */
   readonly header?: boolean | undefined;
+  /** With `header`: false makes every line feed end a record. */
+  readonly quotes?: boolean | undefined;
   /** 1,000 lines unless given. */
   readonly packageSize?: number | undefined;
-  /** A file, or `-` for standard output. It is written only when every package is done. */
+  /** A file, or `-` for standard output. It is written only when every package is done, unless `allowFailed`. */
   readonly output: string;
+  /** Write the output without the packages that have failed. The `state` is `failed` all the same. */
+  readonly allowFailed?: boolean | undefined;
+  /** A file for the input of the failed packages. Without any, it is empty. */
+  readonly rejects?: string | undefined;
+  /** Resume with a changed input, and keep the results of the packages whose bytes are unchanged. */
+  readonly reuse?: boolean | undefined;
   /** The folder that lets the same call resume. */
   readonly state: string;
   readonly command: readonly string[];
@@ -52,7 +60,7 @@ export async function runBatch(options: RunOptions): Promise<BatchStatus> {
 export async function runWithSettings(options: RunOptions, settings: TaskSettings): Promise<BatchStatus> {
   checkOptions(options);
   if (options.input !== undefined) await checkInput(options.input);
-  await checkOutput(options.output);
+  await checkOutputs(options);
   const paths = statePaths(options.state);
   const lease = await lockState(options.state);
   const stop = new AbortController();
@@ -64,16 +72,24 @@ export async function runWithSettings(options: RunOptions, settings: TaskSetting
   try {
     options.signal?.throwIfAborted();
     input = options.input === undefined ? undefined : await InputFile.open(options.input, paths.spool);
-    const existing = statSync(options.output, { throwIfNoEntry: false });
-    if (existing && input?.isSameFileAs(existing)) throw new InputError("the output must not be the input");
+    for (const name of ["output", "rejects"] as const) {
+      const existing = options[name] && statSync(options[name], { throwIfNoEntry: false });
+      if (existing && input?.isSameFileAs(existing)) throw new InputError(`the ${name} must not be the input`);
+    }
     launcher = new Launcher(options.command, paths.results, input?.descriptor);
-    const { origin, batchInput } = await describe(options, input);
+    const job = await describe(options, input);
     const session = await service.session();
-    const batch = await resumeOrSubmit(session, options.state, origin, batchInput);
-    if (batch.state === "running") await work(options, { service, session, batch, launcher, input, stop });
-    if (batch.state === "done")
-      await writeOutput(options.output, unspilled(paths.results, await batchResults(session, batch)));
-    return await batchStatus(session, batch);
+    const { batch, warnings } = await resumeOrSubmit(session, options.state, job);
+    const withWarnings = <T extends BatchProgress>(it: T): T => ({ ...it, warnings: [...warnings, ...it.warnings] });
+    const onProgress = (progress: BatchProgress) => options.onProgress?.(withWarnings(progress));
+    // Before the work, to free their room; and after it, for attempts that finished just too late to win.
+    await removeLeftovers(session, options.state);
+    if (batch.state === "running")
+      await work({ ...options, onProgress }, { service, session, batch, launcher, input, stop });
+    await launcher.close();
+    await removeLeftovers(session, options.state);
+    await writeOutputs(options, { session, batch, input });
+    return withWarnings(await batchStatus(session, batch));
   } finally {
     options.signal?.removeEventListener("abort", interrupt);
     await Promise.all([launcher?.close(), input?.close(), service.close()]);
@@ -91,15 +107,35 @@ function checkOptions({ input, range, header, command, workers = 1, packageSize 
   }
 }
 
-async function describe(options: RunOptions, input?: InputFile): Promise<{ origin: Origin; batchInput: BatchInput }> {
-  const { command, header = false, packageSize = DEFAULT_PACKAGE_SIZE } = options;
-  const rest = { command: JSON.stringify(command), "package size": `${packageSize}`, "header setting": `${header}` };
+async function describe(options: RunOptions, input?: InputFile): Promise<Job> {
+  const { command, header = false, quotes = true, packageSize = DEFAULT_PACKAGE_SIZE, reuse = false } = options;
+  const ownFiles = [options.input, options.output, options.rejects].filter((path) => path !== undefined);
+  const job = { reuse, commandFiles: await digestCommandFiles(command, ownFiles) };
+  const headerSetting = header && !quotes ? "true, without quotes" : `${header}`;
+  const rest = { command: JSON.stringify(command), "package size": `${packageSize}`, "header setting": headerSetting };
   if (input) {
     const origin = { input: `content with SHA-256 ${await input.digest()}`, ...rest };
-    return { origin, batchInput: { packages: input.packages({ packageSize, header }) } };
+    return { ...job, origin, input: { packages: input.packages({ packageSize, header, quotes }) } };
   }
   const range = parseRange(options.range ?? "");
-  return { origin: { input: `the range ${range.first}..${range.last}`, ...rest }, batchInput: { range, packageSize } };
+  return {
+    ...job,
+    origin: { input: `the range ${range.first}..${range.last}`, ...rest },
+    input: { range, packageSize },
+  };
+}
+
+async function writeOutputs(
+  { output, rejects, allowFailed, state }: RunOptions,
+  { session, batch, input }: Pick<SlotParts, "session" | "batch" | "input">,
+): Promise<void> {
+  // The rejects first, so that an output with gaps is never there without them.
+  if (rejects !== undefined) {
+    const payloads = await batchRejects(session, batch);
+    await writeOutput(rejects, input ? input.contentOf(payloads) : payloads);
+  }
+  if (batch.state !== "done" && !allowFailed) return;
+  await writeOutput(output, unspilled(statePaths(state).results, await batchResults(session, batch, allowFailed)));
 }
 
 async function work({ workers = availableParallelism(), onProgress }: RunOptions, parts: SlotParts): Promise<void> {

@@ -49,10 +49,16 @@ export class ResultWriter {
   }
 }
 
+/** The name of the file that holds a stored result, unless it holds the output itself. */
+export function spilledFileOf(result: Buffer): string | undefined {
+  return result[0] === INLINE ? undefined : result.subarray(1).toString();
+}
+
 /** The output that stored results stand for. */
 export async function* unspilled(folder: string, results: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   for await (const result of results) {
-    if (result[0] === INLINE) yield result.subarray(1);
-    else yield* createReadStream(join(folder, result.subarray(1).toString()));
+    const file = spilledFileOf(result);
+    if (file === undefined) yield result.subarray(1);
+    else yield* createReadStream(join(folder, file));
   }
 }

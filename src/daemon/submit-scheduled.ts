@@ -11,7 +11,11 @@ export async function submitScheduled(service: TaskService, due: DueBatch, log: 
   const key = `${pool.name}/${batch.name} of ${new Date(due.dueAtMs).toISOString()}`;
   const input = await open(batch.input);
   try {
-    const splitting = { packageSize: batch.packageSize ?? DEFAULT_PACKAGE_SIZE, header: batch.header };
+    const splitting = {
+      packageSize: batch.packageSize ?? DEFAULT_PACKAGE_SIZE,
+      header: batch.header,
+      quotes: batch.quotes,
+    };
     const packages = packagesOf(input.createReadStream(), splitting);
     const { record } = await submitBatch(session, { pool, name: batch.name, key, input: { packages } });
     const fields = { event: "batch-scheduled", pool: pool.name, batch: record.id };

@@ -1,8 +1,10 @@
 import { InputError } from "../model/problems.js";
+import { LIMITS } from "../protocol/worker.js";
 import { serveWaiting } from "./dispatch.js";
 import { isUnderWay } from "./effects.js";
 import { NotFoundError } from "./errors.js";
-import { readResults } from "./payloads.js";
+import { originsOf } from "./package-index.js";
+import { BYTES_LIMIT, payloadBoundBytes, readPayloads, readResults } from "./payloads.js";
 import { type Batch, parseAttemptId } from "./rules/batch.js";
 import { progressOf } from "./rules/progress.js";
 import type { BatchProgress, BatchStatus } from "./rules/status.js";
@@ -27,15 +29,18 @@ export function listBatches(session: MasterSession): BatchProgress[] {
   return batches.map((batch) => progressOf(batch, session.nowMs())).reverse();
 }
 
+const failedNumbers = ({ tasks }: Batch): number[] => [...tasks.failed.keys()].sort((a, b) => a - b);
+
 export async function batchStatus(session: MasterSession, batch: Batch): Promise<BatchStatus> {
   const progress = progressOf(batch, session.nowMs());
-  const failed = [...batch.tasks.failed.keys()].sort((a, b) => a - b).slice(0, MAX_FAILURES);
+  const failed = failedNumbers(batch).slice(0, MAX_FAILURES);
   await session.durable();
   const errors = await session.store.blobs("errors", progress.id, failed);
+  const origins = await originsOf(session.store, batch, failed);
   const effects = await session.store.unfinishedEffects(progress.id, MAX_EFFECTS);
   return {
     ...progress,
-    failures: errors.map(({ number, bytes }) => ({ package: number, error: bytes.toString() })),
+    failures: errors.map(({ number, bytes }) => ({ package: number, ...origins.get(number), error: bytes.toString() })),
     unfinishedEffects: effects
       .filter((effect) => !isUnderWay(batch, effect))
       .map(({ key, attemptId, atMs }) => ({ key, package: parseAttemptId(attemptId)?.number ?? 0, claimedAtMs: atMs })),
@@ -60,13 +65,38 @@ export async function taskOutcome(session: MasterSession, queue: string, number:
   return state === "done" ? { state, result: blob.bytes } : { state, error: blob.bytes.toString() };
 }
 
-/** Refuses a batch that is not done, so that a part is never taken for the whole. */
-export async function batchResults(session: MasterSession, batch: Batch): Promise<AsyncGenerator<Buffer>> {
-  const { id, done, total } = batch.record;
-  if (batch.state !== "done")
-    throw new InputError(`batch ${id} is ${batch.state}, with ${done} of ${total} packages done`);
-  await session.durable();
+/** Refuses a batch that is not done, so that a part is never taken for the whole, unless `allowFailed` asks for that. */
+export async function batchResults(
+  session: MasterSession,
+  batch: Batch,
+  allowFailed = false,
+): Promise<AsyncGenerator<Buffer>> {
+  await checkEnded(session, batch, allowFailed);
   return readResults(session.store, batch);
+}
+
+/** The payloads of the failed packages, in order, with a header only before the first. */
+export async function batchRejects(session: MasterSession, batch: Batch): Promise<AsyncGenerator<Buffer>> {
+  await checkEnded(session, batch, true);
+  const { id, headerBytes = 0 } = batch.record;
+  if (batch.tasks.failed.size > 0 && payloadBoundBytes(batch) > LIMITS.bytes) {
+    throw new InputError(`the input of batch ${id} is larger than ${BYTES_LIMIT}: fetch the earlier stage's results`);
+  }
+  const numbers = failedNumbers(batch);
+  return (async function* () {
+    for (const number of numbers) {
+      const payload = (await readPayloads(session.store, batch, [number])).get(number);
+      if (!payload) throw new Error(`package ${number} of batch ${id} has been retried meanwhile`);
+      yield payload.subarray(number === numbers[0] ? 0 : headerBytes);
+    }
+  })();
+}
+
+async function checkEnded(session: MasterSession, batch: Batch, allowFailed: boolean): Promise<void> {
+  await session.durable();
+  const { state, record } = batch;
+  if (state === "done" || (state === "failed" && allowFailed)) return;
+  throw new InputError(`batch ${record.id} is ${state}, with ${record.done} of ${record.total} packages done`);
 }
 
 /** Says how many packages run again. */

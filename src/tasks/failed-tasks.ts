@@ -1,10 +1,12 @@
 import type { FailedTask, FailedTasks } from "../ports/queues.js";
 import { LIMITS } from "../protocol/worker.js";
 import { retryBatch } from "./batches.js";
+import { originsOf } from "./package-index.js";
 import { payloadBoundBytes, readPayloads } from "./payloads.js";
 import type { Batch } from "./rules/batch.js";
 import { mayBeRetried } from "./rules/figures.js";
 import type { Task } from "./rules/model.js";
+import { originText } from "./rules/status.js";
 import type { MasterSession } from "./session.js";
 
 const PAYLOAD_START_BYTES = 200;
@@ -26,14 +28,15 @@ export async function failedTasks(session: MasterSession, queue: string, limit: 
 }
 
 async function describe({ store }: MasterSession, batch: Batch, task: Task): Promise<FailedTask> {
-  const { id, source } = batch.record;
+  const { id, source, headerBytes = 0 } = batch.record;
   const { number, started, sinceMs } = task;
   const [error] = await store.blobs("errors", id, [number]);
+  const origin = (await originsOf(store, batch, [number])).get(number) ?? {};
   const payloads = payloadBoundBytes(batch) > LIMITS.bytes ? undefined : await readPayloads(store, batch, [number]);
   return {
     id: source.kind === "published" ? String(number) : `${id}.${number}`,
-    payload: payloads?.get(number)?.toString("utf8", 0, PAYLOAD_START_BYTES) ?? "",
-    cause: error?.bytes.toString(),
+    payload: payloads?.get(number)?.toString("utf8", headerBytes, headerBytes + PAYLOAD_START_BYTES) ?? "",
+    cause: error && [originText(origin) ?? [], error.bytes.toString()].flat().join(": "),
     attempts: started,
     failedAtMs: sinceMs,
   };

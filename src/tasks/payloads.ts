@@ -1,5 +1,6 @@
 import { formatMemory } from "../model/format.js";
 import { LIMITS } from "../protocol/worker.js";
+import { rangeOf } from "./range.js";
 import type { Batch } from "./rules/batch.js";
 import type { TaskStore } from "./store/store.js";
 
@@ -25,8 +26,8 @@ export async function readPayloads(store: TaskStore, batch: Batch, numbers: numb
   const { id, source } = batch.record;
   if (source.kind === "range") {
     const payloadOf = (number: number): Buffer => {
-      const first = source.first + (number - 1) * source.packageSize;
-      return Buffer.from(`${numbersFrom(first, Math.min(source.packageSize, source.last - first + 1)).join("\n")}\n`);
+      const { first, last } = rangeOf(source, number);
+      return Buffer.from(`${numbersFrom(first, last - first + 1).join("\n")}\n`);
     };
     return new Map(numbers.map((number) => [number, payloadOf(number)]));
   }
@@ -41,11 +42,15 @@ export async function readPayloads(store: TaskStore, batch: Batch, numbers: numb
   return new Map(blobs.map(({ number, bytes }) => [number, bytes]));
 }
 
-/** Every result of a batch that is done, in the order of its packages, holding only a page of them at a time. */
-export async function* readResults(store: TaskStore, { record }: Batch): AsyncGenerator<Buffer> {
+/** The result of every package that is done, in the order of its packages, holding only a page of them at a time. */
+export async function* readResults(store: TaskStore, batch: Batch): AsyncGenerator<Buffer> {
+  const { record } = batch;
   const pageSize = Math.max(1, Math.min(MAX_RESULTS_PER_PAGE, Math.floor(PAGE_BYTES / record.largestResultBytes)));
-  for (let first = 1; first <= record.total; first += pageSize) {
-    const numbers = numbersFrom(first, Math.min(pageSize, record.total - first + 1));
+  // A retry meanwhile must not add results, because their length has been announced.
+  const { next } = record;
+  const unfinished = new Set(Object.values(batch.tasks).flatMap((tasks) => [...tasks.keys()]));
+  for (let first = 1; first < next; first += pageSize) {
+    const numbers = numbersFrom(first, Math.min(pageSize, next - first)).filter((number) => !unfinished.has(number));
     const page = await store.blobs("results", record.id, numbers);
     if (page.length < numbers.length) throw new Error(`results of batch ${record.id} are missing from ${store.label}`);
     for (const { bytes } of page) yield bytes;

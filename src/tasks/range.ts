@@ -8,3 +8,11 @@ export function parseRange(text: string): NumberRange {
   if (Number(last) < Number(first)) throw new InputError(`${last} is below ${first}`);
   return { first: Number(first), last: Number(last) };
 }
+
+/** The numbers in one package of a range. */
+export function rangeOf(
+  { first, last, packageSize }: NumberRange & { readonly packageSize: number },
+  number: number,
+): NumberRange {
+  return { first: first + (number - 1) * packageSize, last: Math.min(last, first + number * packageSize - 1) };
+}

@@ -5,6 +5,8 @@ import { LIMITS } from "../protocol/worker.js";
 import { findBatch } from "./batches.js";
 import { serveWaiting } from "./dispatch.js";
 import { UnavailableError } from "./errors.js";
+import { IndexWriter } from "./package-index.js";
+import type { Package } from "./packages.js";
 import { BYTES_LIMIT } from "./payloads.js";
 import type { Batch } from "./rules/batch.js";
 import {
@@ -26,7 +28,7 @@ const STEP_BYTES = 2 * 1024 * 1024;
 const STEP_PACKAGES = 5000;
 
 export type BatchInput =
-  | { readonly packages: AsyncIterable<Buffer> }
+  | { readonly packages: AsyncIterable<Package> }
   | { readonly range: NumberRange; readonly packageSize: number }
   | { readonly after: string; readonly allAtOnce: boolean };
 
@@ -136,23 +138,28 @@ function sourceOf(session: MasterSession, input: BatchInput): { source: Source; 
   return { source: { kind: "results", batch: record.id, allAtOnce }, total: allAtOnce ? 1 : record.total };
 }
 
-async function receive(session: MasterSession, batch: Batch, packages: AsyncIterable<Buffer>): Promise<number> {
+async function receive(session: MasterSession, batch: Batch, packages: AsyncIterable<Package>): Promise<number> {
   let count = 0;
   let unstoredBytes = 0;
-  for await (const payload of packages) {
+  const index = new IndexWriter(session, batch.record.id);
+  for await (const one of packages) {
+    const { payload, headerBytes } = one;
     if (batch.state !== "receiving") break;
     checkSize(payload, `package ${checkedCount(++count)}`);
     storePayload(session, batch, count, payload);
+    index.add(one);
+    batch.record.headerBytes = headerBytes;
     unstoredBytes += payload.length;
     if (unstoredBytes < STEP_BYTES && count % STEP_PACKAGES !== 0) continue;
     await session.durable();
     unstoredBytes = 0;
   }
   if (batch.state !== "receiving") throw new InputError("the batch was cancelled while its input arrived");
+  index.finishPage();
   return count;
 }
 
-function storePayload(session: MasterSession, { record }: Batch, number: number, bytes: Buffer): void {
+export function storePayload(session: MasterSession, { record }: Batch, number: number, bytes: Buffer): void {
   record.largestPayloadBytes = Math.max(record.largestPayloadBytes, bytes.length);
   session.commits.next.blobs.payloads.push({ batch: record.id, number, attempt: 0, atMs: session.nowMs(), bytes });
 }
@@ -161,7 +168,7 @@ function checkSize(payload: Buffer, what: string): void {
   if (payload.length > LIMITS.bytes) throw new InputError(`${what} is larger than ${BYTES_LIMIT}`);
 }
 
-function checkedCount(packages: number): number {
+export function checkedCount(packages: number): number {
   if (packages <= MAX_PACKAGES) return packages;
   throw new InputError(`a batch has at most ${MAX_PACKAGES} packages: raise the package size`);
 }

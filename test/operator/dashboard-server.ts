@@ -31,6 +31,7 @@ export async function serve(
   registerScalerRoutes(app, { scaler: scaler as unknown as Scaler });
   registerMonitorRoutes(app, { monitor, scaler });
   app.get("/v1/batches", async () => ({ batches }));
+  app.get("/v1/batches/:id", async ({ params }) => batches.find(({ id }) => id === params.id));
   onTestFinished(() => app.close());
   return { app, controls, monitor, scaler, state: scaler.state, url: await app.listen({ host: "127.0.0.1", port: 0 }) };
 }

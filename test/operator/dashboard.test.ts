@@ -46,6 +46,20 @@ describe.skipIf(!CHROMIUM)("the dashboard", () => {
     expect(errors).toEqual([]);
   });
 
+  it("names the lines of a batch that have failed", async () => {
+    const failures = [
+      { package: 2, lines: { first: 11, last: 20 }, error: "the command exited with code 1\n<b>no</b>" },
+    ];
+    const batch = { id: "b", pool: "ct", state: "failed", total: 4, done: 2, failed: 2, endedAtMs: 1, failures };
+    const { url } = await serve([poolStatus("ct")], { batches: [{ ...batch, stragglers: [], warnings: [] }] });
+    const { page } = await newPage(browser);
+    await page.goto(url);
+    await page.getByText("1 more in poolwright batch status b").waitFor();
+    expect(await page.locator(".batches p.bad").textContent()).toBe(
+      "Failed: lines 11-20 in package 2: the command exited with code 1: <b>no</b>",
+    );
+  });
+
   it("lists the batches that ended last, however long ago they began", async () => {
     const ended = { pool: "ct", state: "done", total: 1, done: 1, stragglers: [], warnings: [] };
     const batches = [9, 2, 3, 4].map((endedAtMs, at) => ({ ...ended, id: `b${at}`, createdAtMs: at, endedAtMs }));

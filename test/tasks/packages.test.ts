@@ -10,7 +10,9 @@ async function split(text: string, packageSize: number, header = false, chunkByt
   const chunks = Array.from({ length: Math.ceil(bytes.length / chunkBytes) }, (_, at) =>
     bytes.subarray(at * chunkBytes, (at + 1) * chunkBytes),
   );
-  return (await collected(packagesOf(streamOf(...chunks), { packageSize, header }))).map((it) => it.toString("latin1"));
+  return (await collected(packagesOf(streamOf(...chunks), { packageSize, header }))).map(({ payload }) =>
+    payload.toString("latin1"),
+  );
 }
 
 it("cuts any bytes as a naive splitter does, however they arrive", async () => {
@@ -64,6 +66,38 @@ it("takes one column with decimal commas for what it is", async () => {
 
 it("names the line of a quote that never closes", async () => {
   await expect(split('id\n1\n"2\n3\n', 1, true)).rejects.toThrow("line 3");
+});
+
+const rows = (count: number, separator: string) => `1${separator}plain\n`.repeat(count);
+
+it.each([
+  [`id\tsize\n1\t"5 inch\n${rows(70, "\t")}2\t"7 inch\n`, "opens on line 2 closes in the middle of a field on line 73"],
+  ['id\tsize\n1\ta\n1\t"5 inch\n2\t7 inch"\n', "opens on line 3 encloses whole rows, up to line 4"],
+  [`id,size\n1,"5 inch\n${rows(20, ",")}2,7"`, "opens on line 2 encloses whole rows, up to line 23"],
+  ['id,text\n1,"a \\"b\\"\nc"\n', "opens on line 2 closes in the middle of a field."],
+])("refuses stray quotes with their line, and takes them as text when told to: %#", async (input, cause) => {
+  await expect(split(input, 10, true)).rejects.toThrow(cause);
+  const packages = await collected(packagesOf(streamOf(input), { packageSize: 1, header: true, quotes: false }));
+  expect(packages).toHaveLength(input.trimEnd().split("\n").length - 1);
+});
+
+it.each([
+  ["id,address\n", '1,"12 Main St\nSpringfield, IL"\n'],
+  ["id,text\n", '1,"a" \r\n'],
+  ["id,text\n", '1,he said;"no" twice\n'],
+  ["id\ttext\n", '1\tone,"two\n'],
+])("takes quotes that are in order for what they are: %j %j", async (header, row) => {
+  expect(await split(header + row + row, 1, true)).toEqual([header + row, header + row]);
+});
+
+it("numbers each package's lines as an editor does", async () => {
+  const linesOf = async (input: string, header: boolean) =>
+    (await collected(packagesOf(streamOf(...input), { packageSize: 2, header }))).map(
+      ({ lines }) => `${lines.first}-${lines.last}`,
+    );
+  expect(await linesOf("a\nb\nc\n", false)).toEqual(["1-2", "3-3"]);
+  expect(await linesOf("a\n\nc\nd", false)).toEqual(["1-2", "3-4"]);
+  expect(await linesOf('id\n"a\n\na"\nb\n"c\nc"', true)).toEqual(["2-5", "6-7"]);
 });
 
 it("refuses a package past the limit without reading on", async () => {

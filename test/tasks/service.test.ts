@@ -5,7 +5,7 @@ import { registerTaskRoutes } from "../../src/server/routes/tasks.js";
 import { cancelLease, heartbeat } from "../../src/tasks/dispatch.js";
 import { claimEffect, finishEffect } from "../../src/tasks/effects.js";
 import { poolSpec } from "../contracts/pool-spec.js";
-import { done, failed, startMaster, streamOf } from "./support.js";
+import { done, failed, startMaster } from "./support.js";
 
 const RIVALS_AT_ONCE = { thresholdPercent: 0, minTimeMs: 0 };
 
@@ -123,7 +123,7 @@ describe("submissions", () => {
   it("leaves nothing of an input that breaks off", async () => {
     const master = await startMaster();
     async function* packages() {
-      yield* streamOf(Buffer.alloc(3 << 20));
+      yield { payload: Buffer.alloc(3 << 20) };
       throw new Error("cut");
     }
     await expect(master.submit([], { input: { packages: packages() } })).rejects.toThrow("cut");

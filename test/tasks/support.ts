@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { Readable } from "node:stream";
 import { onTestFinished } from "vitest";
 import { loadSettings, withOverrides } from "../../src/config/settings/settings.js";
 import { batchResults, batchStatus, findBatch } from "../../src/tasks/batches.js";
@@ -58,7 +59,11 @@ export async function startMaster(location = sqliteLocation(), overrides = {}, c
     take: async (worker: string, max = 1) => (await call(worker, { max })).tasks,
     report: (worker: string, ...reports: Outcome[]) => call(worker, { reports }),
     async submit(packages: (string | Buffer)[], rest: Partial<Submission> = {}) {
-      const submission = { pool: POOL, input: { packages: streamOf(...packages) }, ...rest };
+      const submission = {
+        pool: POOL,
+        input: { packages: Readable.from(packages.map((text) => ({ payload: Buffer.from(text) }))) },
+        ...rest,
+      };
       return (await submitBatch(await service.session(), submission)).record.id;
     },
     status: async (id: string) => batchStatus(...(await named(id))),

@@ -55,7 +55,10 @@ export async function startTaskService() {
       ),
     /** Submits a batch of one package, and gives the function that cancels it. */
     async submit(payload: string) {
-      const batch = await submitBatch(session, { pool, input: { packages: Readable.from([Buffer.from(payload)]) } });
+      const batch = await submitBatch(session, {
+        pool,
+        input: { packages: Readable.from([{ payload: Buffer.from(payload) }]) },
+      });
       return () => cancelBatch(session, batch);
     },
     /** Waits for a task to be done or to have failed. */

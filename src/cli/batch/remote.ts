@@ -1,6 +1,6 @@
 import type { Argv, Options } from "yargs";
 import { BatchClient } from "../../batch/client.js";
-import { checkOutput } from "../../batch/output-file.js";
+import { checkOutputs } from "../../batch/output-file.js";
 import { parseFutureMoment } from "../../config/parsing/moment.js";
 import { parseName } from "../../config/parsing/values.js";
 import { loadSettings } from "../../config/settings/settings.js";
@@ -12,13 +12,14 @@ import type { RuleChoices } from "../../tasks/submit.js";
 import { defineCommand } from "../command.js";
 import { type DaemonFlags, daemonFlags, withDaemon } from "../daemon-client.js";
 import { settingSources } from "../settings-flags.js";
-import { ProgressDisplay, statusText } from "../text/batch.js";
+import { type FailureChoices, ProgressDisplay, statusText } from "../text/batch.js";
 import { jsonFlag, print, printJson, table, tell } from "../text/output.js";
-import { inputFlags, outputFlag, queueFlag, valueFlag } from "./flags.js";
+import { failureFlags, inputFlags, outputFlag, queueFlag, valueFlag } from "./flags.js";
 
 const waitFlags = {
   wait: { type: "boolean", describe: "Show progress, and exit with the batch's outcome" },
   output: { ...outputFlag, describe: `${outputFlag.describe}. Implies --wait` },
+  ...failureFlags,
 } as const satisfies Record<string, Options>;
 
 const BATCH = { type: "string", describe: "The batch's id or name" } as const;
@@ -45,15 +46,33 @@ function ruleChoices(flags: DaemonFlags): RuleChoices {
   };
 }
 
-async function follow(batches: BatchClient, batch: string, output: string | undefined): Promise<void> {
+interface Outputs extends FailureChoices {
+  readonly wait?: boolean | undefined;
+  readonly output?: string | undefined;
+}
+
+const wantsToWait = ({ wait, output, rejects }: Outputs): boolean =>
+  wait || output !== undefined || rejects !== undefined;
+
+async function save(
+  batches: BatchClient,
+  { id, state }: BatchProgress,
+  { output, rejects, allowFailed }: Outputs,
+): Promise<void> {
+  if (rejects !== undefined && (state === "done" || state === "failed")) await batches.saveRejects(id, rejects);
+  const hasResults = state === "done" || (state === "failed" && allowFailed);
+  if (output !== undefined && hasResults) await batches.saveResults(id, output, { allowFailed });
+}
+
+async function follow(batches: BatchClient, batch: string, outputs: Outputs): Promise<void> {
   const display = new ProgressDisplay();
   const onOutage = (message: string): void => {
     display.clear();
     tell(`${message.split("\n")[0]}; waiting for it`);
   };
   const status = await batches.wait(batch, { onProgress: display.show, onOutage }).finally(() => display.clear());
-  if (status.state === "done" && output !== undefined) await batches.saveResults(status.id, output);
-  display.conclude(status, `\`poolwright batch retry ${status.id}\` runs only what failed.`);
+  await save(batches, status, outputs);
+  display.conclude(status, `\`poolwright batch retry ${status.id}\` runs only what failed.`, outputs);
 }
 
 export const submitCommand = defineCommand({
@@ -82,15 +101,20 @@ export const submitCommand = defineCommand({
       .options(daemonFlags)
       .example("$0 batch submit --pool tariffs --input contracts.csv --header --output new.csv", ""),
   async handler(flags) {
-    const { pool, input, range, header, packageSize, after, allAtOnce, name, key, finishBy, wait, output } = flags;
+    const { pool, input, range, header, packageSize, after, allAtOnce, name, key, finishBy, output } = flags;
     if ((input ?? range ?? after) === undefined) throw new InputError("Give --input, --range or --after");
-    if (output !== undefined) await checkOutput(output);
+    await checkOutputs(flags);
     const submission = { pool, input, range, header, packageSize, after, allAtOnce, name, key, finishByMs: finishBy };
     await withBatches(flags, async (batches) => {
-      const { id, total } = await batches.submit({ ...submission, queue: flags.queue, ...ruleChoices(flags) });
+      const { id, total } = await batches.submit({
+        ...submission,
+        queue: flags.queue,
+        quotes: flags.quotes,
+        ...ruleChoices(flags),
+      });
       tell(`submitted batch ${id}: ${counted(total, "package")} for pool ${pool}`);
-      if (output !== "-" && output !== "/dev/stdout") print(id);
-      if (wait || output !== undefined) await follow(batches, id, output);
+      if (![output, flags.rejects].some((path) => path === "-" || path === "/dev/stdout")) print(id);
+      if (wantsToWait(flags)) await follow(batches, id, flags);
     });
   },
 });
@@ -121,11 +145,18 @@ export const statusCommand = defineCommand({
 export const resultsCommand = defineCommand({
   command: "results <batch>",
   describe: "Write the merged results of a batch that is done",
-  builder: (yargs) => naming(yargs).options({ wait: waitFlags.wait, output: { ...outputFlag, default: "-" } }),
+  builder: (yargs) =>
+    naming(yargs).options({ ...failureFlags, wait: waitFlags.wait, output: { ...outputFlag, default: "-" } }),
   async handler(flags) {
     const { batch, output, wait } = flags;
-    await checkOutput(output);
-    await withBatches(flags, (batches) => (wait ? follow(batches, batch, output) : batches.saveResults(batch, output)));
+    await checkOutputs(flags);
+    await withBatches(flags, async (batches) => {
+      const { state } = await batches.status(batch);
+      const tellsFailures = state === "failed" && (flags.allowFailed || flags.rejects !== undefined);
+      if (wait || tellsFailures) return follow(batches, batch, flags);
+      if (flags.rejects !== undefined) await batches.saveRejects(batch, flags.rejects);
+      await batches.saveResults(batch, output);
+    });
   },
 });
 
@@ -134,11 +165,11 @@ export const retryCommand = defineCommand({
   describe: "Run the failed packages of a batch again. A pool's name retries its failed tasks",
   builder: (yargs) => naming(yargs).options(waitFlags),
   async handler(flags) {
-    const { batch, output, wait } = flags;
-    if (output !== undefined) await checkOutput(output);
+    const { batch } = flags;
+    await checkOutputs(flags);
     await withBatches(flags, async (batches) => {
       tell(`reopened ${counted(await batches.retry(batch), "package")}`);
-      if (wait || output !== undefined) await follow(batches, batch, output);
+      if (wantsToWait(flags)) await follow(batches, batch, flags);
     });
   },
 });

@@ -4,7 +4,7 @@ import { defineCommand } from "../command.js";
 import { settingsFlags, settingsFrom } from "../settings-flags.js";
 import { ProgressDisplay } from "../text/batch.js";
 import { trailingCommand } from "../trailing-command.js";
-import { inputFlags, outputFlag, valueFlag } from "./flags.js";
+import { failureFlags, inputFlags, outputFlag, valueFlag } from "./flags.js";
 
 const EXAMPLE = "poolwright batch run --input in.txt --output out.txt --workers 8 -- ./recompute";
 
@@ -22,7 +22,12 @@ export const runCommand = defineCommand({
           defaultDescription: "the cores",
         },
         state: { ...valueFlag("state", parseName, "The folder for its progress"), defaultDescription: "OUTPUT.state" },
+        reuse: {
+          type: "boolean",
+          describe: "Resume with a changed input: keep every package whose bytes are unchanged",
+        },
       })
+      .options(failureFlags)
       .options(settingsFlags)
       .example(EXAMPLE, ""),
   async handler(flags) {
@@ -37,7 +42,10 @@ export const runCommand = defineCommand({
     const { runWithSettings } = await import("../../batch/run.js");
     const display = new ProgressDisplay();
     const options = { input, range, header, packageSize, output, workers, state, command, onProgress: display.show };
-    const status = await runWithSettings(options, settings).finally(() => display.clear());
-    display.conclude(status, "The same command runs only what failed.");
+    const { quotes, reuse, allowFailed, rejects } = flags;
+    const status = await runWithSettings({ ...options, quotes, reuse, allowFailed, rejects }, settings).finally(() =>
+      display.clear(),
+    );
+    display.conclude(status, "The same command runs only what failed; after mending the input, add --reuse.", flags);
   },
 });

@@ -18,7 +18,7 @@ const BOM = Buffer.from("\uFEFF");
 async function* linesOf(file: string): AsyncGenerator<Buffer> {
   try {
     const chunks = file === "-" ? process.stdin : (await open(file)).createReadStream();
-    for await (const line of packagesOf(chunks, { packageSize: 1 })) {
+    for await (const { payload: line } of packagesOf(chunks, { packageSize: 1 })) {
       const start = line.subarray(0, BOM.length).equals(BOM) ? BOM.length : 0;
       const text = line.toString("latin1", start).replace(/\r?\n$/, "");
       if (/[^ \t\r]/.test(text)) yield Buffer.from(text, "latin1");

@@ -1,6 +1,6 @@
 import { MultiBar, type SingleBar } from "cli-progress";
 import { counted, formatDuration } from "../../model/format.js";
-import type { BatchProgress, BatchStatus, Straggler } from "../../tasks/rules/status.js";
+import { type BatchProgress, type BatchStatus, failureSubject, type Straggler } from "../../tasks/rules/status.js";
 import { tell } from "./output.js";
 
 const LOG_EVERY_MS = 10_000;
@@ -22,7 +22,7 @@ function stragglerText({ package: number, attempt, worker, node, runningMs }: St
 function failureLines({ failures, failed }: BatchStatus): string[] {
   const lines = failures
     .slice(0, MOST_LISTED)
-    .map(({ package: number, error }) => `package ${number} failed: ${error.replaceAll("\n", "\n    ")}`);
+    .map((failure) => `${failureSubject(failure)} failed: ${failure.error.replaceAll("\n", "\n    ")}`);
   return failed > lines.length ? [...lines, `and ${counted(failed - lines.length, "more failed package")}`] : lines;
 }
 
@@ -50,6 +50,11 @@ export function statusText(status: BatchStatus): string {
     ...failureLines(status),
     ...effectLines(status),
   ].join("\n");
+}
+
+export interface FailureChoices {
+  readonly allowFailed?: boolean | undefined;
+  readonly rejects?: string | undefined;
 }
 
 /** Shows a running batch on standard error: as a bar on a terminal, and otherwise as a line now and then. */
@@ -81,15 +86,19 @@ export class ProgressDisplay {
     this.#bar = undefined;
   }
 
-  /** Tells how the batch ended, and throws unless it is done. */
-  conclude(status: BatchStatus, retryHint: string): void {
+  /** Tells how the batch ended, and throws unless it is done or was allowed to fail. */
+  conclude(status: BatchStatus, retryHint: string, { allowFailed, rejects }: FailureChoices): void {
     this.#tellNews(status);
     this.clear();
     for (const line of [...failureLines(status), ...effectLines(status)]) tell(line);
-    if (status.state === "done") tell(summaryText(status));
+    const summary = summaryText(status);
+    const kept = rejects === undefined ? "" : ` The input of the failed packages is in ${rejects}.`;
+    if (status.state === "done") tell(summary);
+    else if (status.state !== "failed") throw new Error(`${summary}. No output was written.`);
+    else if (allowFailed) tell(`${summary}. The results leave out the rest.${kept}`);
     else
       throw new Error(
-        `${summaryText(status)}. No output was written.${status.state === "failed" ? ` ${retryHint}` : ""}`,
+        `${summary}. No output was written.${kept} ${retryHint} --allow-failed takes the results so far.`,
       );
   }
 

@@ -29,6 +29,7 @@ const batchSchema = field.mapping({
   input: field.name.describe("The file whose lines are the batch, read when its time comes"),
   packageSize: optional(field.scalar(wholeNumber(1))).describe("Lines in a package"),
   header: optional(field.flag).describe("Repeat the first line in every package"),
+  quotes: optional(field.flag).describe("With header: false makes every line feed end a record"),
 });
 
 /** The keys of `worker.yml` that depend on the calendar. */
@@ -49,6 +50,7 @@ export interface ScheduledBatch {
   readonly input: string;
   readonly packageSize?: number | undefined;
   readonly header?: boolean | undefined;
+  readonly quotes?: boolean | undefined;
 }
 
 /** For `superRefine`. */

@@ -1,5 +1,6 @@
 import { formatDuration } from "../../model/format.js";
-import type { BatchProgress } from "../../tasks/rules/status.js";
+import { causeOf } from "../../tasks/rules/record.js";
+import { type BatchProgress, type BatchStatus, failureSubject } from "../../tasks/rules/status.js";
 import { formatCount } from "./charts/numbers.js";
 import type { ColorOf } from "./charts/palette.js";
 import { usePolled } from "./daemon.js";
@@ -7,6 +8,7 @@ import { Section } from "./section.js";
 
 const SHOWN_RUNNING = 20;
 const SHOWN_ENDED = 3;
+const SHOWN_FAILURES = 5;
 
 export function Batches({ colorOf }: { colorOf: ColorOf }) {
   const { data } = usePolled<{ batches: BatchProgress[] }>("v1/batches", () => 2000);
@@ -61,6 +63,7 @@ function Batch({ batch, color }: { batch: BatchProgress; color: string }) {
           <i key={kind} class={`state ${kind}`} style={{ width: `${(100 * batch[kind]) / Math.max(1, total)}%` }} />
         ))}
       </div>
+      {batch.failed > 0 && <Failures batch={batch} />}
       {stragglers.length > 0 && (
         <p class="warning">
           Stragglers:{" "}
@@ -75,5 +78,25 @@ function Batch({ batch, color }: { batch: BatchProgress; color: string }) {
         </p>
       ))}
     </li>
+  );
+}
+
+/** The list of batches has only counts, so the causes are fetched for those that have failures. */
+function Failures({ batch: { id, failed } }: { batch: BatchProgress }) {
+  const { data } = usePolled<BatchStatus>(`v1/batches/${encodeURIComponent(id)}`, () => 5000);
+  const shown = data?.failures.slice(0, SHOWN_FAILURES) ?? [];
+  return (
+    <>
+      {shown.map((failure) => (
+        <p key={failure.package} class="bad">
+          Failed: {failureSubject(failure)}: {causeOf(failure.error)}
+        </p>
+      ))}
+      {shown.length > 0 && failed > shown.length && (
+        <p class="muted">
+          {formatCount(failed - shown.length)} more in poolwright batch status {id}
+        </p>
+      )}
+    </>
   );
 }

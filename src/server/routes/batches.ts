@@ -1,11 +1,19 @@
 import type { IncomingMessage } from "node:http";
 import { Readable } from "node:stream";
 import type { FastifyInstance, FastifyRequest } from "fastify";
-import type { z } from "zod";
+import { z } from "zod";
 import { count, flag, mapping, name, optional, positiveAmount, scalar } from "../../config/parsing/fields.js";
 import { between, wholeNumber } from "../../config/parsing/values.js";
 import { InputError } from "../../model/problems.js";
-import { batchResults, batchStatus, cancelBatch, findBatch, listBatches, retryBatch } from "../../tasks/batches.js";
+import {
+  batchRejects,
+  batchResults,
+  batchStatus,
+  cancelBatch,
+  findBatch,
+  listBatches,
+  retryBatch,
+} from "../../tasks/batches.js";
 import { DEFAULT_PACKAGE_SIZE, packagesOf } from "../../tasks/packages.js";
 import type { PoolLookup } from "../../tasks/pool-lookup.js";
 import { parseRange } from "../../tasks/range.js";
@@ -26,6 +34,7 @@ const submitQuery = mapping({
   key: optional(shortName),
   packageSize: optional(scalar(wholeNumber(1))),
   header: optional(flag),
+  quotes: optional(flag),
   range: optional(scalar(parseRange)),
   after: optional(name),
   allAtOnce: optional(flag),
@@ -37,13 +46,15 @@ const submitQuery = mapping({
   multiplier: optional(positiveAmount),
 });
 
+const resultsQuery = z.object({ allowFailed: optional(flag) });
+
 function inputOf(query: z.output<typeof submitQuery>, body: IncomingMessage): BatchInput {
-  const { range, after, allAtOnce = false, header, packageSize = DEFAULT_PACKAGE_SIZE } = query;
+  const { range, after, allAtOnce = false, header, quotes, packageSize = DEFAULT_PACKAGE_SIZE } = query;
   if (range && after) throw new InputError("give either range or after");
   if (range) return { range, packageSize };
   if (after) return { after, allAtOnce };
   // The connection must outlive a refused input, to carry the reason.
-  return { packages: packagesOf(body.iterator({ destroyOnReturn: false }), { packageSize, header }) };
+  return { packages: packagesOf(body.iterator({ destroyOnReturn: false }), { packageSize, header, quotes }) };
 }
 
 export function registerBatchRoutes(app: FastifyInstance, tasks: TaskService, lookup: PoolLookup): void {
@@ -91,8 +102,14 @@ export function registerBatchRoutes(app: FastifyInstance, tasks: TaskService, lo
 
   app.get("/v1/batches/:batch/results", async (request, reply) => {
     const [session, batch] = await named(request);
-    const results = Readable.from(await batchResults(session, batch), { objectMode: false });
+    const { allowFailed } = parsed(resultsQuery, request.query);
+    const results = Readable.from(await batchResults(session, batch, allowFailed), { objectMode: false });
     // With the length, a client can tell a download that broke off.
     return reply.type("application/octet-stream").header("content-length", batch.record.resultBytes).send(results);
+  });
+
+  app.get("/v1/batches/:batch/rejects", async (request, reply) => {
+    const rejects = Readable.from(await batchRejects(...(await named(request))), { objectMode: false });
+    return reply.type("application/octet-stream").send(rejects);
   });
 }

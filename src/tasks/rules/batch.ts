@@ -1,5 +1,5 @@
 import { formatDuration } from "../../model/format.js";
-import { isRunning, speculationThresholdMs, standingOf, stateOf } from "./attempts.js";
+import { isRunning, meanTaskMs, speculationThresholdMs, standingOf, stateOf } from "./attempts.js";
 import type { Attempt, BatchRecord, StoredBatch, Task, WorkerIdentity } from "./model.js";
 import { countCompletion, countFailure } from "./record.js";
 import type { BatchState } from "./status.js";
@@ -197,6 +197,22 @@ export class Batch {
     return failed.length;
   }
 
+  /** Takes a new input of `total` packages while none is assigned. Done ones stay done, unless they have `changed`. */
+  revise(total: number, changed: (number: number) => boolean, nowMs: number): void {
+    const { record } = this;
+    const meanMs = meanTaskMs(record) ?? 0;
+    for (let number = 1; number < record.next; number++) {
+      if (number <= total && !changed(number)) continue;
+      const task = this.task(number);
+      if (!task) record.done--;
+      else this.#leave(task);
+      if (number <= total) this.#enter(task ?? newTask(number, nowMs));
+      this.#listener.changed(this, number);
+    }
+    Object.assign(record, { total, next: Math.min(record.next, total + 1), doneMs: meanMs * record.done });
+    this.#listener.changed(this);
+  }
+
   /** For published tasks, which expire one by one. */
   forgetFailures(beforeMs: number): void {
     for (const { number, sinceMs } of this.tasks.failed.values()) {
@@ -248,15 +264,7 @@ export class Batch {
     const inStep = source.kind === "results" && !source.allAtOnce ? this.earlierStage : undefined;
     while (this.#untouchedReady() > 0) {
       const number = this.record.next++;
-      const task: Task = {
-        number,
-        state: "open",
-        sinceMs: nowMs,
-        started: 0,
-        used: 0,
-        attempts: [],
-        lastDeadlineAtMs: 0,
-      };
+      const task = newTask(number, nowMs);
       if (!inStep || inStep.isDone(number)) return task;
       this.#move(task, "blocked", nowMs);
     }
@@ -312,6 +320,10 @@ export class Batch {
     if (task.attempts.length === 0) return;
     for (const held of this.held) if (held.task === task) this.#endAttempt(held, reason);
   }
+}
+
+function newTask(number: number, nowMs: number): Task {
+  return { number, state: "open", sinceMs: nowMs, started: 0, used: 0, attempts: [], lastDeadlineAtMs: 0 };
 }
 
 function refund(task: Task, attempt: Attempt): void {

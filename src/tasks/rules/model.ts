@@ -50,6 +50,9 @@ export interface Pace {
 /** All that is stored of a batch, apart from its unfinished tasks and its bytes. */
 export interface BatchRecord extends BatchPlan {
   rules: Rules;
+  origin?: BatchPlan["origin"];
+  /** Each stored payload begins with a header of this length. */
+  headerBytes?: number | undefined;
   readonly createdAtMs: number;
   endedAtMs?: number | undefined;
   phase: "receiving" | "accepted" | "cancelled";
