@@ -48,7 +48,7 @@ interface Step {
 
 /** Fills in what the queue does not count, from the rule that tasks held = tasks arrived - tasks finished. */
 export function flowOf(readings: readonly Reading[], guessedTaskTimeMs: number, gapMs: number): Flow {
-  const steps = stepsOf(readings, gapMs);
+  const steps = stepsOf(withNewCountersAtZero(readings), gapMs);
   const hidden = readings.some(({ inFlight }) => inFlight === null);
   const counted = steps.filter((step) => step.finished !== undefined && step.seenMs > 0);
   const timedMs = meanTaskTimeMs(hidden ? counted.filter(({ running }) => running > 0) : counted);
@@ -72,6 +72,18 @@ export function flowOf(readings: readonly Reading[], guessedTaskTimeMs: number, 
     return { atMs, arrived: Math.round(arrived), finished: Math.round(finished), running, seenMs };
   });
   return { points, taskTimeMs, hidden, evidence: timedMs ? "timed" : drainedMs ? "drains" : "guess" };
+}
+
+/**
+ * RabbitMQ shows a queue's counters only after its first message, and not at the same moment as its counts, so a first
+ * batch could be counted twice or not at all. Counters that begin no higher than the queue ever stood were 0 before.
+ */
+function withNewCountersAtZero(readings: readonly Reading[]): readonly Reading[] {
+  const first = readings.findIndex(({ published }) => published !== undefined);
+  const { published = 0, completed } = readings[first] ?? {};
+  if (first <= 0 || !readings.some(({ ready, inFlight }) => ready + (inFlight ?? 0) >= published)) return readings;
+  const zeros = { published: 0, completed: completed === undefined ? undefined : 0 };
+  return readings.map((reading, index) => (index < first ? { ...reading, ...zeros } : reading));
 }
 
 function stepsOf(readings: readonly Reading[], gapMs: number): Step[] {

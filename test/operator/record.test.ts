@@ -154,6 +154,13 @@ describe("a pool's load", () => {
     expect(totals(some)).toEqual({ tasks: 6, workS: 60 });
   });
 
+  it("counts a new queue's first batch once, whether its counters or its counts show it first", () => {
+    const rest = [busy(2, 6, 2), busy(0, 6, 4), idle(6)];
+    expect(totals(readings({}, { published: 6, completed: 0 }, busy(4, 6, 0), ...rest)).tasks).toBe(6);
+    expect(totals(readings({}, { ready: 6 }, busy(4, 0, 0), busy(4, 6, 0), ...rest)).tasks).toBe(6);
+    expect(totals(readings({}, idle(9000), busy(4, 9006, 9000), idle(9006))).tasks).toBe(6);
+  });
+
   it("does not take prefetched tasks for running ones", () => {
     const prefetching = (inFlight: number) => ({ inFlight, slots: 1, published: 3, completed: 3 - inFlight });
     expect(totals(readings(idle(0), prefetching(3), prefetching(2), prefetching(1), idle(3)))).toEqual({
