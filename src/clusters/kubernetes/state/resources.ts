@@ -21,7 +21,8 @@ export function resourcesOf(quantities: TextMap = {}): Resources {
 
 /** Requests, and limits on what cannot be shared. Spare cpu is free for the taking. */
 export function requirementsOf({ cpu, memoryMb, gpu }: Resources): { requests: TextMap; limits: TextMap } {
-  const limits = { memory: `${Math.floor(memoryMb * BYTES_PER_MB)}`, ...(gpu > 0 && { [GPU]: `${gpu}` }) };
+  const memory = Number.isInteger(memoryMb) ? `${memoryMb}Mi` : `${Math.floor(memoryMb * BYTES_PER_MB)}`;
+  const limits = { memory, ...(gpu > 0 && { [GPU]: `${gpu}` }) };
   return { requests: { cpu: `${Math.max(1, Math.floor(cpu * 1000 + TOLERANCE))}m`, ...limits }, limits };
 }
 
