@@ -3,7 +3,7 @@ import { basename, join } from "node:path";
 import { messageOf } from "../src/model/problems.js";
 
 /** These take many minutes or write files, so they run only when named. */
-const ONLY_WHEN_NAMED = ["chart", "draws", "fidelity"];
+const ONLY_WHEN_NAMED = ["chart", "draws", "fidelity", "hpa"];
 
 /** A topic is a file of this folder that exports `run`. */
 const topics = readdirSync(import.meta.dirname)

@@ -2,7 +2,9 @@ import { afterAll, beforeAll, describe } from "vitest";
 import { KUBERNETES, startControlPlane } from "../../support/kubernetes/control-plane.js";
 import { RABBITMQ, startRabbitMq } from "../../support/rabbitmq.js";
 import { adapterSuite } from "./suites/adapter.js";
+import { chartSuite } from "./suites/chart.js";
 import { contractSuite } from "./suites/contracts.js";
+import { daemonSuite } from "./suites/daemon.js";
 import { services } from "./support.js";
 
 // The control plane takes long to start and every adapter sees all its nodes, so the suites share one file.
@@ -18,4 +20,6 @@ describe.skipIf(!KUBERNETES || !RABBITMQ)("on the real control plane", () => {
 
   contractSuite();
   adapterSuite();
+  daemonSuite();
+  chartSuite();
 });

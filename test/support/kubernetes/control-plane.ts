@@ -19,15 +19,14 @@ export const KUBERNETES = findProgram("kube-apiserver");
 export type ControlPlane = Awaited<ReturnType<typeof startControlPlane>>;
 
 interface Options {
+  apiFlags?: string[];
   controllerFlags?: string[];
   /** The content of the scheduler's configuration, besides its connection. */
   scheduler?: object;
-  /** The API server also trusts client certificates that this signs. */
-  clientCaFile?: string;
 }
 
 /** The real etcd, API server, scheduler and controllers on loopback, with stand-in nodes. It never runs a kubelet. */
-export async function startControlPlane({ controllerFlags = [], scheduler, clientCaFile }: Options = {}) {
+export async function startControlPlane({ apiFlags = [], controllerFlags = [], scheduler }: Options = {}) {
   const folder = mkdtempSync(join(tmpdir(), "poolwright-kubernetes-"));
   const port = await freePorts(3);
   const url = `https://127.0.0.1:${port}`;
@@ -102,7 +101,7 @@ export async function startControlPlane({ controllerFlags = [], scheduler, clien
       ...["--token-auth-file=tokens.csv", "--authorization-mode=RBAC", `--service-account-issuer=${url}`],
       ...["--service-account-key-file=accounts.key", "--service-account-signing-key-file=accounts.key"],
       ...["--service-cluster-ip-range=10.0.0.0/24", "--kubelet-preferred-address-types=InternalIP"],
-      ...(clientCaFile ? [`--client-ca-file=${clientCaFile}`] : []),
+      ...apiFlags,
     ]);
     await until("the API server", () => api.send("GET", "/readyz"));
     start("kube-scheduler", ["--config=scheduler.json", "--secure-port=0"]);

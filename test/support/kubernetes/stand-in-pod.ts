@@ -79,7 +79,7 @@ export class StandInPod {
       const waiting = { reason: "ImagePullBackOff", message: `Back-off pulling image "${image}"` };
       return this.#report("Pending", { waiting });
     }
-    const env = { PATH: process.env.PATH };
+    const env = { PATH: process.env.PATH, HOSTNAME: this.pod.metadata.name };
     const expand = (text: string) =>
       text.replace(/\$\$|\$\(([^)]*)\)/g, (whole, name) => (whole === "$$" ? "$" : (env[name] ?? whole)));
     const secrets = new Map();
