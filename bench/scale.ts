@@ -15,19 +15,24 @@ type Figures = Record<"workers" | "firstS" | "rebalanceS" | "pills" | "peakMb" |
   steadyS: number[];
 };
 
-/** The scaler and the Nomad adapter in one process, and a mock of Nomad, whose own time counts too, in another. */
-export async function run(): Promise<void> {
-  const mock = start("mock.ts");
+/** The scaler and a cluster's adapter in one process, and a mock of that cluster, whose own time counts too, in another. */
+async function measure(type: string, steadyTargetS: number): Promise<void> {
+  const mock = start(`${type}-mock.ts`);
   try {
-    const figures = await reportOf<Figures>(start("measure.ts", await reportOf<string>(mock)));
+    const figures = await reportOf<Figures>(start("measure.ts", await reportOf<string>(mock), type));
     const { workers, firstS, steadyS, rebalanceS, pills, peakMb, cpuS, baselineS } = figures;
     if (workers !== NODES * WORKERS_PER_NODE) throw new Error(`the scaler saw ${workers} workers`);
     console.log(
-      `${NODES} nodes, ${workers} workers. Fetching and parsing the lists alone takes ${seconds(baselineS)}.\n`,
+      `${type}: ${NODES} nodes, ${workers} workers. Fetching and parsing the lists alone takes ${seconds(baselineS)}.\n`,
     );
     printTargets([
       { figure: "the first iteration, which reads every node", value: firstS, atMost: 5, format: seconds },
-      { figure: "an iteration with a full plan, median", value: median(steadyS), atMost: 5, format: seconds },
+      {
+        figure: "an iteration with a full plan, median",
+        value: median(steadyS),
+        atMost: steadyTargetS,
+        format: seconds,
+      },
       { figure: `an iteration that sends ${pills} pills`, value: rebalanceS, atMost: 5, format: seconds },
       { figure: "CPU time of an iteration, mean", value: cpuS, atMost: 5, format: seconds },
       { figure: "peak memory", value: peakMb, atMost: 500, format: (mb) => `${mb.toFixed(0)} MB` },
@@ -35,4 +40,9 @@ export async function run(): Promise<void> {
   } finally {
     mock.kill();
   }
+}
+
+export async function run(): Promise<void> {
+  await measure("nomad", 5);
+  await measure("kubernetes", 1);
 }

@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { KubernetesCluster } from "../../src/clusters/kubernetes/cluster.js";
 import { NomadCluster } from "../../src/clusters/nomad/cluster.js";
 import { keepHeapSmall } from "../../src/daemon/heap.js";
 import { newWorkerId } from "../../src/daemon/worker-launch.js";
@@ -13,8 +14,15 @@ import { BUSY_POOLS, NODES, POOLS, WORKERS_PER_NODE } from "./cluster.js";
 const STEADY_ITERATIONS = 10;
 
 keepHeapSmall();
-const connection = { url: process.argv[2], namespace: "default" };
-const cluster = new NomadCluster({ connection, owner: "poolwright", mhzPerCpu: 1000, maxDurationMs: 3_600_000 });
+const [url, type] = process.argv.slice(2);
+const options = { connection: { url, namespace: "default" }, owner: "poolwright", maxDurationMs: 3_600_000 };
+const { cluster, lists } =
+  type === "nomad"
+    ? {
+        cluster: new NomadCluster({ ...options, mhzPerCpu: 1000 }),
+        lists: ["v1/nodes", "v1/jobs", "v1/allocations?resources=true"],
+      }
+    : { cluster: new KubernetesCluster(options), lists: ["api/v1/nodes", "api/v1/pods"] };
 const folder = mkdtempSync(join(tmpdir(), "poolwright-"));
 let newcomerTasks = 0;
 let pills = 0;
@@ -62,10 +70,7 @@ const rebalanceS = await timed(() => scaler.iterate());
 const peakMb = process.resourceUsage().maxRSS / 1024;
 const { user, system } = process.cpuUsage();
 const cpuS = (user + system) / 1e6 / (STEADY_ITERATIONS + 2);
-const lists = ["nodes", "jobs", "allocations?resources=true"];
-const baselineS = await timed(() =>
-  Promise.all(lists.map(async (list) => (await fetch(`${connection.url}/v1/${list}`)).json())),
-);
+const baselineS = await timed(() => Promise.all(lists.map(async (list) => (await fetch(`${url}/${list}`)).json())));
 await cluster.close();
 rmSync(folder, { recursive: true });
 process.send({ workers, firstS, steadyS, rebalanceS, pills, peakMb, cpuS, baselineS });
