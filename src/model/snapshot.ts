@@ -59,9 +59,10 @@ export const DEFAULT_SIZING: Sizing = {
   taskTimeMs: 30_000,
 };
 
-/** The most workers that a pool's queue can give work to. */
+/** The most workers that a pool's queue can give work to, or that its cluster admits. */
 export interface WorkerCap {
   readonly workers: number;
+  readonly byCluster?: boolean | undefined;
   /** A clause that names the limit. */
   readonly cause: string;
 }

@@ -12,6 +12,7 @@ import { warnOfStalledPauses } from "./steps/paused-pools.js";
 import { makePlan } from "./steps/plan.js";
 import { review } from "./steps/review.js";
 import { rollWorkers } from "./steps/rolling.js";
+import { reportUnmetDemand } from "./steps/unmet-demand.js";
 import { dropWaitingWorkers } from "./steps/waiting.js";
 import { warnOfUnmatchedTeams } from "./teams.js";
 
@@ -51,5 +52,6 @@ export async function runIteration(context: Context): Promise<ReadonlyMap<string
   // 7. Apply.
   if (parts.dryRun) tellWhatWouldBeDone(context);
   else await apply(context, found, ended, collected.cluster.startLimit);
+  if (!parts.dryRun) await reportUnmetDemand(context, found);
   return collected.readings;
 }

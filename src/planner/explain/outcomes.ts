@@ -111,6 +111,10 @@ function satisfied({ spec, count, outgoing, demand }: DraftPool): Verdict {
   const tasks = taskCount(spec);
   const { cap, withheld = 0 } = spec;
   const wantsMore = tasks + withheld > count * spec.concurrency || spec.maxWaitMs !== undefined || Boolean(spec.spare);
+  if (cap?.byCluster && count >= cap.workers && wantsMore) {
+    const reason = `the cluster admits no more than ${counted(cap.workers, "worker")}: ${cap.cause}`;
+    return { limit: "cap", reason, remedy: "Raise that quota. The pool then grows by itself." };
+  }
   if (cap && count >= cap.workers && wantsMore) {
     return {
       limit: "cap",

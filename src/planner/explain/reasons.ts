@@ -108,7 +108,8 @@ function surplusReason({ spec, demand, teamLimit }: DraftPool): string {
   if (spec.pinned !== undefined) return `${spec.name} is pinned at ${counted(demand.keepLimit, "worker")}`;
   if (demand.keepLimit === spec.max) return `${spec.name} is above its max of ${spec.max}`;
   if (spec.cap && demand.keepLimit >= spec.cap.workers) {
-    return `the queue of ${spec.name} gives work to no more than ${counted(spec.cap.workers, "worker")}: ${spec.cap.cause}`;
+    const limiter = spec.cap.byCluster ? `the cluster gives ${spec.name}` : `the queue of ${spec.name} gives work to`;
+    return `${limiter} no more than ${counted(spec.cap.workers, "worker")}: ${spec.cap.cause}`;
   }
   if (demand.keepLimit === spec.saturatedAt)
     return `${spec.name} gets no more done with over ${counted(demand.keepLimit, "worker")}`;

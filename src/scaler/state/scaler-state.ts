@@ -1,4 +1,4 @@
-import type { Plan } from "../../model/plan.js";
+import type { Outcome, Plan } from "../../model/plan.js";
 import type { JobToYieldTo } from "../../model/snapshot.js";
 import type { AboutWorker } from "../api.js";
 import { Nodes } from "../nodes.js";
@@ -24,6 +24,8 @@ export class ScalerState {
   killBudgetMs: number;
   /** The last iteration's plan, if it made one. */
   plan: Plan | undefined;
+  /** By pool, from the last plan that was made. Kept only for a cluster that is told of unmet demand. */
+  lastOutcomes: ReadonlyMap<string, Outcome> = new Map();
   /** By name, other owners' jobs that are or were blocked, and those that plans give way to now. */
   readonly blockedJobs = new Map<string, BlockedJobRecord>();
   yieldingTo: readonly JobToYieldTo[] | undefined;

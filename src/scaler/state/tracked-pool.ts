@@ -1,5 +1,5 @@
 import type { Resources } from "../../model/resources.js";
-import { DEFAULT_SIZING, type Sizing } from "../../model/snapshot.js";
+import { DEFAULT_SIZING, type Sizing, type WorkerCap } from "../../model/snapshot.js";
 import type { PoolSpec } from "../../ports/pool-spec.js";
 import { Estimates } from "../estimates/estimates.js";
 import { Saturation } from "../estimates/saturation.js";
@@ -34,6 +34,7 @@ export class TrackedPool {
   /** Unset while its `worker.yml` is invalid or gone. */
   spec: PoolSpec | undefined;
   shape: Resources | undefined;
+  clusterCap: WorkerCap | undefined;
   allowedNodes: readonly string[] | undefined;
   /** The lower of what its `worker.yml` and its cluster allow. */
   maxPerNode = Number.POSITIVE_INFINITY;
@@ -143,6 +144,12 @@ export class TrackedPool {
   /** What error mode is tied to: a change to either may have mended the pool. */
   get definition(): string {
     return `${this.spec?.fileRevision}/${this.revision}`;
+  }
+
+  /** The lower of its queue's and its cluster's. */
+  get cap(): WorkerCap | undefined {
+    const [ofQueue, ofCluster] = [this.usableWork.cap, this.clusterCap];
+    return ofCluster && ofCluster.workers < (ofQueue?.workers ?? Number.POSITIVE_INFINITY) ? ofCluster : ofQueue;
   }
 
   get excluded(): string | undefined {

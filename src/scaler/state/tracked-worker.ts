@@ -35,6 +35,8 @@ export class WorkerRecord {
   phase: TrackedPhase;
   detail: string | undefined;
   fixed = false;
+  unkillable = false;
+  pillIsFinal = false;
   /** The cluster ends it for a job of higher priority. */
   preempted = false;
   /** Its `POOLWRIGHT_WORKER_INDEX`, from when it is asked for. */
@@ -73,6 +75,8 @@ export class WorkerRecord {
   /** The last iteration had such a reason too. If it is not leaving, it was kept until its replacement is up. */
   wasRetired = false;
   pill: Pill | undefined;
+  /** Where its pill is final: the time after which the cluster is to kill it, if less than `tasks.max-duration`. */
+  pillLimitMs: number | undefined;
   /** Its pill is in the store, so it may be delivered. */
   pillStored = false;
   /** When its pill is to be sent, or sent again. */
@@ -141,6 +145,8 @@ export class WorkerRecord {
     this.shape = entry.shape;
     this.detail = entry.detail;
     this.fixed = entry.fixed ?? false;
+    this.unkillable = entry.unkillable ?? false;
+    this.pillIsFinal = entry.pillIsFinal ?? false;
     this.preempted ||= entry.preempted ?? false;
     this.index ??= entry.index;
     if (entry.phase === "running") this.runningSinceMs ??= nowMs;
@@ -220,6 +226,11 @@ export class WorkerRecord {
     this.pill = { atMs: nowMs, reason, sent: false };
   }
 
+  limitPill(limitMs: number, why: string): void {
+    this.pillLimitMs = limitMs;
+    this.pill &&= { ...this.pill, reason: `${this.pill.reason}; ${why}` };
+  }
+
   markPillStored(): void {
     this.pillStored = true;
   }
@@ -296,6 +307,7 @@ export class WorkerRecord {
       drainingForMs: pill && nowMs - pill.atMs,
       onTurn: this.onTurn || undefined,
       fixed: this.fixed || undefined,
+      unkillable: this.unkillable || undefined,
       retire: this.retire,
     };
   }

@@ -1,6 +1,7 @@
 import { messageOf } from "../../model/problems.js";
 import type { Context } from "../context.js";
 import type { Ended } from "../state/worker-tracker.js";
+import { keepForceKillsPossible } from "./final-pills.js";
 import { intendPlan, limitPills } from "./intend.js";
 import { claimReservedRoom } from "./reservations.js";
 import type { Review } from "./review.js";
@@ -16,6 +17,7 @@ export async function apply(
   const { state, stateStore, settings, nowMs } = context;
   const { plan } = state;
   if (plan) intendPlan(context, plan);
+  if (plan?.stop.length) keepForceKillsPossible(context);
   if (found.unfinished > 0) limitPills(context);
   if (found.reserved > 0 || plan?.start.length) claimReservedRoom(context, startLimit);
 

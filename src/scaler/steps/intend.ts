@@ -53,6 +53,8 @@ export function limitPills(context: Context): void {
     worker.countReadSincePill();
     if (worker.readsUnplaced >= READS_UNTIL_SURE) {
       intendKill(context, worker, "not-started", pill.reason);
+    } else if (pill.sent && nowMs - pill.atMs >= (worker.pillLimitMs ?? Number.POSITIVE_INFINITY)) {
+      intendKill(context, worker, "force-kill", pill.reason);
     } else if (nowMs - pill.atMs >= settings.maxDurationMs) {
       const reason = `it has not exited ${formatDuration(settings.maxDurationMs)} after its pill`;
       intendKill(context, worker, "max-duration", reason);

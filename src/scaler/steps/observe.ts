@@ -54,6 +54,7 @@ function define({ state, parts, warnings }: Context, { name, spec, excluded }: P
   pool.spec = spec;
   pool.shape = sound?.shape ?? spec?.shape;
   pool.allowedNodes = sound?.allowedNodes;
+  pool.clusterCap = sound?.cap && { ...sound.cap, byCluster: true };
   pool.maxPerNode = Math.min(
     spec?.maxPerNode ?? Number.POSITIVE_INFINITY,
     sound?.maxPerNode ?? Number.POSITIVE_INFINITY,
@@ -119,7 +120,7 @@ function isCrowdingOthers({ state: { pools, workers } }: Context, pool: TrackedP
     (other.ready ?? 0) > sizeOf(other) &&
     sizeOf(other) < other.sizing.max &&
     !other.saturation.limit &&
-    sizeOf(other) < (other.usableWork.cap?.workers ?? Number.POSITIVE_INFINITY);
+    sizeOf(other) < (other.cap?.workers ?? Number.POSITIVE_INFINITY);
   return others.some(isShort) && sizeOf(pool) > 1.5 * others.reduce((total, other) => total + sizeOf(other), 0);
 }
 

@@ -53,7 +53,7 @@ export function demandFiguresOf(context: Context, pool: TrackedPool): DemandFigu
     excluded: pool.excluded,
     probe: isDueAProbe(context, pool) || undefined,
     paused: context.state.isPaused(pool) || undefined,
-    cap: pool.usableWork.cap,
+    cap: pool.cap,
     saturatedAt: pool.saturation.limit,
   };
 }

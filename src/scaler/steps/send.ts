@@ -68,7 +68,7 @@ async function sendStart(context: Context, worker: TrackedWorker): Promise<void>
 async function sendPill(context: Context, worker: TrackedWorker, pill: Pill): Promise<void> {
   const { parts, state, warnings, nowMs, settings, emit } = context;
   try {
-    await parts.cluster.pill(worker.id);
+    await parts.cluster.pill(worker.id, worker.pillLimitMs);
   } catch (error) {
     // Before its process exists there is nothing to deliver a pill to.
     if (worker.phase !== "running") return;

@@ -1,21 +1,17 @@
-import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
 import { createServer } from "node:https";
 import { delimiter, join } from "node:path";
 import type { TLSSocket } from "node:tls";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { KubeApi } from "../../../src/clusters/kubernetes/api/api.js";
 import { findConnection } from "../../../src/clusters/kubernetes/api/kubeconfig.js";
+import { OPENSSL, selfSignedCertificate } from "../../support/certificate.js";
 import { tempFolder, writeFiles } from "../../support/files.js";
 import { listen } from "../../support/nomad-mock.js";
 
 /** A server that says who called it, and takes no token that begins with "stale". */
 async function startServer() {
   const folder = tempFolder();
-  const subject = ["-subj", "/CN=tester", "-addext", "subjectAltName=IP:127.0.0.1"];
-  const key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", "tls.key"];
-  execFileSync("openssl", ["req", "-x509", ...key, "-out", "ca.crt", ...subject], { cwd: folder, stdio: "ignore" });
-  const [cert, privateKey] = ["ca.crt", "tls.key"].map((name) => readFileSync(join(folder, name), "utf8"));
+  const { cert, key: privateKey } = selfSignedCertificate(folder);
   const tls = { cert, key: privateKey, ca: cert, requestCert: true, rejectUnauthorized: false };
   const server = await listen(
     createServer(tls, ({ headers, socket }, response) => {
@@ -30,7 +26,7 @@ async function startServer() {
     onTestFinished(() => api.close());
     return async () => (await api.send<{ caller: string }>("GET", "/")).caller;
   };
-  function connect(user: object, cluster: object = { "certificate-authority": "ca.crt" }) {
+  function connect(user: object, cluster: object = { "certificate-authority": "cert.pem" }) {
     const config = {
       "current-context": "c",
       contexts: [{ name: "c", context: { cluster: "k", user: "u" } }],
@@ -43,18 +39,18 @@ async function startServer() {
   return { folder, cert, privateKey, connect, callerBy, port: server.address.split(":")[1] };
 }
 
-describe("connecting", () => {
+describe.skipIf(!OPENSSL)("connecting", () => {
   it("works with a token or a client certificate, and only to a server that it trusts", async () => {
     const { connect, cert, privateKey } = await startServer();
     expect(await connect({ token: "abcd" }, { "certificate-authority-data": btoa(cert) })()).toBe("abcd");
-    expect(await connect({ "client-certificate": "ca.crt", "client-key-data": btoa(privateKey) })()).toBe("tester");
+    expect(await connect({ "client-certificate": "cert.pem", "client-key-data": btoa(privateKey) })()).toBe("test");
     await expect(connect({ token: "abcd" }, {})()).rejects.toThrow(/self-signed certificate/);
     expect(await connect({ token: "abcd" }, { "insecure-skip-tls-verify": true })()).toBe("abcd");
   });
 
   it("uses a pod's own account, and takes up its token when that has rotated", async () => {
-    const { folder, port, callerBy } = await startServer();
-    writeFiles(folder, { namespace: "workers\n", token: "stale-token\n" });
+    const { folder, cert, port, callerBy } = await startServer();
+    writeFiles(folder, { "ca.crt": cert, namespace: "workers\n", token: "stale-token\n" });
     const env = { HOME: folder, KUBERNETES_SERVICE_HOST: "127.0.0.1", KUBERNETES_SERVICE_PORT: port };
     const connection = findConnection({}, env, folder);
     expect(connection.namespace).toBe("workers");

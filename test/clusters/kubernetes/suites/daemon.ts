@@ -52,7 +52,7 @@ export function daemonSuite() {
       await begun("late", 1);
       expect(journal.entries("done", "slow")).toEqual([]);
       expect(events(daemon, "worker-killed")).toMatchObject(Array(2).fill({ pool: "slow", cause: "force-kill" }));
-      expect(events(daemon, "worker-pilled").filter(({ msg }) => /cannot be killed/.test(msg))).toHaveLength(limited);
+      expect(events(daemon, "worker-pilled").filter(({ msg }) => /if it must be/.test(msg))).toHaveLength(limited);
       finishTasks();
       await journal.finish();
       await waitFor("no pod to be left", async () => (await site.pods()).length === 0);
@@ -69,6 +69,7 @@ export function daemonSuite() {
       await begun("wide", 2);
       const explained = (name: string, reason: RegExp) =>
         waitFor(`${name} to be explained`, async () => reason.test((await daemon.cli(["explain", name])).stdout));
+      await waitFor("error mode", async () => (await daemon.pool("typo")).errorMode);
       await explained("typo", /Back-off pulling image "missing\/ocr"/);
       await explained("wide", /exceeded quota: tight/);
       await waitFor("the refused workers to be dropped", async () => workerCount(await daemon.pool("wide")) === 2);
@@ -76,6 +77,19 @@ export function daemonSuite() {
       await begun("wide", 3);
       expect(events(daemon, "error-mode-began").map(({ pool }) => pool)).toEqual(["typo"]);
       finishTasks();
+    });
+
+    it("makes room in a full cluster for another owner's pending pod, without cutting a task short", async () => {
+      const { site, journal, settings, pool, publish, begun } = await openScene([{ name: "a", cpu: 3 }]);
+      await publish("wide", 300);
+      await startDaemon({ settings, pools: { wide: pool("wide", 1) } });
+      await begun("wide", 3);
+      await site.deploy("web", 1, { containers: [container("main", 2)] });
+      await waitFor("the pod to run", async () => (await site.pods("app=web"))[0].status.phase === "Running");
+      await journal.progresses("wide");
+      expect(await site.workerPods()).toHaveLength(1);
+      await journal.finish();
+      journal.expectEachRanOnce();
     });
 
     it("keeps placeholders for workers without room, and gives the node that is added to real workers", async () => {
