@@ -1,19 +1,31 @@
 import { connect } from "amqplib";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
+import { timeoutAdvice } from "../../src/queues/rabbitmq/advice.js";
 import { readingOf } from "../../src/queues/rabbitmq/figures.js";
 import { poolSpec } from "../contracts/pool-spec.js";
 import { queuesContract, SECRET } from "../contracts/queues.js";
+import { OPENSSL } from "../support/certificate.js";
 import { freePorts } from "../support/ports.js";
 import { RABBITMQ, type RabbitMq, startRabbitMq } from "../support/rabbitmq.js";
 import { waitFor } from "../support/wait.js";
 import { captureWarnings, heldAttempts, startWorker } from "../worker/in-process.js";
 import { rabbitMqWorkerTests } from "../worker/rabbitmq.js";
+import { rabbitMqDaemonTests } from "./rabbitmq-daemon.js";
 import { openRouter, readOne, relayTo } from "./servers.js";
 
 let rabbitmq: RabbitMq;
 let queuesMade = 0;
 const poolOf = (name, source = {}) => poolSpec(name, { source: { type: "rabbitmq", url: rabbitmq.url, ...source } });
 const messages = async (pools, options = {}) => (await openRouter(options).check(pools)).map(({ message }) => message);
+
+const POLL = { timeout: 60_000, interval: 200 };
+
+const declare = (queue, type, others = {}) =>
+  rabbitmq.withChannel((channel) =>
+    channel.assertQueue(queue, { durable: true, arguments: { "x-queue-type": type, ...others } }),
+  );
+const send = (queue, payloads) =>
+  rabbitmq.withChannel(async (channel) => payloads.map((payload) => channel.sendToQueue(queue, Buffer.from(payload))));
 
 async function consume(queue, options) {
   const connection = await connect(rabbitmq.amqpUrl);
@@ -25,25 +37,27 @@ async function consume(queue, options) {
   return { finish: () => channel.cancel(options.consumerTag).then(() => channel.ack(message)), die };
 }
 
-describe.skipIf(!RABBITMQ)("RabbitMQ", () => {
+describe.skipIf(!RABBITMQ || !OPENSSL)("RabbitMQ", () => {
   beforeAll(async () => {
-    rabbitmq = await startRabbitMq({ statisticsMs: 200 });
+    rabbitmq = await startRabbitMq({ statisticsMs: 200, withTls: true });
   });
   afterAll(() => rabbitmq.stop());
 
   const traits = { inFlight: true, counters: true, activity: true, redelivers: true, missing: true, remote: true };
-  queuesContract("RabbitMQ", traits, () => ({
-    queues: openRouter(),
-    async pool(name) {
-      const pool = { ...poolOf(name), queue: `${name} ${queuesMade++}` };
-      await rabbitmq.publish(pool.queue);
-      return pool;
-    },
-    publish: (pool, count) => rabbitmq.publish(pool.queue, Array(count).fill("task")),
-    take: (pool, consumerTag) => consume(pool.queue, { consumerTag }),
-    missingPool: () => poolOf("no such queue"),
-    unreachablePool: async () => poolOf("q", { url: `http://me:${SECRET}@127.0.0.1:${await freePorts()}` }),
-  }));
+  for (const type of ["classic", "quorum"]) {
+    queuesContract(`a ${type} queue`, traits, () => ({
+      queues: openRouter(),
+      async pool(name) {
+        const pool = { ...poolOf(name), queue: `${name} ${queuesMade++}` };
+        await declare(pool.queue, type);
+        return pool;
+      },
+      publish: (pool, count) => send(pool.queue, Array(count).fill("task")),
+      take: (pool, consumerTag) => consume(pool.queue, { consumerTag }),
+      missingPool: () => poolOf("no such queue"),
+      unreachablePool: async () => poolOf("q", { url: `http://me:${SECRET}@127.0.0.1:${await freePorts()}` }),
+    }));
+  }
 
   it.each(["a b", "100%", "a/b", "%2F"])("counts a new queue at once, in the virtual host %j", async (vhost) => {
     await rabbitmq.api("PUT", `vhosts/${encodeURIComponent(vhost)}`);
@@ -61,7 +75,8 @@ describe.skipIf(!RABBITMQ)("RabbitMQ", () => {
     const pools = Array.from({ length: 50 }, (_, at) => poolOf(`absent-${at}`, { url: relay.url }));
     const router = openRouter();
     for (let poll = 0; poll < 10; poll++) await router.read(pools);
-    expect(relay.traffic.sent.match(/GET \//g)).toHaveLength(40);
+    // It asks once who the user is.
+    expect(relay.traffic.sent.match(/GET \//g)).toHaveLength(41);
     expect(relay.sockets.size).toBeLessThanOrEqual(4);
     await router.close();
     await waitFor("connections to close", () => relay.sockets.size === 0);
@@ -104,6 +119,75 @@ describe.skipIf(!RABBITMQ)("RabbitMQ", () => {
     await expect.poll(check, { timeout: 60_000, interval: 200 }).toEqual([short]);
   });
 
+  it("advises adding to a queue's policy, since a second would not apply", async () => {
+    await rabbitmq.publish("ruled");
+    await rabbitmq.api("PUT", "policies/%2F/letters", { pattern: "^ruled$", definition: { "max-length": 99 } });
+    await expect
+      .poll(() => messages([poolOf("ruled")], { maxDurationMs: 43_200_000 }), POLL)
+      .toEqual([expect.stringContaining(`Add "consumer-timeout": 43200000 to the queue's policy "letters"`)]);
+  });
+
+  it("kills no worker on the word of a user who cannot see its consumer, until a task is acknowledged", async () => {
+    await rabbitmq.api("PUT", "users/blind", { password: "blind", tags: "management" });
+    await rabbitmq.api("PUT", "permissions/%2F/blind", { configure: "^$", write: "^$", read: "^$" });
+    const url = rabbitmq.url.replace("guest:guest", "blind:blind");
+    const [router, careless, careful] = [openRouter(), poolOf("careless", { url }), poolOf("careful", { url })];
+    const redelivery = () =>
+      router.read([careless, careful]).then(() => [careless, careful].map((pool) => router.redelivers(pool)));
+    for (const { queue } of [careless, careful]) await rabbitmq.publish(queue, ["1"]);
+    expect(await redelivery()).toEqual([false, false]);
+    await consume(careless.queue, { consumerTag: "w1", noAck: true });
+    await consume(careful.queue, { consumerTag: "w2" });
+    await waitFor("the hidden consumer to show", async () => (await readOne(router, careless)).inFlight === null);
+    await expect.poll(redelivery, POLL).toEqual([false, true]);
+  });
+
+  it("gives the age of a stamped task, but not while a running one may be the oldest", async () => {
+    const pool = poolOf("stamped");
+    await rabbitmq.publish(pool.queue);
+    const timestamp = Math.floor(Date.now() / 1000) - 3600;
+    await rabbitmq.withChannel(async (channel) =>
+      [1, 2].map(() => channel.sendToQueue(pool.queue, Buffer.alloc(0), { timestamp })),
+    );
+    const hours = async () => Math.round((await readOne(openRouter(), pool)).oldestReadyMs / 3_600_000);
+    await expect.poll(hours, POLL).toBe(1);
+    await consume(pool.queue, { consumerTag: "w1" });
+    expect(await readOne(openRouter(), pool)).toMatchObject({ ready: 1, oldestReadyMs: undefined });
+  });
+
+  it.each(["classic", "quorum"])("counts and retries the letters of a %s dead-letter queue", async (type) => {
+    const [first, queue, deadLetterQueue] = [`${type} first`, `${type} second`, `${type} dead`];
+    await declare(first, "quorum");
+    await declare(deadLetterQueue, type);
+    const lettering = {
+      "x-delivery-limit": 1,
+      "x-dead-letter-exchange": "",
+      "x-dead-letter-routing-key": deadLetterQueue,
+    };
+    await declare(queue, "quorum", lettering);
+    const fields = { queue: first, lowerQueues: [queue], deadLetterQueue };
+    const [router, pool] = [openRouter(), { ...poolOf("lettered", { amqpUrl: rabbitmq.amqpUrl }), ...fields }];
+    const reading = (of = pool) => readOne(router, of);
+    await send(queue, ["poison"]);
+    for (const attempt of [1, 2]) await (await consume(queue, { consumerTag: `w${attempt}` })).die();
+    await expect.poll(reading, POLL).toMatchObject({ ready: 0, inFlight: 0, failures: { held: 1, total: 2 } });
+    expect((await reading(poolOf(queue))).failures).toMatchObject({
+      maxAttempts: 2,
+      advice: expect.stringContaining("delivery-limit"),
+    });
+
+    const listed = [
+      { payload: "poison", cause: `dead-lettered from ${queue}: delivery_limit`, failedAtMs: expect.any(Number) },
+    ];
+    const shown =
+      type === "classic" ? { tasks: listed } : { tasks: [], notes: [expect.stringContaining("delivery limit")] };
+    expect(await router.failed(pool, 10)).toMatchObject({ count: 1, ...shown });
+    await expect(router.retry({ ...pool, source: poolOf("").source })).rejects.toThrow("source.amqpUrl");
+    await expect(router.retry({ ...pool, queue: "deleted", lowerQueues: [] })).rejects.toThrow('no queue "deleted"');
+    await expect.poll(() => router.retry(pool), POLL).toBe(1);
+    await expect.poll(() => reading(poolOf(queue)), POLL).toMatchObject({ ready: 1 });
+  });
+
   it("does not take a consumer that acknowledges nothing for idle, or safe to kill", async () => {
     const [router, pool] = [openRouter(), poolOf("unacknowledged")];
     await rabbitmq.publish(pool.queue, ["1"]);
@@ -114,6 +198,7 @@ describe.skipIf(!RABBITMQ)("RabbitMQ", () => {
   });
 
   rabbitMqWorkerTests(() => rabbitmq);
+  rabbitMqDaemonTests(() => rabbitmq);
 
   it("is unknown, never empty or missing, while the broker restarts, and a worker outlasts that", async () => {
     const [router, pool] = [openRouter(), poolOf("durable")];
@@ -154,6 +239,12 @@ describe("RabbitMQ's figures", () => {
     expect(readingOf({ counts, consumers: [] }, false)).toMatchObject({ ready: 5, lagMs: 5_000 });
     const view = { counts: { name: "q" }, statistics: counts, consumers: [] };
     expect(readingOf(view, false)).toMatchObject({ ready: 5, inFlight: 2, lagMs: 10_000 });
+  });
+
+  it("call for a longer acknowledgement timeout only on quorum queues from version 4.3", () => {
+    const advice = (type, version) =>
+      timeoutAdvice({ counts: { ...counts, type }, consumers: [] }, version, 43_200_000).length;
+    expect([advice("classic", "4.2.5"), advice("classic", "4.3.0"), advice("quorum", "4.3.0")]).toEqual([1, 0, 1]);
   });
 
   it("have both totals or neither", () => {

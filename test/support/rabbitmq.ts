@@ -5,6 +5,7 @@ import { delimiter, dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { type ConfirmChannel, connect } from "amqplib";
 import { HttpClient } from "../../src/http/client.js";
+import { selfSignedCertificate } from "./certificate.js";
 import { writeFiles } from "./files.js";
 import { freePorts } from "./ports.js";
 import { findProgram } from "./programs.js";
@@ -23,16 +24,29 @@ const SAMPLE_EACH_SECOND = ["global.minute", "basic.minute", "detailed.10"].map(
 );
 
 /** One node on loopback that refreshes its statistics every `statisticsMs`. At 5000 it is as RabbitMQ ships. */
-export async function startRabbitMq({ statisticsMs = 500 } = {}) {
+export async function startRabbitMq({ statisticsMs = 500, withTls = false } = {}) {
   const folder = mkdtempSync(join(tmpdir(), "poolwright-rabbitmq-"));
-  const port = await freePorts(4);
+  const port = await freePorts(6);
   const [httpPort, epmdPort, distPort] = [port + 1, port + 2, port + 3];
+  const [amqpsPort, httpsPort] = [port + 4, port + 5];
+  const [certificateFile, keyFile] = [join(folder, "cert.pem"), join(folder, "key.pem")];
+  if (withTls) selfSignedCertificate(folder);
+  const tlsLines = [
+    `listeners.ssl.1 = 127.0.0.1:${amqpsPort}`,
+    "management.ssl.ip = 127.0.0.1",
+    `management.ssl.port = ${httpsPort}`,
+    ...["ssl_options", "management.ssl"].flatMap((key) => [
+      `${key}.certfile = ${certificateFile}`,
+      `${key}.keyfile = ${keyFile}`,
+    ]),
+  ];
   writeFiles(folder, {
     plugins: "[rabbitmq_management].\n",
     "rabbitmq.conf": [
       `listeners.tcp.1 = 127.0.0.1:${port}`,
       "management.tcp.ip = 127.0.0.1",
       `management.tcp.port = ${httpPort}`,
+      ...(withTls ? tlsLines : []),
       ...(statisticsMs < DEFAULT_STATISTICS_MS ? SAMPLE_EACH_SECOND : []),
       `collect_statistics_interval = ${statisticsMs}\n`,
     ].join("\n"),
@@ -44,7 +58,7 @@ export async function startRabbitMq({ statisticsMs = 500 } = {}) {
     HOME: folder,
     ERL_EPMD_PORT: `${epmdPort}`,
     // Erlang's schedulers spin while they wait, which starves tests that run beside them.
-    RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS: "+sbwt none +sbwtdcpu none +sbwtdio none",
+    RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS: `+sbwt none +sbwtdcpu none +sbwtdio none -rabbit quorum_tick_interval ${statisticsMs}`,
     ERL_FLAGS: "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}",
     ERL_AFLAGS: `-kernel inet_dist_listen_min ${distPort} -kernel inet_dist_listen_max ${distPort}`,
     RABBITMQ_NODENAME: `n${port}@localhost`,
@@ -86,6 +100,12 @@ export async function startRabbitMq({ statisticsMs = 500 } = {}) {
     /** The management API, with user and password: the value of `queues.url`. */
     url,
     amqpUrl,
+    /** These listen only `withTls`. */
+    tls: {
+      url: `https://guest:guest@127.0.0.1:${httpsPort}`,
+      amqpUrl: `amqps://guest:guest@127.0.0.1:${amqpsPort}`,
+      certificateFile,
+    },
     api,
     withChannel,
     /** Declares a durable queue, and publishes persistent messages to it. */
