@@ -74,7 +74,8 @@ export async function assemble(options: AssemblyOptions): Promise<Parts> {
 
   const monitor = new Monitor({ stateDir: settings.stateDir, settings: () => options.settings().scaler, warn });
   atEnd(() => monitor.close());
-  const tasks = dryRun ? undefined : await startTasks(settings, lease, log);
+  const nodeNameOf = (id: string) => recorder.lastState?.nodes.find((node) => node.id === id)?.name;
+  const tasks = dryRun ? undefined : await startTasks(settings, lease, log, nodeNameOf);
   atEnd(() => tasks?.close());
   const queues = openQueues(settings, tasks?.service);
   atEnd(() => queues.close());

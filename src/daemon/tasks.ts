@@ -33,11 +33,17 @@ function logTaskEvent(log: Log, event: TaskEvent): void {
   }
 }
 
-export async function startTasks(settings: Settings, lease: Lease, log: Log): Promise<Tasks> {
+export async function startTasks(
+  settings: Settings,
+  lease: Lease,
+  log: Log,
+  nodeNameOf: (id: string) => string | undefined,
+): Promise<Tasks> {
   const service = new TaskService({
     store: await openStore(settings.tasks.store),
     settings,
     lease,
+    nodeNameOf,
     onEvent: (event) => logTaskEvent(log, event),
   });
   const stopHousekeeping = startHousekeeping(service);

@@ -23,16 +23,22 @@ export function findBatch(session: MasterSession, name: string): Batch {
   return batch;
 }
 
+function progressIn(session: MasterSession, batch: Batch): BatchProgress {
+  const progress = progressOf(batch, session.nowMs());
+  const stragglers = progress.stragglers.map((one) => ({ ...one, nodeName: session.nodeNameOf?.(one.node) }));
+  return { ...progress, stragglers };
+}
+
 /** Newest first. */
 export function listBatches(session: MasterSession): BatchProgress[] {
   const batches = session.queues.batches().filter(({ record }) => record.source.kind !== "published");
-  return batches.map((batch) => progressOf(batch, session.nowMs())).reverse();
+  return batches.map((batch) => progressIn(session, batch)).reverse();
 }
 
 const failedNumbers = ({ tasks }: Batch): number[] => [...tasks.failed.keys()].sort((a, b) => a - b);
 
 export async function batchStatus(session: MasterSession, batch: Batch): Promise<BatchStatus> {
-  const progress = progressOf(batch, session.nowMs());
+  const progress = progressIn(session, batch);
   const failed = failedNumbers(batch).slice(0, MAX_FAILURES);
   await session.durable();
   const errors = await session.store.blobs("errors", progress.id, failed);

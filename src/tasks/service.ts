@@ -19,7 +19,7 @@ const RETRY_MS = 1000;
 const WARN_EVERY_MS = 5000;
 const STANDBY = "this daemon is a standby";
 
-export interface ServiceParts {
+export interface ServiceParts extends Pick<SessionParts, "nodeNameOf"> {
   readonly store: TaskStore;
   readonly settings: TaskSettings;
   readonly lease: Pick<Lease, "isHeld">;
@@ -40,11 +40,11 @@ export class TaskService {
   #warnings = new Set<string>();
   #isClosed = false;
 
-  constructor({ store, settings, lease, clock, onEvent = () => {} }: ServiceParts) {
+  constructor({ store, settings, lease, clock, nodeNameOf, onEvent = () => {} }: ServiceParts) {
     this.#settings = settings;
     this.#lease = lease;
     clock ??= { nowMs: Date.now, monotonicMs: () => performance.now() };
-    this.#parts = { store, clock, onEvent, settings: () => this.#settings };
+    this.#parts = { store, clock, onEvent, nodeNameOf, settings: () => this.#settings };
   }
 
   /** Holds for batches and tasks submitted from now on. */

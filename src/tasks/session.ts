@@ -31,6 +31,8 @@ export interface SessionParts {
   readonly clock: Clock;
   readonly settings: () => TaskSettings;
   readonly onEvent: (event: TaskEvent) => void;
+  /** Workers know their node by its id, which on some clusters is a UUID. */
+  readonly nodeNameOf?: ((id: string) => string | undefined) | undefined;
 }
 
 export interface WantedLease {
@@ -49,6 +51,7 @@ export class MasterSession {
   readonly queues: TaskQueues;
   readonly store: TaskStore;
   readonly settings: () => TaskSettings;
+  readonly nodeNameOf: SessionParts["nodeNameOf"];
   readonly commits = new GroupCommit((changes) => this.#write(changes));
   /** By the list of queues that they ask of. */
   readonly leases = new LongPolls<WantedLease, HeldAttempt[]>();
@@ -75,13 +78,14 @@ export class MasterSession {
 
   private constructor(
     readonly number: number,
-    { store, clock, settings, onEvent }: SessionParts,
+    { store, clock, settings, onEvent, nodeNameOf }: SessionParts,
   ) {
     const offsetMs = clock.nowMs() - clock.monotonicMs();
     this.nowMs = () => Math.round(offsetMs + clock.monotonicMs());
     this.beganAtMs = this.nowMs();
     this.store = store;
     this.settings = settings;
+    this.nodeNameOf = nodeNameOf;
     this.heartbeatIntervalMs = settings().tasks.heartbeatIntervalMs;
     this.queues = new TaskQueues(this.heartbeatIntervalMs, {
       changed: (batch, number) => this.commits.touch(batch, number),

@@ -1,4 +1,5 @@
 import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { statusText } from "../../src/cli/text/batch.js";
 import { createApp } from "../../src/server/app.js";
 import { WorkerCredentials } from "../../src/server/credentials.js";
 import { registerTaskRoutes } from "../../src/server/routes/tasks.js";
@@ -18,6 +19,15 @@ async function rivals() {
   const [b] = await master.take("b");
   return { master, id, a, b, session: await master.session() };
 }
+
+it("shows a straggler's node by its name", async () => {
+  const master = await startMaster();
+  const id = await master.submit(["quick", "slow"]);
+  await master.report("a", done((await master.take("a"))[0]));
+  await master.take("b");
+  master.pass(25_000);
+  expect(statusText(await master.status(id))).toContain("on b (node host-b)");
+});
 
 describe("leases", () => {
   it("hands a new task to a waiting worker, but not to one that has a pill", async () => {

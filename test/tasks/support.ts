@@ -43,6 +43,7 @@ export async function startMaster(location = sqliteLocation(), overrides = {}, c
     settings: withOverrides(loadSettings(), overrides, "test"),
     clock: { nowMs: () => clock.ms, monotonicMs: () => clock.ms },
     onEvent: (event) => events.push(event),
+    nodeNameOf: (id) => `host-${id}`,
   });
   onTestFinished(() => service.close());
   const named = async (id: string) => [await service.session(), findBatch(await service.session(), id)] as const;

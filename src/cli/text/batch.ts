@@ -15,8 +15,8 @@ export function countsText({ blocked, open, assigned, done, failed, timeLeftMs, 
   return state === "running" && timeLeftMs !== null ? `${counts}; ${formatDuration(timeLeftMs)} left` : counts;
 }
 
-function stragglerText({ package: number, attempt, worker, node, runningMs }: Straggler): string {
-  return `straggler: package ${number}, attempt ${attempt}, has run for ${formatDuration(runningMs)} on ${worker} (node ${node})`;
+function stragglerText({ package: number, attempt, worker, node, nodeName = node, runningMs }: Straggler): string {
+  return `straggler: package ${number}, attempt ${attempt}, has run for ${formatDuration(runningMs)} on ${worker} (node ${nodeName})`;
 }
 
 function failureLines({ failures, failed }: BatchStatus): string[] {

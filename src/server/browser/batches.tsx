@@ -68,7 +68,7 @@ function Batch({ batch, color }: { batch: BatchProgress; color: string }) {
         <p class="warning">
           Stragglers:{" "}
           {stragglers
-            .map((one) => `package ${one.package} on ${one.node} for ${formatDuration(one.runningMs)}`)
+            .map((one) => `package ${one.package} on ${one.nodeName ?? one.node} for ${formatDuration(one.runningMs)}`)
             .join(", ")}
         </p>
       )}

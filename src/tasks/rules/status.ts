@@ -8,6 +8,8 @@ export interface Straggler {
   readonly attempt: number;
   readonly worker: string;
   readonly node: string;
+  /** Where the node has a name beside its id. */
+  readonly nodeName?: string | undefined;
   readonly runningMs: number;
 }
 
