@@ -1,0 +1,53 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { createInterface } from "node:readline";
+import { median, printTable, whole } from "./targets.js";
+
+const RUNS = 9;
+const POOL = "{ command: sleep 600, cpu: 1, memory: 64MB }";
+
+/** A new daemon with one idle pool on the embedded queue, up to the end of its first iteration. */
+async function measure(checkout: string): Promise<number[]> {
+  const cwd = mkdtempSync(join(tmpdir(), "poolwright-start-up-"));
+  mkdirSync(join(cwd, "pools/idle"), { recursive: true });
+  writeFileSync(join(cwd, "pools/idle/worker.yml"), POOL);
+  const startedAtMs = performance.now();
+  const args = [join(checkout, "dist/src/cli/main.js"), "run", "--set", "server.port=0"];
+  const daemon = spawn(process.execPath, args, { cwd, stdio: ["ignore", "ignore", "pipe"] });
+  const exited = once(daemon, "exit");
+  try {
+    for await (const line of createInterface(daemon.stderr)) {
+      const { event, url } = JSON.parse(line);
+      if (event !== "listening") continue;
+      await (await fetch(`${url}/api/status`)).json();
+      const elapsedMs = performance.now() - startedAtMs;
+      const metrics = await (await fetch(`${url}/metrics`)).text();
+      const gauge = (name: string) => Number(new RegExp(`^${name} (.*)`, "m").exec(metrics)?.[1]);
+      return [elapsedMs, gauge("process_resident_memory_bytes") / 2 ** 20];
+    }
+    throw new Error(`the daemon of ${checkout} did not start`);
+  } finally {
+    daemon.kill();
+    await exited;
+    rmSync(cwd, { recursive: true, force: true });
+  }
+}
+
+/** What the daemon costs without any broker's client. `BUILT_CHECKOUT` names an earlier release to run in turns with it. */
+export async function run(): Promise<void> {
+  const checkouts = [resolve(import.meta.dirname, ".."), process.env.BUILT_CHECKOUT].filter((one) => one !== undefined);
+  const samples = checkouts.map((): number[][] => []);
+  for (let round = 0; round < RUNS; round++) {
+    for (const [at, checkout] of checkouts.entries()) samples[at].push(await measure(checkout));
+  }
+  printTable([
+    [`median of ${RUNS}`, "start-up, ms", "memory, MB"],
+    ...samples.map((runs, at) => [
+      at === 0 ? "this checkout" : checkouts[at],
+      ...[0, 1].map((column) => whole(median(runs.map((sample) => sample[column])))),
+    ]),
+  ]);
+}
