@@ -5,8 +5,6 @@ import type { Leadership } from "../ports/leadership.js";
 import type { Lease } from "../ports/lease.js";
 import { FileLease } from "../state/file-lease.js";
 import { FileStore } from "../state/file-store.js";
-import { PostgresLease } from "../state/postgres-lease.js";
-import { PostgresStore } from "../state/postgres-store.js";
 import { clusterAbility, clusterContext } from "./cluster.js";
 
 export const folderLockOf = ({ stateDir }: Settings): Lease => new FileLease(join(stateDir, "daemon.lock"));
@@ -27,6 +25,8 @@ export async function openLeadership(settings: Settings, folderLock = folderLock
     return open(clusterContext(settings));
   }
   if (election === "postgres" && tasks.store.type === "postgres") {
+    const { PostgresLease } = await import("../state/postgres-lease.js");
+    const { PostgresStore } = await import("../state/postgres-store.js");
     const options = { url: tasks.store.url, stateDir };
     const lease = new PostgresLease(options);
     return { lease, store: new PostgresStore(options), check: async () => [], close: () => lease.release() };

@@ -1,5 +1,4 @@
 import { destination, type Logger, pino, stdTimeFunctions } from "pino";
-import { PinoPretty } from "pino-pretty";
 import type { Settings } from "../config/settings/settings.js";
 import { actionLines } from "../model/action-lines.js";
 import { printable } from "../model/format.js";
@@ -10,11 +9,11 @@ export type Log = Logger;
 const STANDARD_ERROR = 2;
 
 /** Log messages and plain fields only: an error object may carry the credentials of its request. */
-export function createLog({ level, format }: Settings["log"]): Log {
+export async function createLog({ level, format }: Settings["log"]): Promise<Log> {
   const isPretty = format === "pretty" || (format === "auto" && process.stderr.isTTY);
   const target = { destination: STANDARD_ERROR, sync: true };
   const stream = isPretty
-    ? PinoPretty({
+    ? (await import("pino-pretty")).PinoPretty({
         ...target,
         hideObject: true,
         translateTime: "SYS:HH:MM:ss",

@@ -6,6 +6,11 @@ import { type AccessOptions, registerAccess } from "./access.js";
 const MAX_BODY_BYTES = 1024 * 1024;
 const MAX_PARAMETER_LENGTH = 1000;
 
+/** Routes validate with zod. Without a compiler of our own, Fastify would load two that nothing uses. */
+function noCompiler(): never {
+  throw new Error("routes take no JSON Schema");
+}
+
 export interface AppOptions extends AccessOptions {
   /** PEM text. */
   readonly tls?: { readonly cert: string; readonly key: string } | undefined;
@@ -18,6 +23,7 @@ export function createApp(options: AppOptions): FastifyInstance {
   const app: FastifyInstance = Fastify({
     ...(options.tls && { https: options.tls }),
     bodyLimit: MAX_BODY_BYTES,
+    schemaController: { compilersFactory: { buildValidator: noCompiler, buildSerializer: noCompiler } },
     routerOptions: { maxParamLength: MAX_PARAMETER_LENGTH },
     frameworkErrors: (error, _, reply) => void (reply as FastifyReply).code(400).send({ error: error.message }),
     // Long polls would otherwise hold up a shutdown.

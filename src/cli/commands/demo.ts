@@ -64,7 +64,7 @@ async function runDemo(stateDir: string, port: number): Promise<void> {
   const settings = loadSettings({ file: SETTINGS_FILE, set: [`state.dir=${stateDir}`, `server.port=${port}`] });
   // Local workers outlive a daemon that is killed, for the next one to adopt. The demo has no next one.
   process.env.DEMO_PID = String(process.pid);
-  const log = createLog({ level: "warn", format: "pretty" });
+  const log = await createLog({ level: "warn", format: "pretty" });
   const commentary = new Commentary();
   const ending = new AbortController();
   let snapshot: Snapshot | undefined;

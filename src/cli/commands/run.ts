@@ -23,7 +23,7 @@ export const command = defineCommand({
     keepHeapSmall();
     const sources = settingSources(flags);
     const settings = loadSettings(sources);
-    const log = createLog(settings.log);
+    const log = await createLog(settings.log);
     logWarnings(log, settings);
     const daemon = new Daemon({ settings, log, dryRun: flags.dryRun });
 
