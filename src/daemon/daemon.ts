@@ -147,7 +147,7 @@ export class Daemon {
     // The scaler's own queues were opened with the settings of the start.
     const problems = await Promise.all([
       parts.cluster.check(specs),
-      checkQueues(this.#settings, specs, parts.tasks?.service),
+      checkQueues(this.#settings, specs, { tasks: parts.tasks?.service }),
     ]);
     for (const { severity, message } of problems.flat()) {
       if (severity === "warning") this.#options.log.warn({ event: "problem" }, message);

@@ -117,6 +117,8 @@ export type Staffing = ReadonlyMap<string, Staff>;
 export interface Staff {
   /** The ids of those whose process may exist. */
   readonly workers: readonly string[];
+  /** None of them is older than this. Unset where that is not known. */
+  readonly oldestMs?: number | undefined;
   /** It cannot get a worker now, so other pools must not leave a shared queue's tasks to it. */
   readonly isStuck: boolean;
 }

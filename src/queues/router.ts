@@ -46,10 +46,10 @@ export class QueueRouter implements Queues {
     await this.#options.tasks?.workerEnded?.(workerId, ending);
   }
 
-  async check(pools: readonly PoolSpec[]): Promise<Problem[]> {
+  async check(pools: readonly PoolSpec[], staffing?: Promise<Staffing | undefined>): Promise<Problem[]> {
     const groups = this.#group(pools);
     const [reports, advice] = await Promise.all([this.#read(groups), adviceOn(groups)]);
-    const readings = new PoolReadings().from(reports, pools);
+    const readings = new PoolReadings().from(reports, pools, await staffing);
     const errors = pools.map((pool) => {
       const found = poolQueues(pool).served.flatMap((queue) => reports.get(queue)?.reading ?? []);
       return [pool.name, found.flatMap((reading) => (reading.kind === "known" ? [] : reading.cause))] as const;

@@ -151,6 +151,11 @@ describe("tasks that are held but do not run", () => {
     expect(held([silent], [], { pool: { interruptible: true } })).toMatchObject({ ready: 5, inFlight: 0 });
   });
 
+  it("are those of a consumer that fell silent before an unnamed worker started", () => {
+    const staff = new Map([["p", { workers: ["w1"], oldestMs: 30_000 }]]);
+    expect(read([poolSpec("p")], { p: known({ inFlight: 5 }, { holders: [silent] }) }, staff).p.withheld).toBe(5);
+  });
+
   it("are not those of a worker in a long task, whether or not it gives its id", () => {
     const busy = { name: "w1", tasks: 1, silentForMs: 50_000 };
     expect(held([silent, busy], ["w1"])).toMatchObject({ inFlight: 6, withheld: 5 });

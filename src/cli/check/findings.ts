@@ -15,6 +15,7 @@ import type { Snapshot } from "../../model/snapshot.js";
 import { accepts, canHost } from "../../planner/policy/can-host.js";
 import { targetsRuledOut, unmatchedTeams } from "../../planner/policy/promises.js";
 import type { PoolEntry, PoolSpec } from "../../ports/pool-spec.js";
+import type { Staffing } from "../../ports/queues.js";
 import { parseState } from "../../scaler/state/stored-state.js";
 
 const MIN_TOKEN_LENGTH = 16;
@@ -112,6 +113,12 @@ async function checkCluster(settings: Settings, specs: readonly PoolSpec[]): Pro
   return cluster.check(specs).finally(() => cluster.close());
 }
 
+function staffingIn({ pools, workers }: Snapshot): Staffing {
+  const staffing = new Map(pools.map(({ name }) => [name, { workers: [] as string[], isStuck: false }]));
+  for (const { id, pool, state } of workers) if (state !== "waiting") staffing.get(pool)?.workers.push(id);
+  return staffing;
+}
+
 /** Settings, pools, connections and permissions. Changes nothing and never rejects. */
 export async function findProblems({ settings, errors, unreliableKeys }: Inspection): Promise<Findings> {
   const folder = new PoolsFolder(settings);
@@ -125,18 +132,20 @@ export async function findProblems({ settings, errors, unreliableKeys }: Inspect
   // A setting that is wrong has its default, which would send a check to the wrong service.
   const isSound = (...prefixes: string[]): boolean =>
     ![...unreliableKeys].some((key) => prefixes.some((prefix) => key.startsWith(prefix)));
+  const observing = isSound("cluster.", "queues.")
+    ? observeOnce(settings, { read: async () => pools }).catch(() => undefined)
+    : Promise.resolve(undefined);
+  const staffing = observing.then((found) => found?.snapshot && staffingIn(found.snapshot));
   const checks = [
     checkServer,
     checkStateFolder,
     ...(isSound("cluster.") ? [() => checkCluster(settings, specs)] : []),
-    ...(isSound("queues.", "tasks.store") ? [() => checkQueues(settings, specs)] : []),
+    ...(isSound("queues.", "tasks.store") ? [() => checkQueues(settings, specs, { staffing })] : []),
     ...(isSound("cluster.", "tasks.store", "leader.") ? [checkState] : []),
   ];
   const [inServices, seen] = await Promise.all([
     Promise.all(checks.map((check) => guarded(() => check(settings)))).then((found) => found.flat()),
-    isSound("cluster.", "queues.")
-      ? observeOnce(settings, { read: async () => pools }).catch(() => undefined)
-      : undefined,
+    observing,
   ]);
   const snapshot = seen?.snapshot;
   const isExplained = inServices.some(({ severity }) => severity === "error");

@@ -58,7 +58,7 @@ const NAME_BY_VARIABLE = new Map([...SETTING_BY_NAME.keys()].map((name) => [vari
 const SECTIONS = [...SETTING_BY_NAME.values()].map(({ key }) => variableOf(key.replace(/\..*/, ".")));
 
 /** Workers get these, and may run commands. They are one letter away from the `queues.*` settings. */
-const WORKER_QUEUE_VARIABLE = /^POOLWRIGHT_QUEUE(_|$)/;
+const WORKER_QUEUE_VARIABLE = /^POOLWRIGHT_QUEUE(_|S?$)/;
 
 /** Other `POOLWRIGHT_*` variables are those of workers and tasks, or of the platform, and are left alone. */
 function isMisspeltSetting(variable: string): boolean {

@@ -1,6 +1,6 @@
 import { counted } from "../../model/format.js";
 import type { PoolSpec } from "../../ports/pool-spec.js";
-import type { Staffing } from "../../ports/queues.js";
+import type { Staff, Staffing } from "../../ports/queues.js";
 import type { Holder, QueueReport } from "../source.js";
 
 /** A consumer that is none of our workers is given this long, in case it is someone's and at work. */
@@ -15,12 +15,12 @@ const tasksOf = (holders: readonly Holder[]): number => holders.reduce((sum, { t
 export function markWithheld(report: QueueReport, pools: readonly PoolSpec[], staffing?: Staffing): QueueReport {
   const { reading, holders, abandonedAdvice } = report;
   if (reading.kind !== "known" || !reading.inFlight) return report;
-  const workers = staffing && pools.flatMap(({ name }) => staffing.get(name)?.workers ?? []);
-  if (report.hidesAbandoned && workers?.length === 0) {
+  const staffs = staffing && pools.flatMap(({ name }) => staffing.get(name) ?? []);
+  if (report.hidesAbandoned && staffs?.every(({ workers }) => workers.length === 0)) {
     return { ...report, reading: { ...reading, ready: reading.ready + reading.inFlight, inFlight: 0 } };
   }
   if (!holders) return report;
-  const gone = new Set(workers ? goneAmong(holders, workers) : []);
+  const gone = new Set(staffs ? goneAmong(holders, staffs) : []);
   // Declaring a pool interruptible says that its tasks come back.
   const claimAfterMs = report.claimAfterMs ?? (pools.some(({ interruptible }) => interruptible) ? 0 : undefined);
   const claimable = tasksOf([...gone].filter(({ silentForMs = 0 }) => silentForMs >= (claimAfterMs ?? Number.NaN)));
@@ -48,13 +48,15 @@ export function markWithheld(report: QueueReport, pools: readonly PoolSpec[], st
   return { ...report, reading: { ...reading, ready: reading.ready + claimable, inFlight, withheld, warnings } };
 }
 
-/** A worker that gives no id may be any of the holders, and is taken to be the one that spoke last. */
-function goneAmong(holders: readonly Holder[], workers: readonly string[]): Holder[] {
-  const ids = new Set(workers);
+/** A worker that gives no id may be any holder that has spoken in its lifetime, and is taken to be the latest. */
+function goneAmong(holders: readonly Holder[], staffs: readonly Staff[]): Holder[] {
+  const ids = new Set(staffs.flatMap(({ workers }) => workers));
+  const lifetimeMs = Math.max(...staffs.map(({ oldestMs = Number.POSITIVE_INFINITY }) => oldestMs));
   const strangers = holders.filter(({ name }) => !ids.has(name));
-  const givesIds = strangers.length < holders.length;
+  const unnamedWorkers = strangers.length < holders.length ? 0 : ids.size;
   return strangers
     .sort((a, b) => (a.silentForMs ?? 0) - (b.silentForMs ?? 0))
-    .slice(givesIds ? 0 : workers.length)
-    .filter(({ silentForMs = 0 }) => silentForMs >= MIN_SILENCE_MS);
+    .filter(
+      ({ silentForMs = 0 }, at) => silentForMs >= MIN_SILENCE_MS && (at >= unnamedWorkers || silentForMs > lifetimeMs),
+    );
 }

@@ -46,9 +46,14 @@ function staffingOf({ state, nowMs, settings }: Context, specs: readonly PoolSpe
     const isHeld = pool.excluded !== undefined || state.isPaused(pool) || pool.controls.pin !== undefined;
     return isHeld || pool.starvedForMs(nowMs) > settings.scaleAfterMs;
   };
-  const staffing = new Map(specs.map(({ name }) => [name, { workers: [] as string[], isStuck: isStuck(name) }]));
+  const staffing = new Map(
+    specs.map(({ name }) => [name, { workers: [] as string[], oldestMs: 0, isStuck: isStuck(name) }]),
+  );
   for (const { id, pool, phase } of cluster.workers) {
-    if (phase === "starting" || phase === "running" || phase === "stopping") staffing.get(pool)?.workers.push(id);
+    const staff = staffing.get(pool);
+    if (!staff || !(phase === "starting" || phase === "running" || phase === "stopping")) continue;
+    staff.workers.push(id);
+    staff.oldestMs = Math.max(staff.oldestMs, nowMs - (state.workers.get(id)?.askedAtMs ?? Number.NEGATIVE_INFINITY));
   }
   return staffing;
 }
