@@ -53,6 +53,7 @@ describe("a pool of several queues", () => {
     expect(merged(single, known({ ready: 3 }), { concurrency: 2 }).cap).toMatchObject({ tasks: 0, besides: 5 });
     const paced = known({ ready: 100, cap: { perSecond: 2, cause: "paced" } });
     expect(merged(paced, known({ ready: 3 })).cap).toEqual({ tasks: 100, perSecond: 2, besides: 3, cause: "paced" });
+    expect(merged(known({ ready: 2, cap: { tasks: 9, cause: "loose" } }), known()).cap).toEqual({ cause: "loose" });
     expect(merged(known({ cap: { tasks: 1, cause: "empty" } }), known({ ready: 3 })).cap).toBeUndefined();
   });
 });

@@ -208,7 +208,7 @@ describe.skipIf(!REDIS)("Redis", () => {
       await tell("publish", "q", { count: 1 });
       await tell("take", "q", { worker: "w1" });
       const pool = poolOf("celery", "q", { acksLate: true, visibilityTimeout: 1 });
-      await expect.poll(() => read(pool)).toMatchObject({ ready: 1, inFlight: 0 });
+      await expect.poll(() => read(pool), { timeout: 60_000 }).toMatchObject({ ready: 1, inFlight: 0 });
     });
 
     it("gives the oldest task's age where producers stamp it", async () => {

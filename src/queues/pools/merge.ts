@@ -105,11 +105,15 @@ function sumCaps(queues: readonly QueueFigures[], concurrency: number): Cap | un
     return Math.min(tasksOf(queue), tasks, workers * concurrency);
   };
   const paced = capped.filter(({ cap }) => cap?.perSecond !== undefined);
+  const binding = capped.filter((queue) => paced.includes(queue) || atOnce(queue) < tasksOf(queue));
+  const causeOf = (some: readonly QueueFigures[]) => [...new Set(some.map(({ cap }) => cap?.cause))].join(", and ");
+  // A cap that holds no task back must not keep the pool from having warm workers.
+  if (binding.length === 0) return { cause: causeOf(capped) };
   return {
     tasks: sum(paced.map(atOnce)),
     perSecond: sumOfAny(paced.map(({ cap }) => cap?.perSecond)),
     besides: sum(queues.filter((queue) => !paced.includes(queue)).map(atOnce)),
-    cause: [...new Set(capped.map(({ cap }) => cap?.cause))].join(", and "),
+    cause: causeOf(binding),
   };
 }
 

@@ -46,10 +46,13 @@ export class UsableWork {
   observe(figures: QueueFigures, seen: { running: number; up: number; done: number }, now: Circumstances): void {
     const { ready, inFlight, cap, lagMs = 0 } = figures;
     const { nowMs, settings, concurrency } = now;
-    // A declared rate leaves workers idle by design, and hidden tasks show none idle.
-    const showsIdle = inFlight !== null && cap?.perSecond === undefined;
+    const allowed = cap ? workersAllowedBy(cap, now) : NO_LIMIT;
+    const isPaced = cap?.perSecond !== undefined;
+    // Hidden tasks show no worker idle, and a rate that needs one worker keeps a second as its margin.
+    const showsIdle = inFlight !== null && !(isPaced && allowed <= 2);
     this.#idle.observe({
-      ...seen,
+      up: seen.up,
+      done: seen.done,
       nowMs,
       ready: showsIdle ? ready : 0,
       withheld: showsIdle ? inFlight - seen.running : 0,
@@ -57,12 +60,12 @@ export class UsableWork {
       windowMs: Math.max(settings.scaleAfterMs, FEWEST_IDLE_READINGS * settings.intervalMs, 2 * lagMs),
     });
 
-    const allowed = cap ? workersAllowedBy(cap, now) : NO_LIMIT;
     if (allowed < NO_LIMIT) this.#declared.add(allowed, nowMs, settings.scaleAfterMs);
     else if (this.#declared.peak > 0) this.#declared = new PeakWindow();
     const declared = this.#declared.peak || NO_LIMIT;
     const shown = this.#idle.limit ?? NO_LIMIT;
-    if (shown < declared) this.cap = { workers: shown, cause: idleCause(ready, allowed < NO_LIMIT ? undefined : cap) };
+    if (shown < declared)
+      this.cap = { workers: shown, cause: idleCause(ready, isPaced || allowed === NO_LIMIT ? cap : undefined) };
     else this.cap = cap && declared < NO_LIMIT ? { workers: declared, cause: cap.cause } : undefined;
   }
 }
