@@ -6,7 +6,7 @@ import { isAboutWaits, isMet, type Requirement } from "./requirements.js";
 import { fewest, grow } from "./search.js";
 import { type Question, type Trial, Trials } from "./trials.js";
 
-const SPARES = [1, 2, 4, 8, 16, 32, 64, 128, 256];
+const SPARES = [1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32, 40, 50, 64, 80, 100, 128, 160, 200, 256];
 const STARTUP_FRACTIONS = [1 / 2, 1 / 4, 1 / 10, 0];
 
 /** A change of the pools under which some number of nodes would do. */
@@ -19,7 +19,7 @@ export interface Remedy {
 /** A key of `worker.yml`, and the value that it would give a pool. Without one, the pool stays as it is. */
 type Change = readonly [key: string, valueFor: (pool: ScenarioPool) => string | undefined];
 
-/** Tries each kind of change on the pools that miss a requirement, the mildest first, and keeps those that work. */
+/** Tries each kind of change on the pools that miss a requirement, and keeps the mildest of each that works. */
 export async function findRemedies(question: Question, failed: Trial): Promise<Remedy[]> {
   const missed = question.requirements.filter((one, index) => !isMet(one, failed.values[index] ?? 0));
   const withTasks = new Set(drawWorkload(question.file, question.seed).pool);
@@ -33,16 +33,19 @@ export async function findRemedies(question: Question, failed: Trial): Promise<R
     // If the strongest change of a kind does not help, the milder ones need no run.
     const strongest = attempts.at(-1);
     if (!strongest || !(await works(strongest))) continue;
-    for (const one of attempts) {
-      if (!(await works(one))) continue;
-      const enough = await grow(one.trials, failed.nodes);
-      remedies.push({ whatIf: one.whatIf, nodes: await fewest(one.trials, enough.nodes) });
-      break;
+    let [tooMild, enough] = [-1, attempts.length - 1];
+    while (enough - tooMild > 1) {
+      const middle = Math.floor((tooMild + enough) / 2);
+      if (await works(attempts[middle] as Attempt)) enough = middle;
+      else tooMild = middle;
     }
+    const { whatIf, trials } = attempts[enough] as Attempt;
+    remedies.push({ whatIf, nodes: await fewest(trials, (await grow(trials, failed.nodes)).nodes) });
   }
   return remedies;
 }
 
+/** Each kind runs from its mildest change to its strongest. */
 function kindsOfChange(missed: readonly Requirement[]): Change[][] {
   const waits = missed.filter(isAboutWaits);
   const tighterTarget = (fraction: number): Change => [

@@ -3,7 +3,7 @@ import type { Outcome } from "../../model/plan.js";
 import { fits, NO_RESOURCES } from "../../model/resources.js";
 import type { Node, Snapshot, Worker } from "../../model/snapshot.js";
 import { canHost, isOpen, type NodeNeeds } from "../policy/can-host.js";
-import { Bin, type Items, tryToEmpty } from "./packing.js";
+import { Bin, compacted, type Items } from "./packing.js";
 import { unmetWorkers } from "./unmet.js";
 
 export interface NodeGroupNeed {
@@ -23,7 +23,7 @@ const hasOtherJobs = ({ foreign, overhead = NO_RESOURCES }: Node): boolean => !f
  * least used. It starts from the real placement, so that a cluster which holds everything never seems to need more.
  */
 export function nodesNeeded(snapshot: Snapshot, outcomes: readonly Outcome[], clearWithinMs: number): NodeGroupNeed[] {
-  const nodes = snapshot.nodes.filter(({ capacity }) => capacity.cpu > 0);
+  const nodes = snapshot.nodes.filter(({ capacity }) => capacity.cpu > 0 && capacity.memoryMb > 0);
   const bins = new Map(nodes.filter(({ draining }) => !draining).map((node) => [node.id, new Bin(node)]));
   const all = placeRunning(snapshot, outcomes, clearWithinMs, bins);
   const isUsed = (bin: Bin): boolean => bin.size > 0 || hasOtherJobs(bin.node);
@@ -36,8 +36,7 @@ export function nodesNeeded(snapshot: Snapshot, outcomes: readonly Outcome[], cl
 
   const occupied = new Set(snapshot.workers.map(({ node }) => node));
   const idle = present.filter((bin) => !isUsed(bin) && !occupied.has(bin.node.id));
-  const needed = new Set(present.filter(isUsed).sort((a, b) => b.fullness - a.fullness));
-  for (const bin of [...needed].reverse()) if (!hasOtherJobs(bin.node) && tryToEmpty(bin, needed)) needed.delete(bin);
+  const needed = compacted(present.filter(isUsed), ({ node }) => !hasOtherJobs(node));
 
   return [...new Set(nodes.map(groupOf))].sort().map((name) => {
     const inGroup = (some: Iterable<Bin>): Node[] =>
@@ -93,13 +92,11 @@ function newNodes(nodes: readonly Node[], all: readonly Items[]): Map<string, nu
     eligible: true,
     draining: false,
   }));
-  const kinds = new Set(
-    all
-      .filter(({ unplaced }) => unplaced > 0)
-      .flatMap(({ needs }) => [
-        ...new Map(fresh.filter((node) => canHost(node, needs)).map((node) => [groupOf(node), node])).values(),
-      ]),
-  );
+  const groups = new Map(fresh.map((node): [string, Node[]] => [groupOf(node), []]));
+  for (const node of fresh) groups.get(groupOf(node))?.push(node);
+  const examples = ({ needs }: Items): Node[] =>
+    [...groups.values()].flatMap((members) => members.find((node) => canHost(node, needs)) ?? []);
+  const kinds = new Set(all.filter(({ unplaced }) => unplaced > 0).flatMap(examples));
   const added = new Map<string, number>();
   for (;;) {
     const [best] = Array.from(kinds, (node) => new Bin(node))

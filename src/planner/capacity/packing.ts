@@ -32,8 +32,8 @@ export class Bin {
 
   takes(items: Items): boolean {
     const { node } = this;
-    const hasSlot = this.size < mostPerNode(node, {}) && (this.counts.get(items) ?? 0) < mostPerNode(node, items.needs);
-    return fits(items.needs.shape, this.room) && hasSlot && accepts(node, items.needs);
+    if (!fits(items.needs.shape, this.room) || this.size >= mostPerNode(node, {})) return false;
+    return (this.counts.get(items) ?? 0) < mostPerNode(node, items.needs) && accepts(node, items.needs);
   }
 
   /** A running worker has the `shape` that it was launched with. */
@@ -46,27 +46,44 @@ export class Bin {
   /** Adds up to `unplaced` of each, and leaves it to the caller to lower that. Returns what it added. */
   fill(all: readonly Items[]): Map<Items, number> {
     const added = new Map<Items, number>();
-    for (let left = all; ; ) {
-      left = left.filter((items) => items.unplaced > (added.get(items) ?? 0) && this.takes(items));
-      if (left.length === 0) return added;
+    const left = all.filter(({ unplaced }) => unplaced > 0);
+    while (left.length > 0) {
       const next = left.reduce((a, b) => ((b.choice - a.choice || this.match(a) - this.match(b)) < 0 ? b : a));
-      this.add(next);
-      added.set(next, (added.get(next) ?? 0) + 1);
+      const count = added.get(next) ?? 0;
+      if (count < next.unplaced && this.takes(next)) {
+        this.add(next);
+        added.set(next, count + 1);
+      } else left.splice(0, left.length, ...left.filter((items) => items !== next && this.takes(items)));
     }
+    return added;
   }
 
   /** High for a large shape that leans the way the free room does, so that cpu-heavy and memory-heavy ones pair up. */
   private match({ needs: { shape } }: Items): number {
-    const { capacity } = this.node;
-    return RESOURCES.reduce(
-      (sum, key) => sum + (capacity[key] && (shape[key] * this.room[key]) / capacity[key] ** 2),
-      0,
-    );
+    const { room } = this;
+    const { cpu, memoryMb, gpu } = this.node.capacity;
+    const byGpu = gpu > 0 ? (shape.gpu * room.gpu) / (gpu * gpu) : 0;
+    return (shape.cpu * room.cpu) / (cpu * cpu) + (shape.memoryMb * room.memoryMb) / (memoryMb * memoryMb) + byGpu;
   }
 }
 
+/** Empties the least full of the bins that `mayGo` into the others, for as long as that works. Gives those that stay. */
+export function compacted(bins: readonly Bin[], mayGo: (bin: Bin) => boolean): Set<Bin> {
+  const staying = new Set(bins.toSorted((a, b) => b.fullness - a.fullness));
+  const shapes = [...new Set(bins.flatMap(({ counts }) => [...counts.keys()]))].map(({ needs }) => needs.shape);
+  const least = (key: keyof Resources): number => shapes.reduce((low, shape) => Math.min(low, shape[key]), Infinity);
+  const smallest = { cpu: least("cpu"), memoryMb: least("memoryMb"), gpu: 0 };
+  // Most nodes of a large cluster are full, and asking each about every worker would take quadratic time.
+  let withRoom = [...staying];
+  for (const bin of [...staying].reverse().filter(mayGo)) {
+    withRoom = withRoom.filter((other) => staying.has(other) && fits(smallest, other.room));
+    if (tryToEmpty(bin, withRoom)) staying.delete(bin);
+  }
+  return staying;
+}
+
 /** Moves all of a bin's contents to the others, or nothing. */
-export function tryToEmpty(bin: Bin, others: ReadonlySet<Bin>): boolean {
+function tryToEmpty(bin: Bin, others: readonly Bin[]): boolean {
   const moves: [Bin, Items][] = [];
   for (const [items, count] of bin.counts) {
     let left = count;
