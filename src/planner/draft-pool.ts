@@ -38,6 +38,8 @@ export class DraftPool {
   outgoing = 0;
   /** A force kill on its behalf was withheld for lack of budget. */
   killWithheld = false;
+  /** Its backlog in words, once the plan is being explained. */
+  backlog: string | undefined;
 
   readonly #setting: Setting;
   #kind: PoolKind | undefined;
@@ -79,7 +81,9 @@ export class DraftPool {
   /** What its `k`-th worker is worth. */
   value(k: number): number {
     if (k === this.#lastValueAt) return this.#lastValue;
-    const value = this.isSpare(k) ? 0 : workerValue(this.#setting.policy.goal, this.spec, this.size, k);
+    const value = this.isSpare(k)
+      ? 0
+      : this.kind.scarcity * workerValue(this.#setting.policy.goal, this.spec, this.size, k);
     if (k === this.count) [this.#lastValueAt, this.#lastValue] = [k, value];
     return value;
   }

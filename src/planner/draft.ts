@@ -1,11 +1,13 @@
 import type { Stop } from "../model/plan.js";
-import { dominantShare, fits, minus, NO_RESOURCES, plus, type Resources, sum, times } from "../model/resources.js";
+import { dominantShare, fits, minus, NO_RESOURCES, plus, type Resources, sum } from "../model/resources.js";
 import type { Node, Snapshot, Worker } from "../model/snapshot.js";
 import { DraftPool } from "./draft-pool.js";
 import { asPool } from "./policy/blocked-job.js";
 import { usableRoom } from "./policy/can-host.js";
+import { drainMs } from "./policy/drain-time.js";
 import { kindFinder } from "./pool-kind.js";
 import { StepBudget } from "./step-budget.js";
+import { STEPS } from "./tuning.js";
 
 /** A node while a plan is being made. */
 export interface DraftNode {
@@ -18,19 +20,27 @@ export interface DraftNode {
   late: Resources;
   /** The part of `late` that overdue tasks hold. They may go on for hours, so only a guarantee waits for it. */
   overdue: Resources;
-  /** As `free` and `late`, for the workers that its `maxWorkers` allows. */
+  /** The workers that hold `late`, with the one that is expected to go first at the front. */
+  readonly leaving: Leaving[];
+  /** How many more workers its `maxWorkers` allows, once the plan has been carried out. */
   places: number;
-  latePlaces: number;
   /** The workers that it keeps or gets. */
   readonly placements: Placement[];
   /** Counts the changes to them, so that a search can tell whether what it knows of the node still holds. */
   version: number;
+  searchCache: unknown;
   /** Workers that this plan stops. */
   readonly stopped: Placement[];
   /** Workers that were draining already. */
   readonly draining: Worker[];
   /** Workers that must go, but stay until their replacements are up. */
   readonly outgoing: Worker[];
+}
+
+export interface Leaving {
+  readonly worker: Worker | undefined;
+  readonly shape: Resources;
+  readonly inMs: number;
 }
 
 /** One worker of a pool on a node: an existing one, or one that this plan starts. */
@@ -82,7 +92,10 @@ export function mayBeBusy(worker: Worker | undefined): worker is Worker & { stat
 }
 
 export function fitsAtOnce(shape: Resources, node: DraftNode): boolean {
-  return node.places > node.latePlaces && fits(shape, node.latePlaces === 0 ? node.free : minus(node.free, node.late));
+  return (
+    node.places > node.leaving.length &&
+    fits(shape, node.leaving.length === 0 ? node.free : minus(node.free, node.late))
+  );
 }
 
 /** Whether `maxPerNode` lets the pool have one more worker on the node, once `alsoComing` have theirs. */
@@ -117,9 +130,6 @@ export function roomSoon(node: DraftNode): Resources {
   return node.overdue === NO_RESOURCES ? node.free : minus(node.free, node.overdue);
 }
 
-/** Placing a worker, and explaining why, takes about as long as this many looks at one. */
-const STEPS_TO_PLACE = 40;
-
 /** The cluster as it will be once the plan so far has been carried out. */
 export class Draft {
   readonly snapshot: Snapshot;
@@ -146,7 +156,7 @@ export class Draft {
       policy: snapshot.policy,
 
       cluster,
-      kindOf: kindFinder(snapshot.nodes.length),
+      kindOf: kindFinder(snapshot),
     };
     for (const [index, pool] of snapshot.pools.entries()) {
       this.#poolByName.set(pool.name, new DraftPool(pool, index, workersByPool.get(pool.name) ?? [], setting));
@@ -178,7 +188,7 @@ export class Draft {
 
   /** Gives the pool one more worker on the node. One that this plan had stopped there stays instead. */
   add(pool: DraftPool, node: DraftNode, why?: Why): Placement {
-    this.steps.spend(STEPS_TO_PLACE + node.stopped.length / 4);
+    this.steps.spend(STEPS.place + node.stopped.length / 4);
     const stopped = node.stopped.findLast((placement) => placement.pool === pool && mayStayAfterAll(placement));
     const placement = stopped ?? { pool, node, shape: pool.spec.shape, worker: undefined, why };
     this.place(placement, why);
@@ -191,7 +201,7 @@ export class Draft {
     const stoppedAt = worker ? node.stopped.lastIndexOf(placement) : -1;
     if (stoppedAt >= 0) {
       node.stopped.splice(stoppedAt, 1);
-      if (mayBeBusy(worker)) holdUntilDrained(node, shape, pool.isOverdue(worker), -1);
+      if (mayBeBusy(worker)) cancelDrain(node, worker, pool);
     }
     placement.why = why;
     node.placements.push(placement);
@@ -215,7 +225,7 @@ export class Draft {
     if (!worker) return;
     placement.why = why;
     node.stopped.push(placement);
-    if (mayBeBusy(worker)) holdUntilDrained(node, shape, pool.isOverdue(worker));
+    if (mayBeBusy(worker)) holdUntilDrained(node, worker, pool);
   }
 
   #addNode(spec: Node): DraftNode {
@@ -225,11 +235,12 @@ export class Draft {
       index: this.#nodeById.size,
       free,
       places: spec.maxWorkers ?? Number.POSITIVE_INFINITY,
-      latePlaces: 0,
+      leaving: [],
       late: NO_RESOURCES,
       overdue: NO_RESOURCES,
       placements: [],
       version: 0,
+      searchCache: undefined,
       stopped: [],
       draining: [],
       outgoing: [],
@@ -239,11 +250,22 @@ export class Draft {
   }
 }
 
-/** Notes that the node's free room includes that of a worker whose task has yet to end. -1 `workers` takes that back. */
-export function holdUntilDrained(node: DraftNode, shape: Resources, isOverdue: boolean, workers = 1): void {
-  node.late = plus(node.late, times(shape, workers));
-  node.latePlaces += workers;
-  if (isOverdue) node.overdue = plus(node.overdue, times(shape, workers));
+/** Notes that the node's free room includes that of a worker whose task has yet to end. */
+export function holdUntilDrained(node: DraftNode, worker: Worker, pool: DraftPool | undefined): void {
+  const { shape } = worker;
+  const inMs = drainMs(worker, pool?.spec);
+  node.leaving.splice(node.leaving.findLastIndex((other) => other.inMs <= inMs) + 1, 0, { worker, shape, inMs });
+  node.late = plus(node.late, shape);
+  if (pool?.isOverdue(worker)) node.overdue = plus(node.overdue, shape);
+}
+
+function cancelDrain(node: DraftNode, worker: Worker, pool: DraftPool): void {
+  node.leaving.splice(
+    node.leaving.findLastIndex((other) => other.worker === worker),
+    1,
+  );
+  node.late = minus(node.late, worker.shape);
+  if (pool.isOverdue(worker)) node.overdue = minus(node.overdue, worker.shape);
 }
 
 export function isUp(worker: Worker | undefined): boolean {

@@ -5,7 +5,7 @@ import { roomForJobs } from "./explain/blocked-jobs.js";
 import { outcomes } from "./explain/outcomes.js";
 import { startReason, stopReason } from "./explain/reasons.js";
 import { consolidate } from "./phases/consolidate.js";
-import { exchange } from "./phases/exchange.js";
+import { exchange, sweep } from "./phases/exchange.js";
 import { placeExisting, stopSurplus, unreplaceablePools } from "./phases/existing-workers.js";
 import { fill } from "./phases/fill.js";
 import { forceKill } from "./phases/force-kill.js";
@@ -13,7 +13,7 @@ import { placeFirstWorkers, placeFloors } from "./phases/guarantees.js";
 import { moveWaiting } from "./phases/move-waiting.js";
 import { divideTeams } from "./phases/teams.js";
 import { stopMethod } from "./policy/may-stop.js";
-import { MAX_ROUNDS, REPLAN_ROUNDS } from "./tuning.js";
+import { MANY_SWITCHES, MAX_ROUNDS } from "./tuning.js";
 
 /** Decides how many workers each pool should have, and where. Pure: the same snapshot gives the same plan. */
 export function plan(snapshot: Snapshot): Plan {
@@ -53,16 +53,18 @@ function firstDraft(snapshot: Snapshot, unreplaceable: ReadonlySet<string>): Dra
 
 /** Rule 5: goes on until a round changes nothing, first as this plan sees it and then as the next one would. */
 function settle(draft: Draft): void {
-  const changesSomething = (asIfLaunched: boolean): boolean => {
+  const changesBy = (search: () => void): number => {
     const before = draft.changes;
-    exchange(draft, asIfLaunched);
+    search();
     place(draft);
-    return draft.changes !== before;
+    return draft.changes - before;
   };
-  let changed = true;
-  for (let round = 0; changed && round < REPLAN_ROUNDS; round++) changed = changesSomething(false);
-  changed ||= draft.nodes.some(({ placements }) => placements.some(isPending));
-  for (let round = 0; changed && round < MAX_ROUNDS; round++) changed = changesSomething(true);
+  const changes = changesBy(() => exchange(draft));
+  if (changes > 0) changesBy(() => sweep(draft, { pastMargin: changes >= MANY_SWITCHES }));
+  else if (!draft.nodes.some(({ placements }) => placements.some(isPending))) return;
+  for (let round = 0; round < MAX_ROUNDS; round++) {
+    if (changesBy(() => sweep(draft, { asIfLaunched: true })) === 0) return;
+  }
 }
 
 /** Guarantees first, and then free room. */

@@ -41,6 +41,10 @@ export const TEAM_SWITCH_MARGIN = 0.3;
 
 /** A stream is assumed to last this long, so that a pool which cannot keep up still has a finite completion time. */
 export const STREAM_HORIZON_MS = 3_600_000;
+/** A pool that only a part of the cluster can host counts as that much slower, up to this. Higher favours it more. */
+export const MOST_SCARCITY = 4;
+/** The nodes × pools from which that part is worked out; beyond this, from a sample. Higher is slower. */
+export const SCARCITY_SAMPLE = 1_000_000;
 /** A pool's last tasks end about this many task times after its queue is empty. Higher serves slow pools earlier. */
 export const TAIL_TASK_TIMES = 3;
 /** More workers cannot help a late pool of long tasks, so a task's time beyond `LONG_TASK_MS` counts this much extra. */
@@ -74,16 +78,16 @@ export const MAX_ROUNDS = 40;
 export const RELOCATION_TRIES = 8;
 /** A node counts as lacking at least this part of a worker, so that the price of its room still ranks it. */
 export const LEAST_LACK = 0.01;
-/** The rounds that replace planned workers for any gain. More packs a large first plan slightly better, slowly. */
-export const REPLAN_ROUNDS = 2;
+/** A plan that switches many workers lowers the margin by this for one round. Lower needs more rounds to settle. */
+export const SETTLING_SLACK = 0.03;
+export const MANY_SWITCHES = 500;
 
 /** Higher figures choose nodes better, slowly. None of them keeps a node from being found. */
 export const SHORTLIST = {
   /** The nodes that the searches of one phase compare between them, and that each compares at least. */
-  nodesCompared: 5000,
+  nodesCompared: 2500,
   leastBreadth: 16,
-  /** How often a list is ranked while it is used up. One this short is ranked for every choice. */
-  rankings: 4,
+  /** A list this short is ranked for every choice. */
   alwaysRanked: 24,
   /** The nodes at the top of a list that are compared between rankings. */
   finds: 2,
@@ -97,5 +101,8 @@ export const FREE_ROOM = {
   mostSorted: 500_000,
 } as const;
 
+/** How many steps these count as, by how long they take beside one look at a worker. */
+export const STEPS = { tryNode: 30, askPolicy: 4, priceKill: 20, place: 100 } as const;
+
 /** The steps of one plan, by stage. Higher finishes larger plans at once, and keeps the daemon from its lease longer. */
-export const STEP_LIMITS = { forceKill: 10e6, moveWaiting: 5e6, guarantees: 40e6, fill: 40e6, exchange: 40e6 } as const;
+export const STEP_LIMITS = { forceKill: 3e6, moveWaiting: 2e6, guarantees: 12e6, fill: 20e6, exchange: 15e6 } as const;

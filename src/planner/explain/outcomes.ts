@@ -34,7 +34,7 @@ export function outcomes(draft: Draft): Outcome[] {
 
 function waitsByPool(draft: Draft): Map<DraftPool, Draining> {
   const waits = new Map<DraftPool, Draining>();
-  for (const { placement, waitMs } of draft.nodes.flatMap((node) => drainWaits(draft, node))) {
+  for (const { placement, waitMs } of draft.nodes.flatMap(drainWaits)) {
     if (placement.why?.kind === "force-kill") continue;
     const { workers = 0, meanWaitMs = 0 } = waits.get(placement.pool) ?? {};
     waits.set(placement.pool, { workers: workers + 1, meanWaitMs: (meanWaitMs * workers + waitMs) / (workers + 1) });

@@ -15,7 +15,13 @@ export function roomTakenOn(node: DraftNode): string {
 }
 
 /** `500 tasks, about 12m with 15 workers` */
-export function backlogOf({ spec, count }: DraftPool): string {
+export function backlogOf(pool: DraftPool): string {
+  // A large plan says this of one pool thousands of times, and only once its count is final.
+  pool.backlog ??= describeBacklog(pool);
+  return pool.backlog;
+}
+
+function describeBacklog({ spec, count }: DraftPool): string {
   if (taskCount(spec) === 0) return "no tasks";
   const time = count > 0 ? `, about ${formatDuration(workOffMs(spec, count))} with ${counted(count, "worker")}` : "";
   return `${counted(taskCount(spec), "task")}${time}`;

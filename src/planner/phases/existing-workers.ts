@@ -44,7 +44,7 @@ export function placeExisting(draft: Draft, unreplaceable: ReadonlySet<string>):
     if (worker.state === "draining" || reason) {
       if (worker.state === "waiting") continue;
       node.draining.push(worker);
-      if (!reason || mayBeBusy(worker)) holdUntilDrained(node, worker.shape, pool?.isOverdue(worker) ?? false);
+      if (!reason || mayBeBusy(worker)) holdUntilDrained(node, worker, pool);
     } else if (!pool) {
       holdRoom(node, worker);
     } else if (worker.state === "waiting") {

@@ -5,9 +5,10 @@ import { type Draft, type DraftNode, hasPlaceOn, isOnTurn, isPending, type Place
 import type { DraftPool } from "../draft-pool.js";
 import { mayGrow } from "../policy/may-grow.js";
 import { killCost, lostWorkMs, mayForceKill, outranks, type StopCost, TIER } from "../policy/may-stop.js";
-import { cheapestToClear, type Group, totalCost } from "../search/cheapest-to-clear.js";
+import { byPool } from "../search/candidates.js";
+import { cheapestToClear, type Lineup, lineupOf, totalCost } from "../search/cheapest-to-clear.js";
 import { breadthFor, findOnNodes } from "../search/shortlist.js";
-import { byPool } from "../search/victims.js";
+import { STEPS } from "../tuning.js";
 
 /** A process that holds room. It has a placement if the plan so far keeps it. */
 interface Target {
@@ -91,7 +92,7 @@ function roomNow(node: DraftNode, pool: DraftPool): RoomNow {
 function clearanceOn(draft: Draft, pool: DraftPool, node: DraftNode, room: RoomNow): Clearance | undefined {
   const isPlannedHere = node.placements.some((placement) => placement.pool === pool);
   if (!isPlannedHere && !hasPlaceOn(node, pool)) return undefined;
-  const clearing = cheapestToClear(draft.steps, { shape: pool.spec.shape, ...room }, killable(draft, node), costOf);
+  const clearing = cheapestToClear(draft.steps, { shape: pool.spec.shape, ...room }, killable(draft, node), { costOf });
   if (!clearing) return undefined;
   const { victims: targets, costs } = clearing;
   const dropped = isPlannedHere ? [] : pendingToDrop(draft, pool, node, targets);
@@ -105,7 +106,7 @@ function costOf({ worker, pool, placement }: Target, gone: number): StopCost {
 }
 
 /** Those that are leaving anyway are grouped apart, since killing them does not lower their pool's count. */
-function killable(draft: Draft, node: DraftNode): Group<Target>[] {
+function killable(draft: Draft, node: DraftNode): Lineup<Target> {
   const targetOf = (worker: Worker | undefined, placement?: Placement): Target[] => {
     const pool = worker && draft.poolOf(worker);
     if (!pool || !mayForceKill(worker, pool.spec) || draft.otherStops.get(worker.id)?.forced) return [];
@@ -113,11 +114,9 @@ function killable(draft: Draft, node: DraftNode): Group<Target>[] {
   };
   const leaving = [...node.draining, ...node.stopped.map(({ worker }) => worker)].flatMap((worker) => targetOf(worker));
   const staying = node.placements.flatMap((placement) => targetOf(placement.worker, placement));
-  draft.steps.spend(STEPS_TO_PRICE_A_KILL * (node.draining.length + node.stopped.length + node.placements.length));
-  return [leaving, staying].flatMap((targets) => byPool(targets, (a, b) => lostBy(a) - lostBy(b)));
+  draft.steps.spend(STEPS.priceKill * (node.draining.length + node.stopped.length + node.placements.length));
+  return lineupOf([leaving, staying].flatMap((targets) => byPool(targets, (a, b) => lostBy(a) - lostBy(b))));
 }
-
-const STEPS_TO_PRICE_A_KILL = 10;
 
 function pendingToDrop(
   draft: Draft,
@@ -128,11 +127,12 @@ function pendingToDrop(
   const staying = targets.filter(({ placement }) => placement);
   const want = { shape: pool.spec.shape, room: plus(node.free, roomOf(staying)), places: node.places + staying.length };
   const pending = byPool(node.placements.filter(isPending), () => 0);
-  return cheapestToClear(draft.steps, want, pending, (placement, gone) => {
+  const costOf = (placement: Placement, gone: number): StopCost | undefined => {
     const k = placement.pool.count - gone;
     const givesWay = outranks({ kind: "turn", for: pool }, placement, k) && !isOnTurn(placement);
     return givesWay ? { tier: TIER.needed, amount: placement.pool.size / k } : undefined;
-  })?.victims;
+  };
+  return cheapestToClear(draft.steps, want, lineupOf(pending), { costOf })?.victims;
 }
 
 function carryOut(

@@ -48,8 +48,8 @@ function idleOpening(
   const search = new VictimSearch(draft, { kind: "sooner", for: placement.pool });
   for (const node of nodes) {
     if (node === placement.node) continue;
-    const clearing = search.on(node, minus(node.free, node.late), node.places - node.latePlaces);
-    if (clearing) return { node, victims: clearing.victims.map((victim) => victim.placement) };
+    const clearing = search.on(node, minus(node.free, node.late), node.places - node.leaving.length);
+    if (clearing) return { node, victims: clearing.victims };
   }
   return undefined;
 }

@@ -8,10 +8,11 @@ import {
   LEAVING_KILL_COST_MS,
   MISSED,
   REPLAN_MARGIN,
+  SETTLING_SLACK,
   SWITCH_MARGIN,
   TURN_AFTER_SCALE_AFTERS,
 } from "../tuning.js";
-import { drainMs } from "./drain.js";
+import { drainMs } from "./drain-time.js";
 
 // Throughout, `k` says which of its pool's workers a placement is, counted from the first: 1 is the last one to go.
 
@@ -30,6 +31,8 @@ export interface Claim {
     | "sooner"; // a worker that has room already, but has to wait for it
   /** Treat workers that hold no room yet as the next plan will, once they run. */
   readonly asIfLaunched?: boolean;
+  /** Go a little past the switching margin, so that what is left stays clear of it. */
+  readonly pastMargin?: boolean;
 }
 
 /** The order in which workers are given up: any number of an earlier tier go before one of a later tier. */
@@ -57,7 +60,7 @@ export function stopCost(draft: Draft, claim: Claim, placement: Placement, k: nu
   const { pool, worker } = placement;
   if (claim.kind === "sooner") return { tier: TIER.spare, amount: pool.size };
   if (claim.kind === "share") return lostValue(claim, placement, k);
-  const waitMs = usualWaitMs(draft, claim.for) + drainMs(worker, pool);
+  const waitMs = usualWaitMs(draft, claim.for) + drainMs(worker, pool.spec);
   return { tier: isLastWorker(pool, k) ? TIER.last : TIER.needed, amount: disturbance(claim, placement, k) * waitMs };
 }
 
@@ -160,7 +163,8 @@ function lostValue(claim: Claim, placement: Placement, k: number): StopCost {
   const { pool } = placement;
   const isReplanned = isPending(placement) && !claim.asIfLaunched;
   if (pool.isSpare(k)) return { tier: TIER.spare, amount: isReplanned ? 0 : stopRank(placement) };
-  const amount = isReplanned ? pool.newValue(k) * (1 + REPLAN_MARGIN) : pool.value(k) * (1 + SWITCH_MARGIN);
+  const margin = claim.pastMargin ? SWITCH_MARGIN - SETTLING_SLACK : SWITCH_MARGIN;
+  const amount = isReplanned ? pool.newValue(k) * (1 + REPLAN_MARGIN) : pool.value(k) * (1 + margin);
   return { tier: TIER.needed, amount };
 }
 

@@ -1,5 +1,7 @@
-import type { Goal, Pool } from "../../model/snapshot.js";
-import { LONG_TAIL_TASK_TIMES, LONG_TASK_MS, STREAM_HORIZON_MS, TAIL_TASK_TIMES } from "../tuning.js";
+import { dominantShare, NO_RESOURCES, plus } from "../../model/resources.js";
+import type { Goal, Node, Pool } from "../../model/snapshot.js";
+import { LONG_TAIL_TASK_TIMES, LONG_TASK_MS, MOST_SCARCITY, STREAM_HORIZON_MS, TAIL_TASK_TIMES } from "../tuning.js";
+import { canHost, isOpen, type NodeNeeds } from "./can-host.js";
 import { streamLoad, taskCount } from "./demand.js";
 
 /** How long `workers` take to work off the pool's tasks and those that arrive meanwhile. */
@@ -22,6 +24,21 @@ export function workerValue(goal: Goal, pool: Pool, size: number, k: number): nu
   }
   const tailMs = TAIL_TASK_TIMES * taskTimeMs + LONG_TAIL_TASK_TIMES * Math.max(0, taskTimeMs - LONG_TASK_MS);
   return size * weight * (workMs + tailMs);
+}
+
+/**
+ * How much more a pool's work counts because only some nodes can host it: the cluster over the part that those nodes are.
+ * Others can catch up anywhere later, but time that it loses on its few nodes is lost for good.
+ */
+export function scarcity(needs: NodeNeeds, nodes: readonly Node[]): number {
+  let [all, hosts] = [NO_RESOURCES, NO_RESOURCES];
+  for (const node of nodes) {
+    if (!isOpen(node)) continue;
+    all = plus(all, node.capacity);
+    if (canHost(node, needs)) hosts = plus(hosts, node.capacity);
+  }
+  const ratio = dominantShare(needs.shape, hosts) / dominantShare(needs.shape, all);
+  return ratio > 0 ? Math.min(MOST_SCARCITY, ratio) : MOST_SCARCITY;
 }
 
 /** The part of its value that a new `k`-th worker keeps, since its room does no work during its start-up. */

@@ -7,10 +7,11 @@ import { TIER } from "../policy/may-stop.js";
 import { workOffMs } from "../policy/value.js";
 import { STOP_RANK_PENALTY } from "../tuning.js";
 import { type Clearing, totalCost } from "./cheapest-to-clear.js";
-import type { Candidate, VictimSearch } from "./victims.js";
+import type { VictimSearch } from "./victims.js";
 
 /** One step of the search: on one node, some workers give way to others that are worth more. */
 export interface Exchange {
+  readonly claimant: DraftPool;
   readonly node: DraftNode;
   readonly victims: readonly Placement[];
   readonly newcomers: readonly DraftPool[];
@@ -31,23 +32,22 @@ export function exchangeOn(search: VictimSearch, node: DraftNode, growing: reado
   const { shape, startupMs } = claimant.spec;
   const clearing = search.on(node, roomSoon(node));
   if (!clearing) return undefined;
-  const { costs } = clearing;
+  const { victims, costs } = clearing;
   const { gain, newcomers } = refill(draft, node, clearing, claimant, growing);
   const loss = totalCost(costs, TIER.needed);
   if (gain <= loss) return undefined;
 
-  const victims = clearing.victims.map(({ placement }) => placement);
   const horizonMs = Math.max(workOffMs(claimant.spec, claimant.count + 1), startupMs);
-  const lateness = 1 + delayMs(draft, node, shape, victims) / horizonMs;
+  const lateness = 1 + delayMs(node, shape, victims) / horizonMs;
   const disruption = victims.reduce((total, victim) => total + STOP_RANK_PENALTY * stopRank(victim), 1);
-  return { node, victims, newcomers, score: (gain - loss) / lateness / disruption };
+  return { claimant, node, victims, newcomers, score: (gain - loss) / lateness / disruption };
 }
 
 /** The claimant's worker, and then the most valuable ones that fit in the room that it leaves. */
 function refill(
   { smallestShape, steps }: Draft,
   node: DraftNode,
-  clearing: Clearing<Candidate>,
+  clearing: Clearing<Placement>,
   claimant: DraftPool,
   growing: readonly DraftPool[],
 ): { gain: number; newcomers: DraftPool[] } {

@@ -34,7 +34,7 @@ export function cheapestFirst(a: Opening, b: Opening): number {
 export function openingOn(search: VictimSearch, node: DraftNode): Opening | undefined {
   const { draft, claim } = search;
   const pool = claim.for;
-  const victims = search.on(node, node.free)?.victims.map(({ placement }) => placement);
+  const victims = search.on(node, node.free)?.victims;
   if (!victims) return undefined;
   let lastWorkers = 0;
   let others = 0;
@@ -44,7 +44,7 @@ export function openingOn(search: VictimSearch, node: DraftNode): Opening | unde
     else others += disturbance(claim, victim, k);
   }
   for (const victim of victims) victim.pool.count++;
-  const waitMs = usualWaitMs(draft, pool) + delayMs(draft, node, pool.spec.shape, victims);
+  const waitMs = usualWaitMs(draft, pool) + delayMs(node, pool.spec.shape, victims);
   return { node, victims, lastWorkersCost: lastWorkers * waitMs, cost: (others + pool.size) * waitMs };
 }
 
