@@ -83,6 +83,13 @@ export function isAboutWaits({ figure }: Requirement): boolean {
   return figure in WAITS || figure === "late";
 }
 
+/** A time that misses its limit narrowly is given in full, since rounding would make it look met. */
+export function formatFigure(requirement: Requirement, value: number): string {
+  const { unit, limit } = requirement;
+  const looksMet = unit === TIME && value > limit && unit.parse(unit.format(value)) <= limit;
+  return looksMet ? `${value}s` : unit.format(value);
+}
+
 export function describeRequirement({ name, isStrict, limit, unit }: Requirement): string {
   const isRounded = unit === TIME && unit.parse(unit.format(limit)) !== limit;
   return `${name}${isStrict ? "<" : "<="}${isRounded ? exactDuration(limit * 1000) : unit.format(limit)}`;

@@ -23,3 +23,9 @@ export function scenarioFrom(given: string, { set = [] }: { readonly set?: strin
   const file = readScenario(given);
   return { ...file, settings: withOverrides(file.settings, parseSetFlags(set), "--set") };
 }
+
+export const scenarioArgument = {
+  type: "string",
+  demandOption: true,
+  describe: "A scenario file, such as record writes",
+} as const;

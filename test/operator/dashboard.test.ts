@@ -158,6 +158,14 @@ describe.skipIf(!CHROMIUM)("the dashboard", () => {
     expect(await page.locator("canvas").count()).toBe(0);
   });
 
+  it("keeps each pool's row on one line at a laptop's width, with room for its bar", async () => {
+    const { url } = await serve([poolStatus("ct")]);
+    const { page } = await newPage(browser);
+    await page.goto(url);
+    expect((await page.locator(".summary").boundingBox()).height).toBeLessThan(48);
+    expect((await page.locator(".summary .bar").boundingBox()).width).toBeGreaterThan(80);
+  });
+
   it("puts dates on a week's axis", async () => {
     const sampledAgoMs = Array.from({ length: 336 }, (_, index) => (335 - index) * 1_800_000);
     const { url } = await serve([poolStatus("ct")], { sampledAgoMs });
@@ -170,7 +178,7 @@ describe.skipIf(!CHROMIUM)("the dashboard", () => {
       };`);
     await page.goto(url);
     await page.getByRole("button", { name: "7d" }).click();
-    await page.getByText("peak of each 30m").waitFor();
+    await page.getByText("peak of each 30m").first().waitFor();
     await page.waitForFunction(
       () => [...(window.drawn ?? [])].filter((text) => /^\d+ \p{L}+$/u.test(text)).length >= 3,
     );

@@ -4,7 +4,7 @@ import { drawScenario } from "../../simulator/scenario/draw.js";
 import { readScenario } from "../../simulator/scenario/reader.js";
 import { nodeGroup } from "../../simulator/scenario/resize.js";
 import { withChanges } from "../../simulator/scenario/what-if.js";
-import { parseRequirement, waitTargets } from "../../simulator/size/requirements.js";
+import { formatFigure, parseRequirement, waitTargets } from "../../simulator/size/requirements.js";
 import { size } from "../../simulator/size/size.js";
 import { poolwright } from "../../simulator/strategies/poolwright.js";
 import { SMALL, scenarioFile } from "./scenarios.js";
@@ -65,6 +65,11 @@ describe("sizing", () => {
       "a.finishedAt<=10m30s",
     ]);
     expect(remedies).toEqual([{ whatIf: "pools.a.max=unlimited", nodes: 5 }]);
+  });
+
+  it("does not round a narrow miss to its limit", () => {
+    const requirement = parseRequirement("makespan<=1h", []);
+    expect([3610, 3700].map((seconds) => formatFigure(requirement, seconds))).toEqual(["3610s", "1h2m"]);
   });
 
   it.each([

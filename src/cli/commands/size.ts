@@ -10,7 +10,7 @@ import { parseName, wholeNumber } from "../../config/parsing/values.js";
 import { MAX_NODES } from "../../config/pools/pool-fields.js";
 import { InputError } from "../../model/problems.js";
 import { defineCommand } from "../command.js";
-import { repeatable, scenarioFlags, scenarioFrom } from "../scenario-flags.js";
+import { repeatable, scenarioArgument, scenarioFlags, scenarioFrom } from "../scenario-flags.js";
 import { flagValue } from "../settings-flags.js";
 import { jsonFlag, print, printJson, tell } from "../text/output.js";
 import { answerForm, answerText, noAnswerText } from "../text/size.js";
@@ -41,11 +41,7 @@ export const command = defineCommand({
   describe: "Find the fewest nodes that meet some requirements on a scenario",
   builder: (yargs) =>
     yargs
-      .positional("scenario", {
-        type: "string",
-        demandOption: true,
-        describe: "A scenario file, such as record writes",
-      })
+      .positional("scenario", scenarioArgument)
       .options({
         require: {
           ...repeatable,

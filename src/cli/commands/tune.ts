@@ -7,6 +7,7 @@ import { EXPECTED_TRIALS, OBJECTIVES, type Tuning, tune } from "../../../simulat
 import { oneOf, wholeNumber } from "../../config/parsing/values.js";
 import { parseSetFlags } from "../../config/settings/sources.js";
 import { defineCommand } from "../command.js";
+import { scenarioArgument } from "../scenario-flags.js";
 import { flagValue, settingsFlags } from "../settings-flags.js";
 import { jsonFlag, print, printJson, table, tell } from "../text/output.js";
 
@@ -37,37 +38,31 @@ export const command = defineCommand({
   command: "tune <scenario>",
   describe: "Search for better settings for a scenario",
   builder: (yargs) =>
-    yargs
-      .positional("scenario", {
+    yargs.positional("scenario", scenarioArgument).options({
+      for: {
         type: "string",
-        demandOption: true,
-        describe: "A scenario file, such as record writes",
-      })
-      .options({
-        for: {
-          type: "string",
-          requiresArg: true,
-          describe: `What to lower: ${OBJECTIVES.join(" or ")}`,
-          defaultDescription: "makespan for batches, mean-wait for streams",
-          coerce: flagValue("--for", oneOf(OBJECTIVES)),
-        },
-        set: { ...settingsFlags.set, describe: "A setting to start from, as key=value" },
-        seed: {
-          type: "string",
-          requiresArg: true,
-          describe: "The first seed",
-          defaultDescription: `${DEFAULT_SEED}`,
-          coerce: flagValue("--seed", wholeNumber(0)),
-        },
-        threads: {
-          type: "string",
-          requiresArg: true,
-          describe: "Runs at once",
-          defaultDescription: "one a core",
-          coerce: flagValue("--threads", wholeNumber(1, 1024)),
-        },
-        ...jsonFlag,
-      }),
+        requiresArg: true,
+        describe: `What to lower: ${OBJECTIVES.join(" or ")}`,
+        defaultDescription: "makespan for batches, mean-wait for streams",
+        coerce: flagValue("--for", oneOf(OBJECTIVES)),
+      },
+      set: { ...settingsFlags.set, describe: "A setting to start from, as key=value" },
+      seed: {
+        type: "string",
+        requiresArg: true,
+        describe: "The first seed",
+        defaultDescription: `${DEFAULT_SEED}`,
+        coerce: flagValue("--seed", wholeNumber(0)),
+      },
+      threads: {
+        type: "string",
+        requiresArg: true,
+        describe: "Runs at once",
+        defaultDescription: "one a core",
+        coerce: flagValue("--threads", wholeNumber(1, 1024)),
+      },
+      ...jsonFlag,
+    }),
   async handler(flags) {
     const given = parseSetFlags(flags.set ?? []);
     const scenario = loadScenario(flags.scenario, { seed: flags.seed, settings: given });

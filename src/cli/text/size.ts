@@ -1,4 +1,4 @@
-import { describeRequirement, isMet } from "../../../simulator/size/requirements.js";
+import { describeRequirement, formatFigure, isMet } from "../../../simulator/size/requirements.js";
 import type { Answer } from "../../../simulator/size/size.js";
 import type { Question, Trial } from "../../../simulator/size/trials.js";
 import { alignColumns, counted, formatResources } from "../../model/format.js";
@@ -6,7 +6,7 @@ import { alignColumns, counted, formatResources } from "../../model/format.js";
 function tableText({ requirements }: Question, { table, nodes }: Answer): string {
   const row = ({ nodes: count, values, met, failure }: Trial): string[] => [
     `${count}`,
-    ...requirements.map(({ unit }, index) => (failure ? "-" : unit.format(values[index] as number))),
+    ...requirements.map((one, index) => (failure ? "-" : formatFigure(one, values[index] as number))),
     failure ? "never finishes" : count === nodes ? "met: the answer" : met ? "met" : "missed",
   ];
   const header = ["NODES", ...requirements.map(({ name }) => name), ""];
@@ -27,7 +27,7 @@ export function noAnswerText(question: Question, { table: [last], remedies }: An
   const { nodes, values, failure, hadNodeToSpare, seed } = last as Trial;
   const missed = requirements.flatMap((one, index) => {
     const value = values[index] ?? 0;
-    return isMet(one, value) ? [] : `${one.name} is ${one.unit.format(value)}`;
+    return isMet(one, value) ? [] : `${one.name} is ${formatFigure(one, value)}`;
   });
   const outcome = `With ${counted(nodes, "node")}, on seed ${seed}, ${failure ?? missed.join(" and ")}`;
   const all = requirements.map(describeRequirement).join(", ");

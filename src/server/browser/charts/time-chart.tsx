@@ -189,7 +189,7 @@ function options(props: TimeChartProps, host: HTMLElement, onCursor: (index: num
       {
         ...common,
         size: 26,
-        space: 64,
+        space: axis === "clock" ? 72 : 64,
         grid: { show: false },
         incrs: [...ELAPSED_STEPS_S, ...DAY_STEPS_S],
         values: (_, ticks, __, ___, stepS) => ticks.map((timeS) => tick(timeS, stepS)),
