@@ -84,6 +84,17 @@ describe("rule 8: meet wait targets", () => {
     expect(outcomes[2].remedy).toMatch(/^Add nodes with 14\d cpu/);
   });
 
+  test("one target does not take another's workers while they start", () => {
+    const stoppedWhen = (state: string) =>
+      planFor({
+        nodes: nodes(1),
+        pools: [stream("a"), stream("b")],
+        workers: [...workers("a", ["n1"], 1), ...workers("b", ["n1"], 7, state)],
+      }).stop;
+    expect(stoppedWhen("starting")).toEqual([]);
+    expect(stoppedWhen("busy")).toHaveLength(3);
+  });
+
   test("min comes before a target, and max bounds it", () => {
     const both = planFor({ nodes: nodes(1), pools: [{ ...flood, min: 5 }, stream("notify")] });
     expect(both.targets).toEqual({ flood: 5, notify: 3 });

@@ -104,6 +104,8 @@ export function outranks(claim: Claim, placement: Placement, k: number): boolean
   const claimed = RIGHTS[claim.kind === "first-worker" ? "floor" : claim.kind];
   const holds = rightTo(pool, k);
   if (claimed !== holds || holds !== RIGHTS["on-time"]) return claimed < holds;
+  // A need that creeps up would otherwise take each of the other's new workers before it had done a task.
+  if (placement.worker?.state === "starting") return false;
   // Where not all can be on time, they share by weight. Neither may end up with less than the other, or they would flap.
   const part = (other: DraftPool, workers: number): number => (workers * other.size) / other.spec.weight;
   return part(claim.for, claim.for.count + 1) <= part(pool, k - 1) + TOLERANCE;
