@@ -59,7 +59,8 @@ function endErrorModeWithoutProbe(context: Context, pool: TrackedPool): void {
   } else if (on && nowMs - on.nextProbeAtMs > longWaitMs(settings) && lacksRoomForProbe(context, pool)) {
     // A probe starts only in free room, and an excluded pool gets no turn, so on a full cluster it would wait for ever.
     endErrorMode(context, pool, "no room came free for a probe, so the pool competes for room again");
-  } else if (lastFailure && nowMs - lastFailure.atMs > pool.startupMs + longWaitMs(settings)) {
+  } else if (lastFailure && nowMs - lastFailure.atMs > pool.startupMs + pool.results.lagMs + longWaitMs(settings)) {
+    // A crash may be counted only once the source's totals have caught up with it, so their lag is added.
     pool.errorMode.clear();
   }
 }
