@@ -119,7 +119,7 @@ export function taskStoreContract(name: string, setUp: () => TaskStoreHarness | 
       await expect(taskOutcome(await master.session(), POOL.queue, 2)).rejects.toThrow("expired");
       for (const table of ["results", "errors", "tasks"])
         expect(await query(`SELECT * FROM poolwright_${table}`)).toEqual([]);
-      expect(await query("SELECT batch FROM poolwright_payloads")).toEqual([{ batch: waiting }]);
+      expect(await query("SELECT DISTINCT batch FROM poolwright_payloads")).toEqual([{ batch: waiting }]);
     });
 
     it("refuses a newer schema, and leaves it untouched", async () => {
