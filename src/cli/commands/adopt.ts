@@ -53,9 +53,9 @@ export const command = defineCommand({
     await mkdir(dirname(file), { recursive: true });
     await replaceFile(file, text);
     print(`Wrote ${file}.`);
-    const allocations = counted(adoption.template.adoptedCount ?? 0, "allocation");
+    const instances = counted(adoption.template.adoptedCount ?? 0, "instance");
     print(
-      `A running daemon now drains the job's ${allocations} with ${pool.pillSignal}, and starts workers in their place.`,
+      `A running daemon now drains the job's ${instances} with ${pool.pillSignal}, and starts workers in their place.`,
     );
     print(`To undo it: poolwright release ${name}`);
   },
