@@ -2,7 +2,7 @@
 import { InputError } from "../model/problems.js";
 
 export const MAX_HEADER_BYTES = 1024 * 1024;
-const SAMPLE_BYTES = 4096;
+export const SAMPLE_BYTES = 4096;
 
 function refuse(cause: string): never {
   throw new InputError(`line 1 cannot be the header: ${cause}`);

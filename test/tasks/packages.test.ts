@@ -60,6 +60,10 @@ it.each([
   await expect(split(input, 10, true, 100)).rejects.toThrow(cause);
 });
 
+it("knows a title whatever the package size", async () => {
+  await expect(split("Contracts,,\n,,\nid,name\n1,Ann\n", 1, true)).rejects.toThrow("looks like a title");
+});
+
 it("takes one column with decimal commas for what it is", async () => {
   expect(await split("amount\n2,5\n", 10, true, 100)).toEqual(["amount\n2,5\n"]);
 });
