@@ -8,6 +8,7 @@ import { createScaler } from "../../src/scaler/scaler.js";
 import { type Judge, LastReadings } from "./judge.js";
 import type { Readings } from "./readings.js";
 import type { SharedStore } from "./shared-store.js";
+import type { WasteJudge } from "./waste-judge.js";
 import type { FaultWorld } from "./world.js";
 import type { Writes } from "./writes.js";
 
@@ -17,6 +18,7 @@ export interface DaemonParts {
   readonly writes: Writes;
   readonly store: SharedStore;
   readonly judge: Judge;
+  readonly wasteJudge: WasteJudge | undefined;
   /** May replace some of a scaler's parts. */
   readonly adapt: (parts: ScalerParts) => ScalerParts;
 }
@@ -152,7 +154,7 @@ export class Daemon {
         return this.#lastRead.cluster;
       },
       start: (launch) => this.#write(`start ${launch.id} on ${launch.node}`, () => writes.start(launch)),
-      pill: (id) => this.#write(`pill ${id}`, () => writes.pill(id)),
+      pill: (id, limitMs) => this.#write(`pill ${id}`, () => writes.pill(id, limitMs)),
       kill: (id) => this.#write(`kill ${id}`, () => writes.kill(id)),
       remove: (id) => this.#write(`remove ${id}`, () => writes.remove(id)),
     };
@@ -179,6 +181,7 @@ export class Daemon {
 
   #hear(event: ScalerEvent): void {
     if (this.isDead) return;
+    if (event.type === "error-mode-began") this.#shared.wasteJudge?.errorModeBegan(event.pool);
     if (event.type === "planned") this.#shared.judge.planned(event.plan, this.#lastRead);
     if (!this.#shared.world.trace || event.type === "iterated") return;
     const { atMs: _, type, ...rest } = event;

@@ -2,7 +2,7 @@ import { NO_RESOURCES, type Resources } from "../../src/model/resources.js";
 import { DEFAULT_SIZING, GOALS, type Node } from "../../src/model/snapshot.js";
 import { DEFAULT_SCALER_SETTINGS, type ScalerSettings } from "../../src/scaler/settings.js";
 import { Random } from "../random.js";
-import { type FaultPool, PILL_WAYS, QUEUE_VIEWS, type Setup } from "./setup.js";
+import { type FaultPool, PILL_WAYS, QUEUE_VIEWS, type Setup, showsFailures } from "./setup.js";
 import type { FaultWorld } from "./world.js";
 
 /** Tasks arrive, and faults happen, for this long. */
@@ -10,8 +10,15 @@ export const STORM_MS = 8 * 60_000;
 /** The name of a pool that has no tasks, and whose folder is deleted on the way. */
 export const DELETED_POOL = "doomed";
 
+const MOST_NODES = 60;
+/** In one pool. More could come in a row, and then could not be told from a release that crashes on every task. */
+const MOST_POISON = 3;
+const TEAM = "search";
+/** The defaults of the task service, and of a quorum queue. */
+const ATTEMPTS = { "task-service": 3, broker: 21 };
+
 const room = (cpu: number, memoryGb: number): Resources => ({ cpu, memoryMb: memoryGb * 1024, gpu: 0 });
-const NODE_SIZES = [room(4, 16), room(4, 16), room(6, 16), room(8, 32)];
+const NODE_SIZES = [room(4, 16), room(4, 16), room(6, 16), room(8, 32), room(4, 64), room(16, 16)];
 /** Each fits an empty node. */
 const SHAPES = [room(1, 2), room(1, 6), room(2, 2), room(2, 8), room(3, 12), room(4, 16)];
 
@@ -25,28 +32,40 @@ export function faultPool(name: string, fields: Partial<FaultPool> & Pick<FaultP
   return { ...DEFAULT_SIZING, ...launch, ...revisions, name, queue: name, source: { type: "embedded" }, ...fields };
 }
 
-/** Small and contended, with short waits, so that one seed goes through much in little time. */
+/** Mostly small and contended, with short waits, so that one seed goes through much in little time. */
 export function drawSetup(seed: number): Setup {
   const random = new Random(seed, "setup");
-  const pools = ["a", "b", "c", "d"].slice(0, random.between(2, 4)).map((name) => drawPool(random, name));
+  const isLarge = random.chance(0.04);
+  const count = isLarge ? random.between(10, MOST_NODES) : random.between(1, 4);
+  const nodes = Array.from({ length: count }, (_, index) => faultNode(`n${index + 1}`, random.pick(NODE_SIZES)));
+  const hasTeams = random.chance(0.2);
+  const names = [..."abcdefgh"].slice(0, random.between(2, isLarge ? 8 : 4));
+  const pools = names.map((name, index) => drawPool(random, name, isLarge, hasTeams && index % 2 === 0));
   if (random.chance(0.3)) pools.push(faultPool(DELETED_POOL, { shape: room(1, 2), min: 1, startupMs: 5000 }));
+  // With two nodes, half of the cluster has room for the largest worker.
+  const team = { name: TEAM, share: random.pick([0, 0.3]), max: count > 1 ? random.pick([0.5, 1]) : 1 };
+  const source = random.pick(["task-service", "task-service", "broker"] as const);
   return {
     seed,
-    nodes: Array.from({ length: random.between(1, 4) }, (_, index) =>
-      faultNode(`n${index + 1}`, random.pick(NODE_SIZES)),
-    ),
+    nodes,
     pools,
-    settings: drawSettings(random),
+    settings: { ...drawSettings(random), teams: hasTeams ? [team] : [] },
+    source,
+    maxAttempts: random.chance(0.4) ? ATTEMPTS[source] : undefined,
     view: random.pick(["activity", ...QUEUE_VIEWS]),
     pills: random.pick(PILL_WAYS),
     speculates: random.chance(0.25),
+    isCalm: random.chance(isLarge ? 0.5 : 0.2),
     daemons: random.between(1, 2),
     tickMs: 1000,
   };
 }
 
-function drawPool(random: Random, name: string): FaultPool {
-  const max = random.pick([1, 2, 3, 5, Number.POSITIVE_INFINITY]);
+function drawPool(random: Random, name: string, isLarge: boolean, isInTeam: boolean): FaultPool {
+  const unlimited = Number.POSITIVE_INFINITY;
+  const max = random.pick(isLarge ? [5, 40, unlimited, unlimited] : [1, 2, 3, 5, unlimited]);
+  const sometimes = <T>(choices: readonly T[]): T | undefined =>
+    random.chance(0.12) ? random.pick(choices) : undefined;
   return faultPool(name, {
     shape: random.pick(SHAPES),
     max,
@@ -56,6 +75,11 @@ function drawPool(random: Random, name: string): FaultPool {
     weight: random.pick([1, 1, 3]),
     startupMs: random.pick([2000, 8000, 20_000]),
     redelivers: random.chance(0.75),
+    maxPerNode: sometimes([1, 2]),
+    maxWaitMs: sometimes([10_000, 60_000]),
+    spare: sometimes([1]),
+    cap: sometimes([1, 4]),
+    team: isInTeam ? TEAM : undefined,
   });
 }
 
@@ -73,19 +97,27 @@ function drawSettings(random: Random): ScalerSettings {
   };
 }
 
-/** A few batches for each pool, and for some a trickle. */
+/** The queue must give such a task up. One that hands it out many times first must also show that it does. */
+function canOutlastPoison(setup: Setup, redelivers = true): boolean {
+  return setup.maxAttempts !== undefined && (setup.source !== "broker" || (showsFailures(setup) && redelivers));
+}
+
+/** A few batches for each pool, and for some a trickle. A few of the tasks may end their workers. */
 export function drawLoad(world: FaultWorld): void {
   const random = new Random(world.setup.seed, "load");
-  for (const { queue } of world.setup.pools) {
+  const scale = Math.ceil(world.setup.nodes.length / 4);
+  for (const { queue, redelivers } of world.setup.pools) {
     if (queue === DELETED_POOL) continue;
     const meanMs = random.pick([5000, 20_000, 20_000, 90_000]);
+    let poisonLeft = canOutlastPoison(world.setup, redelivers) ? random.pick([0, 1, MOST_POISON]) : 0;
     const publish = (atMs: number): void => {
       const durationMs = Math.min(random.logNormal(meanMs, 0.8), 3 * 60_000);
-      world.at(atMs, () => world.tasks.publish(queue, durationMs, world.nowMs));
+      const isPoison = random.chance(0.15) && poisonLeft-- > 0;
+      world.at(atMs, () => world.tasks.publish(queue, durationMs, world.nowMs, { isPoison }));
     };
     for (let batches = random.between(1, 3); batches > 0; batches--) {
       const atMs = random.between(0, 0.8 * STORM_MS);
-      for (let tasks = random.between(1, Math.ceil(300_000 / meanMs)); tasks > 0; tasks--) publish(atMs);
+      for (let tasks = random.between(1, Math.ceil((scale * 300_000) / meanMs)); tasks > 0; tasks--) publish(atMs);
     }
     for (let tasks = random.pick([0, 0, 8]); tasks > 0; tasks--) publish(random.between(0, STORM_MS - 1000));
   }

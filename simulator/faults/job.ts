@@ -42,12 +42,17 @@ export class Job {
   crashAtMs = Number.POSITIVE_INFINITY;
   work: Work[] = [];
   badRelease: BadRelease | undefined;
+  tasksTaken = 0;
 
   index: number | undefined;
   preempted = false;
+  /** Another owner's, which the cluster reports while it waits for room. */
+  isService = false;
   /** The cluster's record of a signal, in wall time. */
   signalledAtMs: number | undefined;
   pilled = false;
+  /** After a final pill: when the cluster ends it. Until then nothing else can. */
+  deadlineMs: number | undefined;
   ignoresPills = false;
   /** The task service has been lastRead that it has ended, and gives it no more tasks. */
   released = false;

@@ -1,4 +1,5 @@
 import type { Plan } from "../../src/model/plan.js";
+import { fits, sum, times } from "../../src/model/resources.js";
 import type { ClusterState, ClusterWorker } from "../../src/ports/cluster.js";
 import type { QueueFigures, QueueReading } from "../../src/ports/queues.js";
 import type { StoredState } from "../../src/scaler/state/stored-state.js";
@@ -12,6 +13,13 @@ export type Invariant =
   | "busy-kill"
   | "max"
   | "index"
+  | "max-per-node"
+  | "team-max"
+  | "bad-task"
+  | "bad-release"
+  | "idle-room"
+  | "cap"
+  | "flapping"
   | "blind-shrink"
   | "lease"
   | "state"
@@ -28,7 +36,7 @@ export class Violation extends Error {
   }
 }
 
-/** What the back ends last lastRead one daemon. */
+/** What the back ends last told one daemon. */
 export class LastReadings {
   cluster: ClusterState = { nodes: [], workers: [] };
   queues: ReadonlyMap<string, QueueReading> = new Map();
@@ -104,10 +112,14 @@ export class Judge {
   started(job: Job): void {
     const pending = this.#pending.get(job.id);
     if (pending) this.#decisions.set(job, pending);
-    const { name, max } = job.pool.spec;
+    const { name, max, maxPerNode } = job.pool.spec;
     if (this.stateDamaged) return;
     const workers = this.world.workersOf(name);
     if (workers.length > max) this.violated("max", `${job.id} is worker ${workers.length}, and max is ${max}`);
+    const neighbours = workers.filter(({ node }) => node === job.node).length;
+    if (neighbours > (maxPerNode ?? neighbours))
+      this.violated("max-per-node", `${job.id} is worker ${neighbours} there`);
+    this.#checkTeam(job);
     const twin = workers.find((other) => other !== job && other.index === job.index);
     if (twin) this.violated("index", `${job.id} and ${twin.id} both have the index ${job.index}`);
   }
@@ -141,6 +153,16 @@ export class Judge {
     const decision = this.#decisions.get(job);
     if (decision?.mayBeKilled || (decision && this.#isOverdue(decision))) return;
     this.violated(job.pool.spec.redelivers === false ? "task-lost" : "busy-kill", `${job.id} was ${how} while busy`);
+  }
+
+  #checkTeam({ id, pool }: Job): void {
+    const { setup, jobs, nodes } = this.world;
+    const team = setup.settings.teams?.find(({ name }) => name === pool.spec.team);
+    if (!team || team.max >= 1) return;
+    const own = [...jobs.values()].filter((job) => job.ours && job.isLive && job.pool.spec.team === team.name);
+    const allowed = times(sum([...nodes.values()].map(({ spec }) => spec.capacity)), team.max);
+    if (!fits(sum(own.map(({ shape }) => shape)), allowed))
+      this.violated("team-max", `${id} is too much for ${team.name}`);
   }
 
   #decision(id: string): StopDecision {

@@ -1,9 +1,10 @@
 import { plus } from "../../src/model/resources.js";
 import type { Node } from "../../src/model/snapshot.js";
-import type { ClusterState, ClusterWorker } from "../../src/ports/cluster.js";
+import type { BlockedJob, ClusterState, ClusterWorker } from "../../src/ports/cluster.js";
 import type { PoolEntry, PoolSpec } from "../../src/ports/pool-spec.js";
 import type { QueueFigures, QueueReading } from "../../src/ports/queues.js";
 import type { WorldPool } from "./job.js";
+import { showsFailures } from "./setup.js";
 import type { FaultWorld } from "./world.js";
 
 /** The limits of what the scaler claims to withstand. */
@@ -52,13 +53,17 @@ export class Readings {
 
   cluster(): ClusterState {
     const { world } = this;
-    let state: ClusterState = { nodes: this.#trueNodes(), workers: this.#trueWorkers() };
+    let state: ClusterState = { nodes: this.#trueNodes(), workers: this.#trueWorkers(), blocked: this.#blocked() };
     this.#states.add(state);
     if (world.happens("clusterErrors")) throw new Error("the cluster is down");
     if (world.happens("staleReads")) state = this.#states.any();
     if (world.happens("contradictoryReads")) state = { ...state, nodes: this.#states.any().nodes };
     if (world.chances.partialReads === 0) return state;
-    return { nodes: state.nodes.filter(() => !world.happens("partialReads")), workers: this.#someOf(state.workers) };
+    return {
+      ...state,
+      nodes: state.nodes.filter(() => !world.happens("partialReads")),
+      workers: this.#someOf(state.workers),
+    };
   }
 
   queues(specs: readonly PoolSpec[]): Map<string, QueueReading> {
@@ -90,7 +95,7 @@ export class Readings {
     } = world.tasks.figures(pool.spec.queue, world.nowMs);
     if (world.happens("counterResets")) history.resetAt = completed;
     const { view } = world.setup;
-    const counts = view === "activity" || view === "counts";
+    const counts = showsFailures(world.setup);
     let figures: QueueFigures = {
       kind: "known",
       ready,
@@ -98,6 +103,8 @@ export class Readings {
       published: counts ? published - history.resetAt : undefined,
       completed: counts ? completed - history.resetAt : undefined,
       activity: view === "activity" ? activity : undefined,
+      cap:
+        pool.spec.cap === undefined ? undefined : { tasks: pool.spec.cap, cause: "the queue limits its concurrency" },
       failures: counts ? failures && { ...failures, exact: failures.exact && view === "activity" } : undefined,
     };
     const { past } = history;
@@ -129,7 +136,12 @@ export class Readings {
     for (const job of this.world.jobs.values()) {
       if (!job.ours) continue;
       const { id, pool, node, phase, shape, revision, detail, signalledAtMs, index, preempted } = job;
-      const pilledAtMs = this.world.setup.pills === "recorded" ? signalledAtMs : undefined;
+      const { pills } = this.world.setup;
+      const pilledAtMs = pills === "signal" ? undefined : signalledAtMs;
+      const final = pills === "final" && {
+        pillIsFinal: true,
+        unkillable: (job.isLive && job.deadlineMs !== undefined) || undefined,
+      };
       workers.push({
         id,
         pool: pool.spec.name,
@@ -141,9 +153,23 @@ export class Readings {
         pilledAtMs,
         index,
         preempted,
+        ...final,
       });
     }
     return workers;
+  }
+
+  #blocked(): BlockedJob[] {
+    return [...this.world.jobs.values()]
+      .filter(({ isService, phase }) => isService && phase === "waiting")
+      .map(({ id, shape, node }) => ({
+        name: id,
+        shape,
+        count: 1,
+        allowedNodes: [node.spec.id],
+        priority: 0,
+        isService: true,
+      }));
   }
 
   #someOf(workers: readonly ClusterWorker[]): ClusterWorker[] {

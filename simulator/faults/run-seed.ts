@@ -8,6 +8,7 @@ import { drawStorm } from "./storm.js";
 
 /** After the faults, all must be over within this time. */
 const RECOVERY_MS = 2 * 3_600_000;
+const OPERATOR_LOOKS_EVERY_MS = 20 * 60_000;
 
 export interface SeedOptions {
   readonly adapt?: Adapt | undefined;
@@ -23,7 +24,7 @@ export async function runSeed(seed: number, { adapt, trace }: SeedOptions = {}):
   const controls = drawStorm(simulation);
   try {
     await runThroughFaults(simulation, controls);
-    await simulation.run(RECOVERY_MS, () => world.tasks.unfinished.size === 0 && !whyNotQuiet(simulation));
+    await recover(simulation);
   } catch (error) {
     if (error instanceof Violation) return error;
     return new Violation("crash", world.nowMs, (error instanceof Error && error.stack) || messageOf(error));
@@ -48,6 +49,19 @@ async function runThroughFaults(simulation: Simulation, controls: Control[]): Pr
   }
 }
 
+/** Runs until all is quiet. Readings that lie can get a sound release rejected, which only an operator can undo. */
+async function recover(simulation: Simulation): Promise<void> {
+  const { world } = simulation;
+  const isDone = (): boolean => world.tasks.unfinished.size === 0 && !whyNotQuiet(simulation);
+  for (let waitedMs = 0; waitedMs < RECOVERY_MS && !isDone(); waitedMs += OPERATOR_LOOKS_EVERY_MS) {
+    await simulation.run(OPERATOR_LOOKS_EVERY_MS, isDone);
+    for (const { name, limit, ready } of simulation.leader?.scaler.status().pools ?? []) {
+      const needsOperator = limit === "roll-halted" && (!world.setup.isCalm || ready === 0);
+      if (needsOperator) await simulation.control({ type: "clear-error", pool: name });
+    }
+  }
+}
+
 /** What shows that the scaler has not gone quiet yet. */
 function whyNotQuiet({ world, judge, leader }: Simulation): string | undefined {
   if (world.nowMs - judge.lastWriteAtMs <= 2 * world.setup.settings.scaleAfterMs)
@@ -58,7 +72,8 @@ function whyNotQuiet({ world, judge, leader }: Simulation): string | undefined {
   }
   for (const { spec, folderGone } of world.pools.values()) {
     const workers = world.workersOf(spec.name).length;
-    if (workers > (folderGone ? 0 : spec.min)) return `pool ${spec.name} has ${workers} workers and no tasks`;
+    if (workers > (folderGone ? 0 : Math.max(spec.min, spec.spare ?? 0)))
+      return `pool ${spec.name} has ${workers} workers and no tasks`;
   }
   return leader.scaler.status().warnings[0];
 }

@@ -8,13 +8,18 @@ export interface FaultPool extends PoolSpec {
   readonly shape: Resources;
   /** False where the queue does not hand a killed worker's task out again. */
   readonly redelivers?: boolean | undefined;
+  /** Its queue lets only this many tasks run at once. */
+  readonly cap?: number | undefined;
 }
 
 /** How much a queue tells: everything, all but what each worker does, no counters either, or only ready tasks. */
 export const QUEUE_VIEWS = ["activity", "counts", "no-counters", "ready-only"] as const;
 
-/** Pills are signals that the cluster records, signals that it does not, or fetched from the daemon. */
-export const PILL_WAYS = ["recorded", "signal", "fetch"] as const;
+/**
+ * Pills are signals that the cluster records, signals that it does not, or fetched from the daemon. A `final` one is
+ * the deletion of a Kubernetes pod: the worker cannot be killed after it, and ends when the pill's limit does.
+ */
+export const PILL_WAYS = ["recorded", "signal", "fetch", "final"] as const;
 
 export interface Setup {
   readonly seed: number;
@@ -29,9 +34,15 @@ export interface Setup {
   readonly pills: (typeof PILL_WAYS)[number];
   /** Slow tasks get rival attempts. */
   readonly speculates: boolean;
+  /** The back ends tell the truth and nothing breaks, so waste is judged as well as safety. */
+  readonly isCalm?: boolean | undefined;
   readonly daemons: number;
   /** The world moves in steps of this length. */
   readonly tickMs: number;
+}
+
+export function showsFailures({ view }: Setup): boolean {
+  return view === "activity" || view === "counts";
 }
 
 /** Each fault that comes by chance, with its highest chance for one call, worker or tick. */

@@ -5,6 +5,7 @@ import { Judge } from "./judge.js";
 import { Readings } from "./readings.js";
 import type { Setup } from "./setup.js";
 import { SharedStore } from "./shared-store.js";
+import { WasteJudge } from "./waste-judge.js";
 import { FaultWorld } from "./world.js";
 import { Writes } from "./writes.js";
 
@@ -14,6 +15,8 @@ export type Adapt = (parts: ScalerParts) => ScalerParts;
 export class Simulation {
   readonly world: FaultWorld;
   readonly judge: Judge;
+  /** In a calm world only. */
+  readonly wasteJudge: WasteJudge | undefined;
   readonly store: SharedStore;
   /** One for each host. A dead one is replaced after a while. */
   readonly daemons: Daemon[] = [];
@@ -27,8 +30,17 @@ export class Simulation {
     const store = new SharedStore(world, judge);
     this.world = world;
     this.judge = judge;
+    this.wasteJudge = setup.isCalm ? new WasteJudge(world, judge) : undefined;
     this.store = store;
-    this.#shared = { world, judge, store, adapt, readings: new Readings(world), writes: new Writes(world, judge) };
+    this.#shared = {
+      world,
+      judge,
+      wasteJudge: this.wasteJudge,
+      store,
+      adapt,
+      readings: new Readings(world),
+      writes: new Writes(world, judge),
+    };
     world.pillSource = () => this.leader?.scaler;
     for (let host = 0; host < setup.daemons; host++) this.#boot(host);
   }
@@ -49,6 +61,7 @@ export class Simulation {
       }
       world.tick();
       judge.tick();
+      this.wasteJudge?.tick();
       if (judge.violation) throw judge.violation;
     }
   }

@@ -1,7 +1,7 @@
 import type { Control } from "../../src/scaler/api.js";
 import { Random } from "../random.js";
 import { DELETED_POOL, faultNode, STORM_MS } from "./draw.js";
-import type { WorldNode, WorldPool } from "./job.js";
+import type { BadRelease, WorldNode, WorldPool } from "./job.js";
 import { type Chances, WORST_CHANCES } from "./setup.js";
 import type { Simulation } from "./simulation.js";
 
@@ -30,6 +30,18 @@ function markGone({ judge, world }: Simulation, pool: WorldPool): void {
   if (!judge.goneSinceMs.has(pool)) judge.goneSinceMs.set(pool, world.nowMs);
 }
 
+function release({ pool, random }: Target, how: BadRelease | undefined): void {
+  const revision = `v${random.between(1, 1e9)}`;
+  pool.spec = { ...pool.spec, launchRevision: revision, fileRevision: revision };
+  pool.badRelease = how;
+}
+
+/** It ends with another release. */
+function badRelease(target: Target, how: BadRelease): () => void {
+  release(target, how);
+  return () => release(target, undefined);
+}
+
 const EPISODES: Readonly<Record<string, Episode>> = {
   "crash loop": ({ pool }) => during(pool, "crashing"),
   "invalid worker.yml": ({ pool }) => during(pool, "invalid"),
@@ -55,6 +67,7 @@ const EPISODES: Readonly<Record<string, Episode>> = {
   // It takes room without warning, and tasks from our queue, so the scaler gets to hear its name.
   "another owner's job": ({ simulation: { world }, pool, node, random }) => {
     const job = world.submit(`${pool.spec.name}-x-${random.between(1, 1e9)}`, pool, node, pool.spec.shape, "v0", false);
+    job.isService = random.chance(0.5);
     return () => {
       world.kill(job);
       world.jobs.delete(job.id);
@@ -68,9 +81,12 @@ const EPISODES: Readonly<Record<string, Episode>> = {
   "daemon restarts": ({ simulation, random }) =>
     void simulation.restart(random.between(0, simulation.daemons.length - 1), random.pick([1000, 30_000])),
   "state damaged": ({ simulation, random }) => void (random.chance(0.4) && simulation.store.damage()),
-  "worker.yml edited": ({ pool, random }) => {
-    const revision = `v${random.between(1, 1e9)}`;
-    pool.spec = { ...pool.spec, launchRevision: revision, fileRevision: revision };
+  "worker.yml edited": (target) => void release(target, target.pool.badRelease),
+  "release fails every task": (target) => badRelease(target, "fails"),
+  "release crashes on every task": (target) => badRelease(target, "crashes"),
+  "worker preempted": ({ simulation: { world }, pool }) => {
+    const [job] = world.workersOf(pool.spec.name);
+    if (job?.isReachable) world.preempt(job);
     return undefined;
   },
   "operator rolls": ({ pool, controls }) => void controls.push({ type: "roll", pool: pool.spec.name }),
@@ -102,6 +118,15 @@ function byChance(fault: keyof Chances): Episode {
   };
 }
 
+/** What happens even where every back end works. */
+const CALM_EPISODES = new Set([
+  "node joins",
+  "worker.yml edited",
+  "release fails every task",
+  "release crashes on every task",
+  "worker preempted",
+]);
+
 const CHANCE_FAULTS = Object.keys(WORST_CHANCES) as (keyof Chances)[];
 const ALL_EPISODES = [...Object.entries(EPISODES), ...CHANCE_FAULTS.map((fault) => [fault, byChance(fault)] as const)];
 
@@ -114,8 +139,10 @@ export function drawStorm(simulation: Simulation): Control[] {
   const random = new Random(world.setup.seed, "storm");
   const controls: Control[] = [];
   const pools = [...world.pools.values()].filter(({ spec }) => spec.name !== DELETED_POOL);
-  const share = random.pick([0.1, 0.2, 0.35]);
-  for (const [name, episode] of ALL_EPISODES.filter(() => random.chance(share))) {
+  const { isCalm } = world.setup;
+  const share = random.pick([0.1, 0.2, 0.35]) * (isCalm ? 2 : 1);
+  const episodes = ALL_EPISODES.filter(([name]) => (!isCalm || CALM_EPISODES.has(name)) && random.chance(share));
+  for (const [name, episode] of episodes) {
     for (let times = random.between(1, 3); times > 0; times--) {
       const target = {
         simulation,

@@ -121,6 +121,8 @@ export class FaultWorld {
   /** What the cluster does. */
   #supervise(job: Job): void {
     if (job.phase === "waiting") this.#place(job);
+    else if (job.isLive && job.isReachable && this.nowMs >= (job.deadlineMs ?? Number.POSITIVE_INFINITY))
+      this.crash(job);
     else if (job.holdsRoom && this.isDown(job.node)) this.#enter(job, "lost");
     else if (!job.isReachable || this.nowMs === job.sinceMs) return;
     else if (job.phase === "starting") this.#spawn(job);
@@ -168,15 +170,23 @@ export class FaultWorld {
   }
 
   #takeTasks(job: Job, isHeartbeat: boolean): void {
-    const { queue, concurrency } = job.pool.spec;
+    const { queue, concurrency, cap } = job.pool.spec;
     if (this.nowMs < job.upAtMs || job.released) return;
     // An idle worker calls in now and then, which is how the task service knows of it.
     const callsIn = isHeartbeat || this.nowMs - job.upAtMs < this.setup.tickMs;
     while (job.work.length < concurrency && (callsIn || this.tasks.hasReady(queue))) {
+      if (cap !== undefined && this.#runningTasks(job.pool) >= cap) return;
       const work = this.tasks.take({ id: job.id, queue, node: job.node.spec.id }, this.nowMs);
       if (!work) return;
       job.work.push(work);
+      job.tasksTaken++;
     }
+  }
+
+  #runningTasks(pool: WorldPool): number {
+    let count = 0;
+    for (const job of this.#processes) if (job.pool === pool) count += job.work.length;
+    return count;
   }
 
   #report(job: Job): void {

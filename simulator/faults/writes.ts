@@ -25,7 +25,7 @@ export class Writes {
     this.judge.started(job);
   }
 
-  pill(id: string): void {
+  pill(id: string, limitMs = this.world.setup.settings.maxDurationMs): void {
     const { world } = this;
     const job = this.#touch(id);
     if (!job?.isLive || world.setup.pills === "fetch") return;
@@ -39,6 +39,7 @@ export class Writes {
       if (!job.alive || !job.isReachable) throw new Error("its process cannot be signalled");
       job.pilled = true;
       job.signalledAtMs ??= world.wallMs;
+      if (world.setup.pills === "final") job.deadlineMs ??= world.nowMs + limitMs;
     }
   }
 
@@ -46,6 +47,7 @@ export class Writes {
     const job = this.#touch(id);
     if (!job?.isLive) return;
     if (job.holdsRoom && !job.isReachable) throw new Error("its node does not answer");
+    if (job.deadlineMs !== undefined) throw new Error("a pod that is terminating cannot be killed");
     this.judge.interrupted(job, "killed");
     this.world.kill(job);
   }

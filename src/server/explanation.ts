@@ -129,13 +129,16 @@ export function describeRoll({ outdated, halted, cause }: RollStatus): string {
 
 /** `12 tasks failed for good; attempts fail at 2/min (4% of recent ones)` */
 export function describeFailures({ failures, ready }: PoolStatus): string {
-  if (!failures) return ready === null ? "unknown" : "its queue source does not show them; a deadLetterQueue would";
+  if (!failures)
+    return ready === null ? "unknown" : "its source does not show them, unless a deadLetterQueue holds them";
   const { held, rate, share } = failures;
   const parts = [
     held && `${counted(held, "task")} failed for good`,
     areAttemptsFailing(failures) && `attempts fail at ${formatRate(rate)} (${Math.ceil(100 * share)}% of recent ones)`,
   ];
-  return parts.filter(Boolean).join("; ") || (held === null ? "none lately; its source keeps no failed tasks" : "none");
+  const hidden =
+    held === null && "its source does not show tasks that fail for good, unless a deadLetterQueue holds them";
+  return [...parts, hidden].filter(Boolean).join("; ") || "none";
 }
 
 export function describeCrashes({ count, lastCause }: NonNullable<PoolStatus["crashes"]>): string {

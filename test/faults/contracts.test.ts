@@ -49,21 +49,25 @@ function open(setup: Partial<Setup> = {}) {
 }
 
 for (const pills of PILL_WAYS) {
-  clusterContract(`the fault world with pills by "${pills}"`, { signals: pills !== "fetch", shared: false }, () => {
-    const { world, daemons, addPool, until } = open({ pills });
-    return {
-      cluster: daemons[0].cluster,
-      reopen: () => daemons[1].cluster,
-      until,
-      isUp: (id) => world.nowMs > world.jobs.get(id)?.upAtMs,
-      pool(behaviour) {
-        const pool = addPool(behaviour);
-        pool.crashing = behaviour === "failing";
-        if (behaviour === "busy") world.tasks.publish(behaviour, 10 * HOUR, world.nowMs);
-        return pool.spec;
-      },
-    };
-  });
+  clusterContract(
+    `the fault world with pills by "${pills}"`,
+    { signals: pills !== "fetch", finalPills: pills === "final", shared: false },
+    () => {
+      const { world, daemons, addPool, until } = open({ pills });
+      return {
+        cluster: daemons[0].cluster,
+        reopen: () => daemons[1].cluster,
+        until,
+        isUp: (id) => world.nowMs > world.jobs.get(id)?.upAtMs,
+        pool(behaviour) {
+          const pool = addPool(behaviour);
+          pool.crashing = behaviour === "failing";
+          if (behaviour === "busy") world.tasks.publish(behaviour, 10 * HOUR, world.nowMs);
+          return pool.spec;
+        },
+      };
+    },
+  );
 }
 
 const SOURCES = [...QUEUE_VIEWS.map((view) => ["task-service", view] as const), ["broker", "activity"] as const];

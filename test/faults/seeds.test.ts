@@ -1,12 +1,19 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
+import { drawSetup } from "../../simulator/faults/draw.js";
 import { runSeed, type SeedOptions } from "../../simulator/faults/run-seed.js";
+import type { Snapshot } from "../../src/model/snapshot.js";
+import { plan } from "../../src/planner/planner.js";
+import { Crashes } from "../../src/scaler/state/crashes.js";
+import { Rollout } from "../../src/scaler/state/rollout.js";
 import { StateStore } from "../../src/scaler/state/state-store.js";
 import { TrackedPool } from "../../src/scaler/state/tracked-pool.js";
 import { WorkerRecord } from "../../src/scaler/state/tracked-worker.js";
 import { WorkerTracker } from "../../src/scaler/state/worker-tracker.js";
 import { TaskQueues } from "../../src/tasks/rules/task-queues.js";
+import { filled, MINUTE, SECOND } from "../scaler/rig.js";
 
-const SEEDS = 300;
+const SEEDS = Array.from({ length: 600 }, (_, index) => index + 1);
+const CALM_SEEDS = SEEDS.filter((seed) => drawSetup(seed).isCalm);
 
 test.each([1, 101, 201])("a hundred seeds from %d keep every invariant", async (from) => {
   const failures = [];
@@ -30,9 +37,10 @@ test("a seed replays exactly", async () => {
 describe("the simulation catches a scaler that", () => {
   afterEach(() => void vi.restoreAllMocks());
 
-  async function expectCaught(invariant: string, options?: SeedOptions) {
+  async function expectCaught(invariant: string, options?: SeedOptions, seeds = SEEDS) {
     const broken = new Set<string>();
-    for (let seed = 1; seed <= SEEDS && !broken.has(invariant); seed++) {
+    for (const seed of seeds) {
+      if (broken.has(invariant)) break;
       const violation = await runSeed(seed, options);
       if (violation) broken.add(violation.invariant);
     }
@@ -53,6 +61,58 @@ describe("the simulation catches a scaler that", () => {
       for (let index = 0; ; index++) yield index;
     });
     await expectCaught("index");
+  });
+
+  test("holds bad tasks against a pool's launch", async () => {
+    vi.spyOn(Crashes.prototype, "forgive").mockImplementation(() => {});
+    vi.spyOn(Crashes.prototype, "open", "get").mockImplementation(function (this: Crashes) {
+      return 100 * this.inARow;
+    });
+    await expectCaught("bad-task", undefined, CALM_SEEDS);
+  });
+
+  test("judges a release only by whether it stays up", async () => {
+    vi.spyOn(Rollout.prototype, "verdict", "get").mockReturnValue("sound");
+    // Few seeds have a bad release that meets both a backlog and a record of successes.
+    const rig = await filled({ isCalm: true }, 5 * SECOND);
+    await rig.run(MINUTE);
+    rig.pool("a").badRelease = "fails";
+    rig.edit("a", "bad");
+    await expect(rig.run(5 * MINUTE)).rejects.toMatchObject({ invariant: "bad-release" });
+  });
+
+  test.each([
+    ["ignores caps", "cap", { cap: undefined }],
+    ["gives no pool more than one worker", "idle-room", { max: 1 }],
+  ])("%s", async (_, invariant, fields) => {
+    const misled = (snapshot: Snapshot) => ({
+      ...snapshot,
+      pools: snapshot.pools.map((pool) => ({ ...pool, ...fields })),
+    });
+    const adapt = (parts) => ({ ...parts, planner: (snapshot) => parts.planner(misled(snapshot)) });
+    await expectCaught(invariant, { adapt }, CALM_SEEDS);
+  });
+
+  test("does not know of maxPerNode", async () => {
+    const unlimited = (entry) => ({ ...entry, spec: entry.spec && { ...entry.spec, maxPerNode: undefined } });
+    const adapt = (parts) => ({
+      ...parts,
+      pools: { read: async (nowMs) => (await parts.pools.read(nowMs)).map(unlimited) },
+    });
+    await expectCaught("max-per-node", { adapt });
+  });
+
+  test("does not know of teams", async () => {
+    const adapt = (parts) => ({ ...parts, settings: { ...parts.settings, teams: [] } });
+    await expectCaught("team-max", { adapt });
+  });
+
+  test("stops workers as they start", async () => {
+    const planner = (snapshot: Snapshot) => {
+      const starting = snapshot.workers.filter(({ state }) => state === "starting");
+      return { ...plan(snapshot), stop: starting.map(({ id }) => ({ worker: id, how: "pill", reason: "" }) as const) };
+    };
+    await expectCaught("flapping", { adapt: (parts) => ({ ...parts, planner }) }, CALM_SEEDS);
   });
 
   test("takes unknown figures for zero", async () => {

@@ -1,7 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { filled, HOUR, INTERVAL, MINUTE, Rig, type RigOptions, SECOND } from "./rig.js";
 
-const SOURCES = [["a broker", { source: "broker", maxAttempts: 21, view: "counts" }]] as const;
+const SOURCES = [
+  ["the task service", { maxAttempts: 3 }],
+  ["a broker", { source: "broker", maxAttempts: 21, view: "counts" }],
+] as const;
 
 /** Eight workers that have worked for a while, with room and tasks for many more. */
 async function working(options: Partial<RigOptions>, max = 8) {
@@ -106,4 +109,34 @@ test("a pool without workers starts a new release at full size", async () => {
   rig.publish("a", 99, MINUTE);
   await rig.run(INTERVAL);
   expect(rig.count("a")).toBe(4);
+});
+
+describe("where only the whole pool's failures show", () => {
+  const broker = { source: "broker", maxAttempts: 21, view: "counts" } as const;
+
+  test("a release that mends a pool which has just begun to fail is not rejected", async () => {
+    const rig = await working(broker);
+    for (const job of rig.workers("a")) job.badRelease = "fails";
+    await rig.run(15 * SECOND);
+    release(rig, "mended");
+    await rig.until(() => countOf(rig, "mended") === 8, 6 * MINUTE);
+    expect(rig.events("warning")).toEqual([]);
+  });
+
+  test("a rejected release is tried once more, alone, if the old workers go before they have cleared it up", async () => {
+    const rig = await working(broker);
+    release(rig, "bad", "fails");
+    await rig.until(() => rig.status("a").roll?.halted);
+    for (const job of rig.workers("a")) rig.world.preempt(job);
+    await rig.run(HOUR);
+    expect([rig.sent("start").length, rig.status("a").limit]).toEqual([10, "roll-halted"]);
+  });
+});
+
+test("a worker that waits for its replacement is not forgotten behind a closed gate", async () => {
+  const rig = new Rig({ pools: { a: { min: 1 } }, settings: { growEarly: false } });
+  await rig.run(2 * MINUTE);
+  rig.edit("a", "v1");
+  await rig.run(10 * MINUTE);
+  expect([rig.sent("start").length, countOf(rig, "v0"), countOf(rig, "v1")]).toEqual([2, 0, 1]);
 });

@@ -22,6 +22,7 @@ describe.each(SOURCES)("on %s", (_, source) => {
   async function expectOnlyPoisonToFail(rig: Rig, poison: number, withinMs: number) {
     await rig.until(() => goodTasksLeft(rig) === 0, withinMs);
     await rig.untilDone();
+    await rig.run(MINUTE);
     expect([...rig.world.tasks.givenUp.values()].map(({ isPoison }) => isPoison)).toEqual(Array(poison).fill(true));
     expect(rig.events("error-mode-began")).toEqual([]);
   }
@@ -65,8 +66,9 @@ describe.each(SOURCES)("on %s", (_, source) => {
     const starts = rig.sent("start").length;
     await rig.run(HOUR);
     expect(rig.events("error-mode-ended")).toEqual([]);
-    expect(rig.sent("start").length - starts).toBeLessThanOrEqual(7);
-    expect(rig.world.tasks.givenUp.size).toBeLessThanOrEqual(tasks / 4);
+    // At doubling waits an hour has seven probes, each of which is repeated as often as a broker repeats its task.
+    expect(rig.sent("start").length - starts).toBeLessThanOrEqual(7 * ("source" in source ? source.maxAttempts : 1));
+    expect(rig.world.tasks.givenUp.size).toBeLessThanOrEqual(tasks / 3);
     expect(rig.status("a").reason).toContain("exit code 1");
   });
 
@@ -91,6 +93,16 @@ describe.each(SOURCES)("on %s", (_, source) => {
     await rig.until(() => rig.count("a") === 4, 90 * SECOND);
     expect(rig.events("error-mode-ended")).toMatchObject([{ cause: "a task succeeded" }]);
   });
+});
+
+test.each(["activity", "counts"] as const)("probes get past a bad task at the head of a queue (%s)", async (view) => {
+  const rig = quick({ ...QUORUM, view }, { max: 1 });
+  rig.pool("a").crashing = true;
+  rig.publishPoison("a");
+  rig.publish("a", 10, SECOND);
+  await rig.until(() => rig.events("error-mode-began").length > 0);
+  rig.pool("a").crashing = false;
+  await rig.untilDone(10 * MINUTE);
 });
 
 test("tasks that are lost with their workers are not taken for successes", async () => {

@@ -103,10 +103,10 @@ describe("error mode", () => {
     rig.publish("a", 500, MINUTE);
     await rig.run(8 * MINUTE);
     expect(rig.events("error-mode-began")).toEqual([]);
-    expect(rig.sent("start").length).toBeLessThan(20);
+    expect(rig.sent("start").length).toBeLessThan(12);
     expect(rig.warnings).toContain("Pool a keeps off node n2");
     rig.node("n2").broken = false;
-    await rig.until(() => rig.count("a") === 6, 5 * MINUTE);
+    await rig.until(() => rig.count("a") === 6, 4 * MINUTE);
   });
 });
 

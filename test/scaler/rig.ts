@@ -19,7 +19,7 @@ export function present<T>(value: T | null | undefined): T {
 }
 
 export interface RigOptions
-  extends Partial<Pick<Setup, "source" | "maxAttempts" | "view" | "pills" | "daemons" | "tickMs">> {
+  extends Partial<Pick<Setup, "isCalm" | "source" | "maxAttempts" | "view" | "pills" | "daemons" | "tickMs">> {
   /** Cores of the nodes n1, n2 and so on. One of 4 by default. */
   readonly nodes?: readonly (number | Node)[];
   /** Workers have one core and start in 5 s by default. */

@@ -22,6 +22,7 @@ export class Crashes {
   totalsBefore = NO_TOTALS;
   /** Crashes of any kind since then. */
   sinceSuccess = 0;
+  lastAtMs = Number.NEGATIVE_INFINITY;
   /** Since when there have been too many, while the source's totals may yet show a success. */
   tooManySinceMs: number | undefined;
   /** Crashes for which the source has not shown yet whether a task was involved. Oldest first. */
@@ -38,6 +39,12 @@ export class Crashes {
   /** The current run of crashes on tasks, however many tasks have succeeded in between. */
   lately(nowMs: number): { readonly count: number; readonly failure: Failure } | undefined {
     return this.#shown && nowMs - this.#shown.failure.atMs < SHOWN_FOR_MS ? this.#shown : undefined;
+  }
+
+  /** For every crash, whatever it is then put down to. */
+  note({ atMs }: Failure): void {
+    this.sinceSuccess++;
+    this.lastAtMs = atMs;
   }
 
   /** `isForgiven`: tasks succeed, so it says nothing against the launch. */
@@ -73,16 +80,24 @@ export class Crashes {
     for (const crash of this.unexplained) crash.isForgiven = true;
     this.totalsBefore = totals;
     this.sinceSuccess = 0;
-    this.#endRow();
+    this.endRow();
+  }
+
+  /** Any suspects have gone, and the last crashes were their retries. */
+  noteEmptyQueue(totals: Totals): void {
+    if (this.suspects === 0) return;
+    this.forgive(totals);
+    this.explain();
+    this.suspects = 0;
   }
 
   /** They have led to error mode, or were those of another launch. */
   clear(): void {
     this.unexplained = [];
-    this.#endRow();
+    this.endRow();
   }
 
-  #endRow(): void {
+  endRow(): void {
     this.inARow = 0;
     this.last = undefined;
     this.tooManySinceMs = undefined;

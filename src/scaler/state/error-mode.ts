@@ -25,6 +25,7 @@ export class ErrorMode {
   /** All of those failures were on its node. */
   isOnOneNode = false;
   #failures = 0;
+  #repeatedProbes = 0;
 
   constructor(stored?: StoredErrorMode) {
     this.on = stored && { ...stored };
@@ -46,6 +47,13 @@ export class ErrorMode {
     const on = this.on ?? { definition: failure.definition, sinceMs: atMs, probes: 0, onTasks };
     this.clear();
     this.on = { ...on, cause, nextProbeAtMs: atMs + Math.min(firstMs * 2 ** on.probes, longestMs) };
+  }
+
+  /** Makes the next probe due now, unless it would be more than `inARow`. All of those double the wait only once. */
+  repeatProbe(inARow: number, nowMs: number): void {
+    if (!this.on || this.on.probes === 0) return;
+    this.#repeatedProbes = (this.#repeatedProbes + 1) % inARow;
+    if (this.#repeatedProbes > 0) this.on = { ...this.on, probes: this.on.probes - 1, nextProbeAtMs: nowMs };
   }
 
   /** A worker that has stayed up makes up for one failure, or for all that were over before it began. */

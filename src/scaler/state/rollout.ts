@@ -10,6 +10,7 @@ const CLEAR_FAILURES = 3;
 const CLEAR_SHARE = 0.25;
 const CLEAR_DEVIATIONS = 4;
 
+export type Rejection = NonNullable<StoredRollout["rejected"]>;
 export type Verdict = "sound" | "doubtful" | "failing";
 
 /** The comparison of a new release with the one before it. */
@@ -23,6 +24,8 @@ export interface Trial {
   endedByNew: number;
   /** The new workers' own attempts, where the source counts them for each worker. */
   own: Attempts | undefined;
+  /** Old workers made some of `attempts`. */
+  ranBesideOld: boolean;
   /** The pool may have more than one worker of it. */
   isProved: boolean;
 }
@@ -33,9 +36,9 @@ export class Rollout {
   baseline: Attempts;
   trial: Trial | undefined;
   /** A release that failed its trial. It gets no worker until it is changed, or an operator clears this. */
-  rejected: StoredRollout["rejected"];
-  /** A rejection on the whole pool's figures is checked against what the old workers do once they are alone. */
-  recheck: { readonly share: number; sinceMs: number | undefined; attempts: Attempts } | undefined;
+  rejected: Rejection | undefined;
+  /** The old workers' attempts since a rejected release's workers have gone. */
+  recheck: { readonly sinceMs: number; attempts: Attempts } | undefined;
 
   constructor(stored?: StoredRollout) {
     this.baseline = stored?.baseline ?? NO_ATTEMPTS;
@@ -51,6 +54,11 @@ export class Rollout {
     this.baseline = addAttempts(this.baseline, attempts, Math.exp(-attempts.ended / BASELINE_ATTEMPTS));
   }
 
+  /** A release that is meant to mend a pool must not be blamed for how the pool had just begun to fail. */
+  expectAtLeast(recent: Attempts): void {
+    if (recent.failed >= CLEAR_FAILURES && recent.failed / recent.ended > this.#baselineShare) this.baseline = recent;
+  }
+
   /** Ends any rejection. */
   beginTrial(revision: string): void {
     this.rejected = undefined;
@@ -60,6 +68,7 @@ export class Rollout {
       sinceMs: undefined,
       attempts: NO_ATTEMPTS,
       endedByNew: 0,
+      ranBesideOld: false,
       own: undefined,
       isProved: false,
     };
@@ -84,16 +93,18 @@ export class Rollout {
     const figures = trial.own
       ? `the new workers failed ${counts} attempts, against about ${usual} for the old ones`
       : `${counts} attempts failed once the new workers had begun, against about ${usual} before`;
-    this.rejected = { revision: trial.revision, cause: lastCause ? `${figures}; last, ${lastCause}` : figures };
-    this.recheck = trial.own ? undefined : { share: failed / ended, sinceMs: undefined, attempts: NO_ATTEMPTS };
+    const cause = lastCause ? `${figures}; last, ${lastCause}` : figures;
+    const poolShare = !trial.own && trial.ranBesideOld ? failed / ended : undefined;
+    this.rejected = { revision: trial.revision, cause, poolShare };
     this.trial = undefined;
   }
 
   /** Without the new workers, the failures have not fallen even half way back to what was usual. */
   get failsWithoutThem(): boolean {
-    if (!this.recheck) return false;
+    const poolShare = this.rejected?.poolShare;
+    if (!this.recheck || poolShare === undefined) return false;
     const { failed, ended } = this.recheck.attempts;
-    return failed >= Math.max(CLEAR_FAILURES, (ended * (this.recheck.share + this.#baselineShare)) / 2);
+    return failed >= Math.max(CLEAR_FAILURES, (ended * (poolShare + this.#baselineShare)) / 2);
   }
 
   get #baselineShare(): number {

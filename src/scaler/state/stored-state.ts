@@ -47,7 +47,14 @@ const errorModeSchema = z.object({
 
 const rolloutSchema = z.object({
   baseline: z.object({ ended: amount, failed: amount }),
-  rejected: z.object({ revision: z.string(), cause: z.string() }).optional(),
+  rejected: z
+    .object({
+      revision: z.string(),
+      cause: z.string(),
+      /** The whole pool's share of failures, for as long as the old workers may have caused them. */
+      poolShare: amount.optional(),
+    })
+    .optional(),
 });
 
 const controlsSchema = z.object({

@@ -29,15 +29,17 @@ export function recordEnd(context: Context, pool: TrackedPool, { worker, ending 
   const how = ending === "failed" ? "failed" : "exited without a pill, having finished no task";
   const failure = failureOf(context, pool, worker, `${how}${worker.detail ? `: ${worker.detail}` : ""}`);
   const heldTask = heldATask(pool, worker);
-  crashes.sinceSuccess++;
+  crashes.note(failure);
   const isOld = worker.revision !== pool.revision;
   // What ends the old workers too is not the fault of the new release.
   if (isOld && heldTask !== false) crashes.forgive(results.totals);
   if (isOld || (worker.proved && !finishedNothing)) {
     if (heldTask) crashes.addOnTask(failure, true);
-  } else if (pool.errorMode.on || heldTask === false) countFailure(context, pool, failure);
-  else if (heldTask) crashes.addOnTask(failure, false);
-  else crashes.addUnexplained(failure, worker.totalsBefore);
+    return;
+  }
+  if (pool.errorMode.on || heldTask === false) countFailure(context, pool, failure);
+  if (heldTask) crashes.addOnTask(failure, false);
+  else if (heldTask === undefined) crashes.addUnexplained(failure, worker.totalsBefore);
 }
 
 /** Unset where only the source's totals can tell: a worker may start, take a task and die between two readings. */
@@ -55,8 +57,10 @@ export function judgeCrashes(context: Context, pool: TrackedPool): void {
   const { crashes, results, errorMode } = pool;
   if (crashes.unexplained.length > 0) explainCrashes(context, pool);
   if (hasSucceeded(context, pool)) creditSuccess(context, pool);
-  else if (crashes.open === 0 && !errorMode.on) crashes.forgive(results.totals);
-  if (pool.ready === 0 && pool.inFlight === 0) crashes.suspects = 0;
+  else if (crashes.open === 0 && context.nowMs - crashes.lastAtMs > results.lagMs) crashes.forgive(results.totals);
+  if (pool.ready === 0 && pool.inFlight === 0) crashes.noteEmptyQueue(results.totals);
+
+  if (errorMode.on && crashes.inARow > 0) probePastBadTask(context, pool);
 
   const failure = crashes.last ?? crashes.unexplained.at(-1)?.failure;
   if (!failure || errorMode.on || !areTooMany(context, pool)) {
@@ -73,9 +77,22 @@ function explainCrashes(context: Context, pool: TrackedPool): void {
   const failed = results.totals.failed - before.failed;
   const taken = hasOnlyYoungWorkers(context, pool) ? results.totals.taken - before.taken : 0;
   // The latest crashes may not show in the totals yet.
-  if (Math.max(failed, taken) >= crashes.unexplained.length / 4) crashes.explain();
+  if (Math.max(failed, taken) >= crashes.unexplained.length / 4 || hasOnlySuspectsLeft(pool)) crashes.explain();
   const dueAtMs = context.nowMs - results.lagMs - context.settings.intervalMs;
-  for (const failure of crashes.takeUnexplained(dueAtMs)) countFailure(context, pool, failure);
+  const due = crashes.takeUnexplained(dueAtMs);
+  // In error mode they have been counted already.
+  for (const failure of due) if (!pool.errorMode.on) countFailure(context, pool, failure);
+}
+
+/** A broker hands each probe the task that ended the last one, so probes follow at once until it has given that up. */
+function probePastBadTask({ state, nowMs }: Context, pool: TrackedPool): void {
+  const { crashes, results, errorMode, sizing, tasks } = pool;
+  const attempts = crashesPerBadTask(pool);
+  // A worker that prefetches much of the queue uses up the deliveries of all of it.
+  const risksQueue = results.latest.failed > Math.max(2 * sizing.concurrency, tasks * PART_OF_QUEUE_AT_RISK);
+  if (!results.isExact && attempts > USUAL_ATTEMPTS + 1 && !risksQueue) errorMode.repeatProbe(attempts, nowMs);
+  crashes.endRow();
+  state.dirty = true;
 }
 
 /** Whatever happens to the pool's tasks is then the doing of workers that have only just been started. */
@@ -120,15 +137,21 @@ function areTooMany(context: Context, pool: TrackedPool): boolean {
   const { open, suspects, totalsBefore } = crashes;
   if (open <= BAD_TASKS_IN_A_ROW) return false;
   const attempts = crashesPerBadTask(pool);
-  // Suspects are retried behind fresh tasks, so the end of a backlog is nothing but crashes.
-  if (suspects > 0 && tasks <= 2 * suspects) return open > (2 * suspects + BAD_TASKS_IN_A_ROW) * attempts;
+  if (hasOnlySuspectsLeft(pool)) return open > (2 * suspects + BAD_TASKS_IN_A_ROW) * attempts;
 
   const current = launchedWorkers(context, pool).filter(({ revision }) => revision === pool.revision);
   if (open <= current.length / 2) return false;
   const failed = Math.max(open, results.totals.failed - totalsBefore.failed);
-  const endangersQueue = tasks > BAD_TASKS_IN_A_ROW && failed >= tasks * attempts * PART_OF_QUEUE_AT_RISK;
+  // A broker charges a crash to every task that the worker held, so a bad one can take its neighbours with it.
+  const excusable = BAD_TASKS_IN_A_ROW * (results.isExact ? 1 : pool.sizing.concurrency);
+  const endangersQueue = tasks > excusable && failed >= tasks * attempts * PART_OF_QUEUE_AT_RISK;
   const givenUp = results.totals.givenUp - totalsBefore.givenUp;
-  return open > BAD_TASKS_IN_A_ROW * attempts || givenUp > BAD_TASKS_IN_A_ROW || endangersQueue;
+  return open > BAD_TASKS_IN_A_ROW * attempts || givenUp > excusable || endangersQueue;
+}
+
+/** Suspects are retried behind fresh tasks, so the end of a backlog is nothing but crashes. */
+function hasOnlySuspectsLeft({ crashes: { suspects }, tasks }: TrackedPool): boolean {
+  return suspects > 0 && tasks <= 2 * suspects;
 }
 
 function crashesPerBadTask({ redelivers, results, sizing }: TrackedPool): number {

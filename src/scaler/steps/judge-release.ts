@@ -1,6 +1,6 @@
 import type { Context } from "../context.js";
 import { type Attempts, addAttempts, NO_ATTEMPTS } from "../estimates/task-results.js";
-import type { Trial } from "../state/rollout.js";
+import type { Rejection, Trial } from "../state/rollout.js";
 import type { TrackedPool } from "../state/tracked-pool.js";
 import type { TrackedWorker } from "../state/tracked-worker.js";
 import { provingTimeMs } from "../time.js";
@@ -8,23 +8,28 @@ import { provingTimeMs } from "../time.js";
 /** A first worker is watched for this many task times, since a task may fail only at its end, but not for ever. */
 const TASK_TIMES_ON_TRIAL = 2;
 const MOST_PROVING_TIMES_ON_TRIAL = 5;
-/** In proving times: the least that a release is judged for, and how long a rejection is rechecked. */
+/** In proving times: the least that a release is judged for. */
 const PROVING_TIMES_WATCHED = 2;
 /** With no old worker left to do the work, this many successes prove a release. */
 const SUCCESSES_THAT_PROVE = 5;
+/** This many attempts by the old workers alone settle whether a rejection was right. */
+const ATTEMPTS_TO_RECHECK = 20;
 
 /** Part of step 2: compares a pool's new release with the old one, and proves or rejects it. */
 export function judgeRelease(context: Context, pool: TrackedPool): void {
   const { rollout, revision } = pool;
   if (pool.problem !== undefined) return;
-  const workers = context.state.workers.of(pool.name);
   if (rollout.rejected?.revision === revision) {
-    followRejection(context, pool, workers, rollout.rejected.cause);
+    followRejection(context, pool, rollout.rejected);
     return;
   }
-  const hasOld = workers.some((worker) => pool.isOutdated(worker));
-  if (rollout.rejected) context.state.dirty = true;
-  if (rollout.trial ? rollout.trial.revision !== revision : hasOld || rollout.rejected) rollout.beginTrial(revision);
+  const hasOld = context.state.workers.of(pool.name).some((worker) => pool.isOutdated(worker));
+  if (rollout.trial ? rollout.trial.revision !== revision : hasOld || rollout.rejected) {
+    if (rollout.rejected) context.state.dirty = true;
+    else
+      for (const attempts of [pool.results.recent, pool.results.latestWithoutCrashes]) rollout.expectAtLeast(attempts);
+    rollout.beginTrial(revision);
+  }
   if (rollout.trial) followTrial(context, pool, rollout.trial, hasOld);
   else rollout.learn(pool.results.latestWithoutCrashes);
 }
@@ -39,6 +44,7 @@ function followTrial(context: Context, pool: TrackedPool, trial: Trial, hasOld: 
     trial.own = attemptsOf(pool, fresh);
     const attempts = trial.own ? results.latest : results.latestWithoutCrashes;
     trial.attempts = addAttempts(trial.attempts, attempts);
+    trial.ranBesideOld ||= running.length > fresh.length;
     trial.endedByNew += (attempts.ended * fresh.length) / running.length;
   }
   if (rollout.verdict === "failing") {
@@ -78,20 +84,30 @@ function hasWorked({ rollout, workedRevision, revision }: TrackedPool): boolean 
   return workedRevision === revision && rollout.verdict === "sound" && ended - failed >= SUCCESSES_THAT_PROVE;
 }
 
-function followRejection(context: Context, pool: TrackedPool, workers: readonly TrackedWorker[], cause: string): void {
-  const { state, nowMs, settings, warnings } = context;
-  const { rollout, results } = pool;
-  const { recheck } = rollout;
-  if (recheck && workers.every(({ revision }) => revision !== pool.revision)) {
-    recheck.sinceMs ??= nowMs + results.lagMs + settings.intervalMs;
-    if (nowMs > recheck.sinceMs) recheck.attempts = addAttempts(recheck.attempts, results.latestWithoutCrashes);
-    if (nowMs - recheck.sinceMs >= provingTimeMs(settings) && rollout.failsWithoutThem) {
-      rollout.baseline = recheck.attempts;
-      rollout.beginTrial(pool.revision);
-      state.dirty = true;
-      return;
-    }
-    if (nowMs - recheck.sinceMs >= PROVING_TIMES_WATCHED * provingTimeMs(settings)) rollout.recheck = undefined;
+function followRejection(context: Context, pool: TrackedPool, rejected: Rejection): void {
+  const { state, warnings } = context;
+  const { rollout } = pool;
+  const finding = rejected.poolShare === undefined ? undefined : recheck(context, pool);
+  if (finding) state.dirty = true;
+  if (finding === "try-again") {
+    rollout.beginTrial(pool.revision);
+    return;
   }
-  warnings.raise(`The roll of ${pool.name} is halted, and its new workers are taken out: ${cause}`);
+  if (finding === "confirmed") rollout.rejected = { ...rejected, poolShare: undefined };
+  warnings.raise(`The roll of ${pool.name} is halted, and its new workers are taken out: ${rejected.cause}`);
+}
+
+/** The whole pool's figures do not say who failed. Watching the old workers alone does, and so does a trial without them. */
+function recheck({ state, nowMs, settings }: Context, pool: TrackedPool): "confirmed" | "try-again" | undefined {
+  const { rollout, results } = pool;
+  const workers = state.workers.of(pool.name);
+  if (workers.some(({ revision }) => revision === pool.revision)) return undefined;
+  if (workers.length === 0) return pool.tasks > 0 ? "try-again" : undefined;
+  rollout.recheck ??= { sinceMs: nowMs + results.lagMs + settings.intervalMs, attempts: NO_ATTEMPTS };
+  const { recheck } = rollout;
+  if (nowMs > recheck.sinceMs) recheck.attempts = addAttempts(recheck.attempts, results.latestWithoutCrashes);
+  if (nowMs - recheck.sinceMs < provingTimeMs(settings)) return undefined;
+  if (!rollout.failsWithoutThem) return recheck.attempts.ended >= ATTEMPTS_TO_RECHECK ? "confirmed" : undefined;
+  rollout.baseline = recheck.attempts;
+  return "try-again";
 }

@@ -17,8 +17,7 @@ export interface RollHold {
 export function rollWorkers(context: Context, outdated: readonly TrackedPool[], gate: Gate): number {
   let marked = 0;
   for (const pool of context.state.pools.values()) if (pool.rollout.rejected) marked += takeOutRejected(context, pool);
-  // Behind a closed gate none could be replaced.
-  for (const pool of outdated) if (gate !== "closed" && !rollHold(context, pool)) marked += roll(context, pool);
+  for (const pool of outdated) if (!rollHold(context, pool)) marked += roll(context, pool, gate);
   return marked;
 }
 
@@ -44,7 +43,7 @@ function takeOutRejected({ state }: Context, pool: TrackedPool): number {
 }
 
 /** One first, then a few at a time, idle ones before busy ones. */
-function roll({ state }: Context, pool: TrackedPool): number {
+function roll({ state }: Context, pool: TrackedPool, gate: Gate): number {
   const workers = state.workers.of(pool.name);
   const current = workers.filter((worker) => worker.revision === pool.revision && !worker.isLeaving);
   const proved = pool.rollout.trial?.isProved === true;
@@ -57,10 +56,12 @@ function roll({ state }: Context, pool: TrackedPool): number {
   // The plan keeps a worker that its pool cannot do without until the replacement is up, so that one stays marked.
   const kept = outdated.filter(({ wasRetired }) => wasRetired);
   const underWay = launched + Math.max(count(workers, "draining") + kept.length, count(current, "waiting"));
+  // Behind a closed gate no replacement could be started.
+  const more = gate === "closed" ? 0 : Math.max(0, step - underWay);
   const next = outdated
     .filter(({ wasRetired }) => !wasRetired)
     .sort((a, b) => Number(b.state === "idle") - Number(a.state === "idle"))
-    .slice(0, Math.max(0, step - underWay))
+    .slice(0, more)
     .concat(kept);
   for (const worker of next)
     worker.retireBecause(`${pool.name} is being rolled, and this worker is of an earlier revision`);
