@@ -5,7 +5,7 @@ import { packagePath } from "../simulator/package-path.js";
 import { runScenario } from "../simulator/run.js";
 import { loadScenario } from "../simulator/scenario/draw.js";
 import { STRATEGIES } from "../simulator/strategies/catalog.js";
-import { BATCHES, hasReferenceData, referencePath } from "./reference.js";
+import { SHIPPED_BATCHES } from "./shipped.js";
 import { geometricMean } from "./targets.js";
 
 const FILE = "docs/images/makespan.svg";
@@ -42,18 +42,17 @@ function draw(bars: readonly Bar[], batches: number): string {
 </style>
 <rect class="page" width="${WIDTH}" height="${height}" rx="8"/>
 <text class="strong" x="16" y="28">Time to finish, over the lower bound (less is better)</text>
-<text class="muted" x="16" y="48">Geometric mean of ${batches} simulated batches. The other scalers are our models of them.</text>
+<text class="muted" x="16" y="48">Geometric mean of ${batches} simulated batches on up to 240 nodes. The other scalers are our models of them.</text>
 ${rows.join("\n")}
 </svg>
 `;
 }
 
-/** Draws the README's chart from the reference batches. */
+/** Draws the README's chart from the shipped batches. */
 export async function run(): Promise<void> {
-  if (!hasReferenceData()) return;
   const ratios = STRATEGIES.map((): number[] => []);
-  for (const name of Object.keys(BATCHES)) {
-    const scenario = loadScenario(referencePath(name));
+  for (const name of SHIPPED_BATCHES) {
+    const scenario = loadScenario(name);
     const { makespan: bound } = await makespanBound(scenario);
     for (const [index, strategy] of STRATEGIES.entries())
       ratios[index].push((await runScenario(scenario, strategy)).makespan / bound);

@@ -6,17 +6,8 @@ import { loadScenario } from "../simulator/scenario/draw.js";
 import type { Scenario } from "../simulator/scenario/scenario.js";
 import { STRATEGIES } from "../simulator/strategies/catalog.js";
 import { BATCHES, hasReferenceData, referencePath, TRACES, TWIN_STREAMS } from "./reference.js";
+import { SHIPPED_BATCHES } from "./shipped.js";
 import { geometricMean, printTable, ratio, whole } from "./targets.js";
-
-const OWN_BATCHES = [
-  "lone-pool",
-  "finish-together",
-  "newcomer",
-  "mixed-shapes",
-  "fragmentation",
-  "force-kill",
-  "many-shapes",
-];
 
 interface Case {
   readonly scenario: Scenario;
@@ -64,7 +55,7 @@ async function printComparison(
 
 /** Every strategy on the same scenarios. In square brackets, what a separate simulator's model of that peer reached. */
 export async function run(): Promise<void> {
-  const own = OWN_BATCHES.map((name) => ({ scenario: loadScenario(name) }));
+  const own = SHIPPED_BATCHES.map((name) => ({ scenario: loadScenario(name) }));
   await printComparison("Shipped batches: makespan / bound (longest stall, s)", own, MAKESPAN);
   if (!hasReferenceData()) return;
   const cases = (table: Record<string, Record<string, number>>): Case[] =>

@@ -1,87 +1,54 @@
+import { resolve } from "node:path";
 import { packagePath } from "../simulator/package-path.js";
-import { Random } from "../simulator/random.js";
-import { fits, minus } from "../src/model/resources.js";
-import { DEFAULT_SIZING, type Node, type Pool, type Snapshot, type Worker } from "../src/model/snapshot.js";
-import { DEFAULT_SCALER_SETTINGS } from "../src/scaler/settings.js";
-import { median, printTargets, seconds } from "./targets.js";
+import type { Planner } from "../src/model/plan.js";
+import type { Snapshot } from "../src/model/snapshot.js";
+import { type ClusterSize, fullCluster } from "./planner/full-cluster.js";
+import { median, printTargets, ratio, seconds, type Target, whole } from "./targets.js";
 
 // The built code, as it ships: tsx names every closure at run time, which doubles the planner's time.
-const { plan }: typeof import("../src/planner/planner.js") = await import(packagePath("dist/src/planner/planner.js"));
+const BUILT = "dist/src/planner/planner.js";
+const ROUNDS = 7;
 
-const POOLS = 100;
-const ROUNDS = 5;
+const AT_THE_LIMITS: readonly ClusterSize[] = [
+  { nodes: 2000, pools: 2000 },
+  { nodes: 12_000, pools: 2000, distinctShapes: true },
+];
 
-/** Half of the pools fill every node with busy workers; the other half have just got tasks. */
-function fullCluster(nodeCount: number): Snapshot {
-  const random = new Random(1, "planner");
-  const pick = <T>(choices: readonly T[]): T => choices[Math.floor(random.uniform() * choices.length)];
-  const shapes = Array.from({ length: POOLS }, () => ({
-    cpu: pick([1, 1, 2, 4]),
-    memoryMb: 1024 * pick([1, 2, 4, 8, 16]),
-    gpu: 0,
-  }));
-  const capacity = { cpu: 32, memoryMb: 128 * 1024, gpu: 0 };
-  const foreign = { cpu: 0, memoryMb: 0, gpu: 0 };
-  const nodes: Node[] = Array.from({ length: nodeCount }, (_, index) => ({
-    id: `n${index}`,
-    capacity,
-    foreign,
-    labels: {},
-    eligible: true,
-    draining: false,
-  }));
-  const workers: Worker[] = [];
-  const oldPools = [...shapes.keys()].slice(0, POOLS / 2);
-  for (const { id: node } of nodes) {
-    for (let free = capacity; oldPools.some((index) => fits(shapes[index], free)); ) {
-      const index = pick(oldPools.filter((other) => fits(shapes[other], free)));
-      workers.push({ id: `w${workers.length}`, pool: `p${index}`, node, state: "busy", shape: shapes[index] });
-      free = minus(free, shapes[index]);
-    }
-  }
-  const pools = shapes.map((shape, index): Pool => {
-    const name = `p${index}`;
-    const [ready, inFlight] = [nodeCount * pick([20, 50, 100]), workers.filter(({ pool }) => pool === name).length];
-    return {
-      ...DEFAULT_SIZING,
-      name,
-      shape,
-      interruptible: true,
-      ready,
-      inFlight,
-      publishRate: 0,
-      peak: ready + inFlight,
-      starvedForMs: 0,
-    };
-  });
-  return { nodes, pools, workers, policy: DEFAULT_SCALER_SETTINGS, gate: "open", killBudgetMs: 0 };
+/** Processor time, which depends less on what else the machine does than the clock's time does. */
+function cpuSeconds(planner: Planner, snapshot: Snapshot): number {
+  const before = process.cpuUsage();
+  planner(snapshot);
+  const { user, system } = process.cpuUsage(before);
+  return (user + system) / 1e6;
 }
 
-function planSeconds(nodeCount: number): number {
-  const snapshot = fullCluster(nodeCount);
-  const { start, stop } = plan(snapshot);
-  const times = Array.from({ length: ROUNDS }, () => {
-    const startedMs = performance.now();
-    plan(snapshot);
-    return (performance.now() - startedMs) / 1000;
-  });
-  console.log(
-    `${nodeCount} nodes, ${snapshot.workers.length} workers: ${stop.length} stops and ${start.length} starts in ${median(times).toFixed(3)} s`,
-  );
-  return median(times);
+/** The median of each planner's plans after its first two. They take turns, so that a change in load hits all alike. */
+function medianSeconds(planners: readonly Planner[], snapshot: Snapshot): number[] {
+  const rounds = Array.from({ length: 2 + ROUNDS }, () => planners.map((planner) => cpuSeconds(planner, snapshot)));
+  return planners.map((_, index) => median(rounds.slice(2).map((round) => round[index])));
 }
 
-/** The time of one plan, as the median of a few after a first. */
+/** The time of one plan. `BASELINE` names a built checkout of an earlier version to measure beside it. */
 export async function run(): Promise<void> {
-  const [large, small] = [planSeconds(1000), planSeconds(100)];
-  console.log();
-  printTargets([
+  const { BASELINE } = process.env;
+  const files = [packagePath(BUILT), ...(BASELINE ? [resolve(BASELINE, BUILT)] : [])];
+  const planners: Planner[] = await Promise.all(files.map(async (file) => (await import(file)).plan));
+  const [large, baseline] = medianSeconds(planners, fullCluster({ nodes: 1000, pools: 100 }));
+  const [small] = medianSeconds(planners.slice(0, 1), fullCluster({ nodes: 100, pools: 100 }));
+  const targets: Target[] = [
     { figure: "one plan: 1,000 full nodes, 100 pools, half of them new", value: large, atMost: 1, format: seconds },
-    {
-      figure: "the same, over the time for 100 nodes",
-      value: large / small,
-      atMost: 15,
-      format: (value) => value.toFixed(1),
-    },
+    { figure: "the same, over the time for 100 nodes", value: large / small, atMost: 15, format: ratio },
+  ];
+  if (BASELINE)
+    targets.push({ figure: "the same, over the baseline's", value: large / baseline, atMost: 0.5, format: ratio });
+  else console.log("Set BASELINE to a built checkout of an earlier version to compare with it.\n");
+  for (const size of AT_THE_LIMITS) {
+    const snapshot = fullCluster(size);
+    const figure = `one plan: ${size.nodes} full nodes, ${size.pools} pools, ${snapshot.workers.length} workers`;
+    targets.push({ figure, value: cpuSeconds(planners[0], snapshot), atMost: 10, format: seconds });
+  }
+  printTargets([
+    ...targets,
+    { figure: "peak memory, MB", value: process.resourceUsage().maxRSS / 1024, atMost: 1024, format: whole },
   ]);
 }

@@ -1,10 +1,11 @@
 import { basename } from "node:path";
 import { makespanBound } from "../simulator/bound/bound.js";
+import { drf } from "../simulator/peers/drf.js";
 import { runScenario } from "../simulator/run.js";
 import { loadScenario } from "../simulator/scenario/draw.js";
 import type { Scenario } from "../simulator/scenario/scenario.js";
 import { poolwright } from "../simulator/strategies/poolwright.js";
-import { BATCHES, TRACES } from "./reference.js";
+import { BATCHES, FLEETS, TRACES } from "./reference.js";
 import { geometricMean, median, percent, ratio, seconds, type Target, whole } from "./targets.js";
 
 /** Where the scenarios and the peers' mean waits come from: the reference as it is, or another draw of it. */
@@ -17,15 +18,33 @@ export interface Source {
 
 const inRabbitView = (scenario: Scenario): Scenario => ({ ...scenario, view: "rabbitmq" });
 
-async function batchTargets(source: Source): Promise<Target[]> {
+const withShortestWait = (scenario: Scenario): Scenario => ({
+  ...scenario,
+  settings: { ...scenario.settings, goal: "shortest-wait" },
+});
+
+interface Batches {
+  readonly title: string;
+  readonly names: readonly string[];
+  /** The most that makespan over its bound may be, as a geometric mean and at worst. */
+  readonly mean: number;
+  readonly worst: number;
+}
+
+const SMALL: Batches = { title: "batches", names: Object.keys(BATCHES), mean: 1.03, worst: 1.07 };
+const LARGE: Batches = { title: "fleets", names: FLEETS, mean: 1.06, worst: 1.12 };
+
+async function batchTargets(source: Source, { title, names, mean, worst }: Batches): Promise<Target[]> {
   const runs = [];
-  for (const name of Object.keys(BATCHES)) {
+  for (const name of names) {
     const scenario = source.scenario(name);
     const { makespan: bound } = await makespanBound(scenario);
     const figures = await runScenario(scenario, poolwright);
     const lagged = await runScenario(inRabbitView(scenario), poolwright);
+    const shortest = await runScenario(withShortestWait(scenario), poolwright);
     runs.push({
       ...figures,
+      overDrf: shortest.meanWait / (await runScenario(scenario, drf)).meanWait,
       name,
       bound,
       overBound: figures.makespan / bound,
@@ -33,7 +52,7 @@ async function batchTargets(source: Source): Promise<Target[]> {
     });
   }
   source.show([
-    ["batch", "bound", "makespan / bound", "longest stall", "lost work", "RabbitMQ's view"],
+    [title, "bound", "makespan / bound", "longest stall", "lost work", "RabbitMQ's view", "shortest-wait / drf"],
     ...runs.map((run) => [
       basename(run.name),
       seconds(run.bound),
@@ -41,23 +60,31 @@ async function batchTargets(source: Source): Promise<Target[]> {
       seconds(run.longestStall),
       percent(run.lostWork),
       ratio(run.lag),
+      ratio(run.overDrf),
     ]),
   ]);
-  const all = (key: "overBound" | "longestStall" | "lostWork" | "lag"): number[] => runs.map((run) => run[key]);
+  const all = (key: "overBound" | "longestStall" | "lostWork" | "lag" | "overDrf"): number[] =>
+    runs.map((run) => run[key]);
   return [
     {
-      figure: "batches: makespan / bound, geometric mean",
+      figure: `${title}: makespan / bound, geometric mean`,
       value: geometricMean(all("overBound")),
-      atMost: 1.04,
+      atMost: mean,
       format: ratio,
     },
-    { figure: "batches: makespan / bound, worst", value: Math.max(...all("overBound")), atMost: 1.1, format: ratio },
-    { figure: "batches: longest stall", value: Math.max(...all("longestStall")), atMost: 180, format: seconds },
-    { figure: "batches: lost work, worst", value: Math.max(...all("lostWork")), atMost: 0.005, format: percent },
+    { figure: `${title}: makespan / bound, worst`, value: Math.max(...all("overBound")), atMost: worst, format: ratio },
+    { figure: `${title}: longest stall`, value: Math.max(...all("longestStall")), atMost: 180, format: seconds },
+    { figure: `${title}: lost work, worst`, value: Math.max(...all("lostWork")), atMost: 0.005, format: percent },
     {
-      figure: "batches: makespan in RabbitMQ's view / embedded",
+      figure: `${title}: makespan in RabbitMQ's view / embedded`,
       value: geometricMean(all("lag")),
       atMost: 1.01,
+      format: ratio,
+    },
+    {
+      figure: `${title}: mean wait with shortest-wait / drf's, worst`,
+      value: Math.max(...all("overDrf")),
+      atMost: 1,
       format: ratio,
     },
   ];
@@ -82,10 +109,7 @@ async function traceTargets(source: Source): Promise<Target[]> {
     const scenario = source.scenario(name);
     const peers = await source.peerWaits(name, scenario);
     const together = await runScenario(scenario, poolwright);
-    const shortest = await runScenario(
-      { ...scenario, settings: { ...scenario.settings, goal: "shortest-wait" } },
-      poolwright,
-    );
+    const shortest = await runScenario(withShortestWait(scenario), poolwright);
     const overTuned = together.meanWait / peers["keda-tuned"];
     runs.push({ name, together, shortest, overTuned, overBest: shortest.meanWait / Math.min(...Object.values(peers)) });
   }
@@ -143,5 +167,10 @@ export async function databaseTargets(seed: number): Promise<Target[]> {
 }
 
 export async function referenceTargets(source: Source): Promise<Target[]> {
-  return [...(await batchTargets(source)), ...(await twinTargets(source)), ...(await traceTargets(source))];
+  return [
+    ...(await batchTargets(source, SMALL)),
+    ...(await batchTargets(source, LARGE)),
+    ...(await twinTargets(source)),
+    ...(await traceTargets(source)),
+  ];
 }

@@ -14,6 +14,10 @@ export const BATCHES = {
   "scenarios/five-pools": { bound: 5189, keda: 1.671, "keda-tuned": 1.499, drf: 1.462 },
   "traces/workflow-batch": { bound: 5936, keda: 1.137, "keda-tuned": 1.161, drf: 1.169 },
 };
+/** Mixed clusters of 40 to 260 nodes. The separate simulator has no figures for them. */
+export const FLEETS = ["gpus-40", "gpus-200", "labels-100", "memory-120", "pools-30", "shapes-260"].map(
+  (name) => `fleets/${name}`,
+);
 export const TWIN_STREAMS = { "scenarios/twin-streams": { keda: 20, "keda-tuned": 22, drf: 19 } };
 export const TRACES = {
   "traces/ci-builds": { keda: 6840, "keda-tuned": 6741, drf: 3287 },
@@ -28,7 +32,7 @@ export const referencePath = (name: string): string => resolve(FOLDER, name, "sc
 
 /** The reference scenarios belong to others and lie beside the checkout. Says so when they do not. */
 export function hasReferenceData(): boolean {
-  const found = Object.keys({ ...BATCHES, ...TWIN_STREAMS, ...TRACES }).every((name) =>
+  const found = [...Object.keys({ ...BATCHES, ...TWIN_STREAMS, ...TRACES }), ...FLEETS].every((name) =>
     existsSync(referencePath(name)),
   );
   if (!found) console.log("Skipped what needs the reference scenarios, which are not part of the project.");

@@ -41,6 +41,11 @@ export const TEAM_SWITCH_MARGIN = 0.3;
 
 /** A stream is assumed to last this long, so that a pool which cannot keep up still has a finite completion time. */
 export const STREAM_HORIZON_MS = 3_600_000;
+/**
+ * Value goes with this power of completion time. A higher one holds completion times closer together; a lower one packs
+ * the nodes more tightly, and for `shortest-wait` favours small workers more.
+ */
+export const VALUE_POWER = { "finish-together": 1, "shortest-wait": 0.7 } as const;
 /** A pool that only a part of the cluster can host counts as that much slower, up to this. Higher favours it more. */
 export const MOST_SCARCITY = 4;
 /** The nodes × pools from which that part is worked out; beyond this, from a sample. Higher is slower. */
@@ -53,7 +58,7 @@ export const LONG_TASK_MS = 60_000;
 
 // The cost of stopping a worker
 
-/** A running worker gives way only to one that is worth this much more. Lower balances better, and restarts more. */
+/** Running workers are switched only for this much in completion time. Lower balances better, and restarts more. */
 export const SWITCH_MARGIN = 0.07;
 /** A worker that holds no room yet costs nothing to replace; this only keeps near ties from changing the plan. */
 export const REPLAN_MARGIN = 0.01;

@@ -29,6 +29,19 @@ test.each([
   expect(lagged.longestStall).toBeLessThanOrEqual(180);
 });
 
+test.each([
+  ["scarce-nodes", 1, 1.06],
+  ["scarce-nodes", 2, 1.07],
+  ["labelled-fleet", 1, 1.06],
+  ["large-fleet", 1, 1.1],
+])("the mixed fleet %s, drawn with seed %i, ends within %f of its bound", async (name, seed, limit) => {
+  const { makespan: bound } = await makespanBound(loadScenario(name, { seed }));
+  const { makespan, longestStall, lostWork } = await figuresOf(name, { seed });
+  expect(makespan / bound).toBeLessThan(limit);
+  expect(longestStall).toBeLessThanOrEqual(180);
+  expect(lostWork).toBeLessThanOrEqual(0.005);
+});
+
 test("pools of different speeds finish together", async () => {
   const ends = Object.values((await figuresOf("finish-together")).pools).map(({ finishedAt }) => finishedAt);
   expect(Math.max(...ends) / Math.min(...ends)).toBeLessThan(1.05);

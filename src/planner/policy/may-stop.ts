@@ -13,6 +13,7 @@ import {
   TURN_AFTER_SCALE_AFTERS,
 } from "../tuning.js";
 import { drainMs } from "./drain-time.js";
+import { inValue } from "./value.js";
 
 // Throughout, `k` says which of its pool's workers a placement is, counted from the first: 1 is the last one to go.
 
@@ -59,7 +60,7 @@ export function stopCost(draft: Draft, claim: Claim, placement: Placement, k: nu
   if (!mayStop(draft, claim, placement, k)) return undefined;
   const { pool, worker } = placement;
   if (claim.kind === "sooner") return { tier: TIER.spare, amount: pool.size };
-  if (claim.kind === "share") return lostValue(claim, placement, k);
+  if (claim.kind === "share") return lostValue(draft, claim, placement, k);
   const waitMs = usualWaitMs(draft, claim.for) + drainMs(worker, pool.spec);
   return { tier: isLastWorker(pool, k) ? TIER.last : TIER.needed, amount: disturbance(claim, placement, k) * waitMs };
 }
@@ -161,12 +162,14 @@ function isWorthStoppingNow({ snapshot: { gate } }: Draft, claim: Claim, placeme
 }
 
 /** The worker's value to its own pool, and the cost of switching. A spare worker has no value to lose. */
-function lostValue(claim: Claim, placement: Placement, k: number): StopCost {
+function lostValue({ snapshot }: Draft, claim: Claim, placement: Placement, k: number): StopCost {
   const { pool } = placement;
   const isReplanned = isPending(placement) && !claim.asIfLaunched;
   if (pool.isSpare(k)) return { tier: TIER.spare, amount: isReplanned ? 0 : stopRank(placement) };
   const margin = claim.pastMargin ? SWITCH_MARGIN - SETTLING_SLACK : SWITCH_MARGIN;
-  const amount = isReplanned ? pool.newValue(k) * (1 + REPLAN_MARGIN) : pool.value(k) * (1 + margin);
+  const amount = isReplanned
+    ? pool.newValue(k) * (1 + REPLAN_MARGIN)
+    : pool.value(k) * inValue(snapshot.policy.goal, 1 + margin);
   return { tier: TIER.needed, amount };
 }
 

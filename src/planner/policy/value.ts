@@ -1,6 +1,13 @@
 import { dominantShare, NO_RESOURCES, plus } from "../../model/resources.js";
 import type { Goal, Node, Pool } from "../../model/snapshot.js";
-import { LONG_TAIL_TASK_TIMES, LONG_TASK_MS, MOST_SCARCITY, STREAM_HORIZON_MS, TAIL_TASK_TIMES } from "../tuning.js";
+import {
+  LONG_TAIL_TASK_TIMES,
+  LONG_TASK_MS,
+  MOST_SCARCITY,
+  STREAM_HORIZON_MS,
+  TAIL_TASK_TIMES,
+  VALUE_POWER,
+} from "../tuning.js";
 import { canHost, isOpen, type NodeNeeds } from "./can-host.js";
 import { streamLoad, taskCount } from "./demand.js";
 
@@ -20,10 +27,16 @@ export function workerValue(goal: Goal, pool: Pool, size: number, k: number): nu
   const workMs = workOffMs(pool, k - 0.5);
   if (goal === "shortest-wait") {
     const tasksQueuedOnIt = (workMs * concurrency) / taskTimeMs;
-    return (weight * tasksQueuedOnIt) / taskTimeMs;
+    return inValue(goal, (weight * tasksQueuedOnIt) / taskTimeMs);
   }
   const tailMs = TAIL_TASK_TIMES * taskTimeMs + LONG_TAIL_TASK_TIMES * Math.max(0, taskTimeMs - LONG_TASK_MS);
-  return size * weight * (workMs + tailMs);
+  return size * inValue(goal, weight * (workMs + tailMs));
+}
+
+/** What a factor in completion time comes to as a factor in value. */
+export function inValue(goal: Goal, factor: number): number {
+  const power = VALUE_POWER[goal];
+  return power === 1 ? factor : factor ** power;
 }
 
 /**

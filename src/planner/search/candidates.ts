@@ -2,6 +2,7 @@ import { BUSY_RANK, type Draft, type DraftNode, type Placement, stopRank } from 
 import type { DraftPool } from "../draft-pool.js";
 import { drainMs } from "../policy/drain-time.js";
 import { isStoppable, standingOf } from "../policy/may-stop.js";
+import { STEPS } from "../tuning.js";
 import { type Lineup, lineupOf } from "./cheapest-to-clear.js";
 
 /** A node's workers that some claim could stop, by pool. Of those in one state, the one that is free soonest is first. */
@@ -18,7 +19,7 @@ export function candidatesOn({ steps }: Draft, node: DraftNode): Candidates {
   const known = node.searchCache as Candidates | undefined;
   if (known?.version === node.version) return known;
   const { placements, version } = node;
-  steps.spend(2 * placements.length * Math.log2(2 + placements.length));
+  steps.spend(2 * STEPS.askPolicy * placements.length);
   const groups = byPool(placements.filter(isStoppable), freeSoonestFirst);
   const pools: DraftPool[] = [];
   const standings: number[] = [];
