@@ -6,7 +6,8 @@ import type { AxiosInstance, AxiosStatic } from "axios";
 import { messageOf } from "../model/problems.js";
 
 // Its CommonJS build is one file and loads much faster, which every worker's start and every `once` pays for.
-const axios = createRequire(import.meta.url)("axios") as AxiosStatic;
+// A daemon that calls no service does not load it at all.
+const axios = (): AxiosStatic => createRequire(import.meta.url)("axios");
 
 const DEFAULT_TIMEOUT_MS = 10_000;
 const MAX_RESPONSE_BYTES = 256 * 1024 * 1024;
@@ -82,7 +83,7 @@ export class HttpClient {
     this.#timeoutMs = timeoutMs;
     this.#secrets = secretsOf(url, headers);
     this.#agent = /^https:/i.test(url) ? new HttpsAgent({ ...pooling, ...tls }) : new HttpAgent(pooling);
-    this.#axios = axios.create({
+    this.#axios = axios().create({
       baseURL: url,
       allowAbsoluteUrls: false,
       headers: { ...headers },
@@ -129,7 +130,7 @@ export class HttpClient {
     } catch (error) {
       if (options.signal?.aborted) throw new HttpError(`the request to ${this.label} was cancelled`);
       if (abort.signal.aborted) throw new HttpError(`${this.label} did not answer within ${timeoutMs} ms`);
-      const cause = messageOf(error) || (axios.isAxiosError(error) && error.code);
+      const cause = messageOf(error) || (axios().isAxiosError(error) && error.code);
       throw new HttpError(`${this.label} cannot be reached: ${cause}`);
     } finally {
       clearTimeout(timer);

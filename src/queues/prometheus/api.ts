@@ -4,6 +4,8 @@ import { excerpt, parseReply } from "../readings.js";
 import type { PrometheusSource } from "./settings.js";
 
 const DEFAULT_TIMEOUT_MS = 10_000;
+/** The server gives up on a slow query before we give up on the server, so that only its own pools are unknown. */
+const SERVER_SHARE = 0.8;
 /** A query that is malformed, that cannot be run, or that has timed out. */
 const QUERY_FAILED = [400, 422, 503];
 
@@ -43,7 +45,7 @@ export class PrometheusApi {
 
   /** Rejects when the server fails as a whole. */
   async query(query: string): Promise<Answer> {
-    const body = new URLSearchParams({ query, timeout: `${this.#timeoutMs / 1000}` });
+    const body = new URLSearchParams({ query, timeout: `${(SERVER_SHARE * this.#timeoutMs) / 1000}` });
     try {
       const reply = await this.#client.request("POST", "/api/v1/query", { body });
       const { data, warnings } = parseReply(success, reply.body, this.label);
