@@ -22,6 +22,6 @@ const all = readdirSync(TESTS, { recursive: true, encoding: "utf8" })
 /** A file's imports decide its tier, so that none can be in the wrong one: `cli.ts` is the build, `programs.ts` a service. */
 export const SYSTEM_TESTS = all.filter((file) => usesSupport(file, "cli.ts", "programs.ts"));
 
-/** These try many random cases or long simulations, and say so in their names. */
-const SLOW_NAME = /\b(properties|seeds|endurance|quality|slow)\.test\.ts$/;
+/** These run whole simulations, or try many random cases and say so in their names. */
+const SLOW_NAME = /\/simulator\/[^/]+$|\b(properties|seeds|endurance|quality|slow)\.test\.ts$/;
 export const SLOW_TESTS = all.filter((file) => SLOW_NAME.test(file) && !SYSTEM_TESTS.includes(file));
