@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { parseLocalNodes } from "../../src/clusters/local/nodes.js";
 import { parseFutureMoment } from "../../src/config/parsing/moment.js";
-import { parseHeadroom, parseLocalNodes, parseNodeSelector } from "../../src/config/settings/nodes.js";
+import { parseHeadroom, parseNodeSelector } from "../../src/config/settings/nodes.js";
 import { InputError } from "../../src/model/problems.js";
 import { exactDuration, parseCpu, parseDuration, parseMemory, parseNumber } from "../../src/model/units.js";
 
