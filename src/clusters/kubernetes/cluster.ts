@@ -67,7 +67,7 @@ export class KubernetesCluster implements Cluster {
     for (const [{ name, template }, { problem }] of known) {
       if (template?.adoptedCount !== undefined && problem === undefined) adoptedBy.set(template.job, name);
     }
-    const { summaries, nodes, workers, blocked, placeholders, adopted } = this.#view.look(adoptedBy);
+    const { summaries, nodes, workers, blocked, placeholders, adopted } = this.#view.read(adoptedBy);
     this.#scene = { listed: placeholders, pools: known, nodeLabels };
     this.#adopted = adopted;
     const pools = new Map(Array.from(known, ([pool, one]) => [pool.name, poolFacts(pool, one, summaries, workers)]));
@@ -79,7 +79,7 @@ export class KubernetesCluster implements Cluster {
       await this.#writer.start(await this.#catalog.blueprint(launch.pool), launch, this.#options.maxDurationMs);
     } catch (error) {
       if (!isRefusal(error)) throw error;
-      this.#catalog.doubt(launch.pool.name);
+      this.#catalog.markStale(launch.pool.name);
       throw new Error(refusalOf(error));
     }
   }

@@ -10,7 +10,7 @@ const PAGE_SIZE = 500;
 /** Watches and followed logs each keep one. */
 const MAX_SOCKETS = 256;
 /** The longest that one call waits in all because the server says that it is busy. */
-const BUSY_PATIENCE_S = 10;
+const MAX_BUSY_WAIT_S = 10;
 
 const API_OF = {
   pods: "/api/v1",
@@ -41,7 +41,7 @@ interface Session {
   untilMs: number;
 }
 
-/** Requests to the API server, with credentials that rotate and patience for a server that is busy. */
+/** Requests to the API server, with credentials that rotate and retries for a server that is busy. */
 export class KubeApi {
   readonly namespace: string;
   readonly #connection: Connection;
@@ -114,7 +114,7 @@ export class KubeApi {
         if (error instanceof HttpError && error.body instanceof Readable) error.body.destroy();
         if (mayRenew && hasStatus(error, 401)) {
           [mayRenew, session.untilMs] = [false, 0];
-        } else if (error instanceof Busy && waitedS + error.retryAfterS <= BUSY_PATIENCE_S) {
+        } else if (error instanceof Busy && waitedS + error.retryAfterS <= MAX_BUSY_WAIT_S) {
           waitedS += error.retryAfterS;
           await sleep(error.retryAfterS * 1000, undefined, { signal: options.signal });
         } else {

@@ -71,7 +71,7 @@ export class PoolCatalog {
   }
 
   /** A real pod was refused, so the next `read` asks why. */
-  doubt(pool: string): void {
+  markStale(pool: string): void {
     const entry = this.#entries.get(pool);
     if (entry) entry.freshUntilMs = 0;
   }

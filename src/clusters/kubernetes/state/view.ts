@@ -15,7 +15,7 @@ const REMEMBER_GONE_MS = 10 * 60_000;
 /** Never a launch's, so that the scaler replaces adopted pods as it does outdated workers. */
 const ADOPTED_REVISION = "adopted";
 
-export interface Sight {
+export interface ViewReading {
   readonly summaries: readonly NodeSummary[];
   readonly nodes: Node[];
   readonly workers: ClusterWorker[];
@@ -52,7 +52,7 @@ export class ClusterView {
   }
 
   /** `adoptedBy` has the pool of each adopted Deployment. */
-  look(adoptedBy: ReadonlyMap<string, string>): Sight {
+  read(adoptedBy: ReadonlyMap<string, string>): ViewReading {
     this.#adoptedBy = adoptedBy;
     const summaries = [...this.#nodes.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
     const usage = new Map(summaries.map((node) => [node.name, { node, others: [] as PodSummary[] }]));
