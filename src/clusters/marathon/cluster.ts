@@ -4,6 +4,7 @@ import { NO_RESOURCES } from "../../model/resources.js";
 import type { Node } from "../../model/snapshot.js";
 import type { Cluster, ClusterState, ClusterWorker, Launch } from "../../ports/cluster.js";
 import type { PoolSpec } from "../../ports/pool-spec.js";
+import { withEntrypointAdvice } from "../entrypoint.js";
 import { poolProblems } from "../pool-problems.js";
 import { indexFrom } from "../worker-index.js";
 import { checkAgents, checkPool, warning } from "./check.js";
@@ -58,7 +59,7 @@ export class MarathonCluster implements Cluster {
     const apps = await this.#ourApps();
     const deployments = await this.#marathon.deployments();
     await this.#declined.update(agents, queue);
-    const present = this.#asWorkers(apps, queue, agents);
+    const present = this.#asWorkers(apps, queue, agents).map((worker) => withEntrypointAdvice(worker, pools));
     const workers = [...present, ...this.#stillStopping(present, deployments)];
     this.#listed = new Map(workers.map((worker) => [worker.id, worker]));
     const foreign = this.#foreignLoad.update(agents, workers, performance.now());

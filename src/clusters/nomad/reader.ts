@@ -2,6 +2,7 @@ import { NO_RESOURCES, plus, type Resources } from "../../model/resources.js";
 import type { Labels } from "../../model/snapshot.js";
 import type { ClusterState, ClusterWorker, PoolFacts } from "../../ports/cluster.js";
 import type { PoolSpec, Template } from "../../ports/pool-spec.js";
+import { withEntrypointAdvice } from "../entrypoint.js";
 import { inStoppingOrder } from "./adoption/handover.js";
 import { isLive, type Obstacle, obstaclesIn, readAllocations, readBlockedEvaluations } from "./api/allocations.js";
 import { jobKey, type NomadApi } from "./api/api.js";
@@ -83,7 +84,10 @@ export class ClusterReader {
     const others = [...allocations.values()].flat();
     const foreign = this.#heldByNode(others);
     const overhead = this.#heldByNode(others.filter(({ JobType }) => JobType === "system"));
-    const workers = [...launched, ...adopted.map(({ worker }) => worker)];
+    const workers = [
+      ...launched.map((worker) => withEntrypointAdvice(worker, pools)),
+      ...adopted.map(({ worker }) => worker),
+    ];
     const factsOf = (pool: PoolSpec): PoolFacts => {
       const template = templates.get(pool.name);
       if (!template) return commandFacts(pool, nodes);

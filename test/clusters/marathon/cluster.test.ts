@@ -71,6 +71,15 @@ describe("a worker on Marathon", () => {
     ]);
   });
 
+  it("names keepEntrypoint when its command turns out to be no program", async () => {
+    const { cluster, run, noTasks } = await setUp();
+    const fields = { image: "i", driver: "mesos", command: ["consume-letters"] };
+    await run("w", fields);
+    await noTasks();
+    const { workers } = await cluster.read([poolSpec("ocr", { shape, ...fields })]);
+    expect(workers).toMatchObject([{ phase: "failed", detail: expect.stringContaining("keepEntrypoint: true") }]);
+  });
+
   it("is waiting, starting, running, and after a kill stopping until its room is free", async () => {
     const { cluster, start, phases, noTasks, world } = await setUp();
     await start("w");
