@@ -84,7 +84,8 @@ describe.skipIf(!GIT)("the package", () => {
 
     it("has its licence and manual, and brings no compiler, install script or test", () => {
       const has = (path) => existsSync(join(home, "node_modules", path));
-      expect(["LICENSE", "docs/local.md", "config/marathon"].filter((path) => !has(`poolwright/${path}`))).toEqual([]);
+      const shipped = ["LICENSE", "docs/upgrading.md", "config/marathon", "charts/poolwright/templates/_helpers.tpl"];
+      expect(shipped.filter((path) => !has(`poolwright/${path}`))).toEqual([]);
       expect(["typescript", "esbuild", "node-gyp", "poolwright/test"].filter(has)).toEqual([]);
       const { packages } = JSON.parse(text("package-lock.json"));
       expect(Object.keys(packages).filter((path) => packages[path].hasInstallScript)).toEqual([]);
@@ -110,6 +111,12 @@ describe.skipIf(!GIT)("the package", () => {
       });
       demo.kill("SIGINT");
       expect(await exited, output).toEqual([0, null]);
+    });
+
+    it("writes a starting configuration that passes its own check", async () => {
+      await run(home, bin, "init", "starter");
+      expect(text("starter/pools/example/worker.yml")).toContain("command");
+      await run(join(home, "starter"), bin, "check");
     });
 
     it("simulates, and writes a report", async () => {

@@ -6,6 +6,7 @@ import { PostgresDatabase } from "../../src/sql/postgres.js";
 import { PostgresConnections } from "../../src/sql/postgres-connections.js";
 import { PostgresLease } from "../../src/state/postgres-lease.js";
 import { startBlackHole } from "../support/black-hole.js";
+import { OPENSSL } from "../support/certificate.js";
 import { tempFolder } from "../support/files.js";
 import { PGBOUNCER, startPgBouncer } from "../support/pgbouncer.js";
 import { POSTGRES, type PostgresServer, sql, startPostgres } from "../support/postgres.js";
@@ -35,7 +36,7 @@ describe.skipIf(!POSTGRES)("connections to PostgreSQL", () => {
   });
   afterAll(() => server?.stop());
 
-  it("read sslmode as psql does", async () => {
+  it.skipIf(!OPENSSL)("read sslmode as psql does", async () => {
     const url = await server.freshUrl();
     expect(await isEncrypted(`${url}&sslmode=prefer`)).toBe(false);
     await expect(isEncrypted(`${url}&sslmode=require`)).rejects.toThrow("does not support SSL");
