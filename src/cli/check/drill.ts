@@ -16,6 +16,8 @@ const POLL_MS = 200;
 const LAUNCH_TIMEOUT_MS = 5 * 60_000;
 const CLEAN_UP_TIMEOUT_MS = 30_000;
 const MIN_DRAIN_TIMEOUT_MS = 30_000;
+/** Where no kill can follow a pill, the cluster ends the worker itself, this long after its time is up. */
+const FINAL_PILL_SLACK_MS = 3000;
 
 export interface DrillOptions {
   readonly settings: Settings;
@@ -83,7 +85,7 @@ class Drill {
     const drainTimeoutMs = this.#options.drainTimeoutMs ?? usualMs;
     const pilledAtMs = performance.now();
     seen.hasPill = true;
-    await this.#cluster.pill(id);
+    await this.#cluster.pill(id, launched.pillIsFinal ? drainTimeoutMs + FINAL_PILL_SLACK_MS : undefined);
     onProgress(`Sent its pill. It has ${formatDuration(drainTimeoutMs)} to drain.`);
     const last = await this.#until(drainTimeoutMs, () => seen.hasDrained);
     if (seen.hasDrained || last?.phase === "exited") return performance.now() - pilledAtMs;

@@ -9,7 +9,7 @@ import { KubernetesCluster, type KubernetesOptions } from "./cluster.js";
 import { openLeadership } from "./leadership/leadership.js";
 
 function optionsOf(context: ClusterContext<KubernetesSettings>): KubernetesOptions {
-  const { values, owner, maxDurationMs, advertiseUrls } = context;
+  const { values, owner, maxDurationMs, advertiseUrls, isTemporary } = context;
   const choice = {
     kubeconfig: values["cluster.kubeconfig"],
     context: values["cluster.context"],
@@ -21,7 +21,14 @@ function optionsOf(context: ClusterContext<KubernetesSettings>): KubernetesOptio
     image: values["cluster.placeholders.image"],
     priorityClass: values["cluster.placeholders.priority-class"],
   };
-  return { connection: findConnection(choice, process.env), owner, maxDurationMs, advertiseUrls, placeholders };
+  return {
+    connection: findConnection(choice, process.env),
+    owner,
+    maxDurationMs,
+    advertiseUrls,
+    placeholders,
+    isTemporary,
+  };
 }
 
 export const adapter: ClusterAdapter<KubernetesSettings> = {

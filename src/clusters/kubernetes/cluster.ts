@@ -27,6 +27,8 @@ export interface KubernetesOptions {
   readonly owner: string;
   /** How long a pill waits. */
   readonly maxDurationMs: number;
+  /** Its workers are for a trial, and get no ConfigMap as their owner, which would outlast them. */
+  readonly isTemporary?: boolean | undefined;
   readonly placeholders?: PlaceholderSettings | undefined;
   /** Where workers reach the daemon, for `check`. */
   readonly advertiseUrls?: readonly string[] | undefined;
@@ -76,7 +78,9 @@ export class KubernetesCluster implements Cluster {
 
   async start(launch: Launch): Promise<void> {
     try {
-      await this.#writer.start(await this.#catalog.blueprint(launch.pool), launch, this.#options.maxDurationMs);
+      const { maxDurationMs, isTemporary } = this.#options;
+      const controller = isTemporary ? undefined : await this.#writer.controller();
+      await this.#writer.start(await this.#catalog.blueprint(launch.pool), launch, { maxDurationMs, controller });
     } catch (error) {
       if (!isRefusal(error)) throw error;
       this.#catalog.markStale(launch.pool.name);

@@ -5,7 +5,7 @@ import { type KubeObject, type OwnerReference, type Pod, referenceTo } from "./a
 import { SharedObject } from "./api/shared-object.js";
 import { ANNOTATIONS, type Owner } from "./marks.js";
 import type { Blueprint } from "./pools/blueprint.js";
-import { SECRET_GATE, secretData, workerPod } from "./pools/worker-pod.js";
+import { type PodContext, SECRET_GATE, secretData, workerPod } from "./pools/worker-pod.js";
 
 /** The ConfigMap may be deleted and made again, and a pod whose owner is gone is deleted at once. */
 const TRUST_CONTROLLER_MS = 1000;
@@ -33,12 +33,8 @@ export class PodWriter {
   }
 
   /** The pod comes first and owns its Secret, so that no Secret is ever left behind, and we need not read any. */
-  async start(blueprint: Blueprint, launch: Launch, maxDurationMs: number): Promise<void> {
-    const body = workerPod(blueprint, launch, {
-      owner: this.#owner,
-      maxDurationMs,
-      controller: await this.controller(),
-    });
+  async start(blueprint: Blueprint, launch: Launch, context: Omit<PodContext, "owner">): Promise<void> {
+    const body = workerPod(blueprint, launch, { ...context, owner: this.#owner });
     const pod = await this.#api.send<Pod>("POST", this.#api.path("pods"), { body }).catch(async (error) => {
       // Under a full quota a repeated request is refused, rather than called a conflict.
       const earlier = hasStatus(error, 409) || hasStatus(error, 403) ? await this.find(launch.id) : undefined;

@@ -18,7 +18,7 @@ const DO_NOT_DISRUPT = {
 export interface PodContext {
   readonly owner: Owner;
   readonly maxDurationMs: number;
-  /** Unset in a dry run. */
+  /** Unset in a dry run and a trial. */
   readonly controller?: OwnerReference | undefined;
 }
 

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { realWorkers } from "../../../contracts/cluster.js";
+import { configure } from "../../../support/daemon.js";
 import { tempFolder } from "../../../support/files.js";
 import { MISSING_IMAGE } from "../../../support/kubernetes/stand-in-pod.js";
 import { waitFor } from "../../../support/wait.js";
@@ -230,6 +231,17 @@ export function adapterSuite() {
         "get pods/log",
         'get deployments.apps "ocr"',
       ]);
+    });
+
+    it("drills a worker that ignores its pill, and leaves nothing behind", async () => {
+      const site = await openSite();
+      const command = ["sh", "-c", "trap '' TERM; sleep 600"];
+      const deaf = { image: IMAGE, command, cpu: 1, memory: 64, startup: "1s" };
+      const { cli } = await configure({ settings: site.settings, pools: { deaf } });
+      const { code, stderr } = await cli(["check", "--drill", "deaf", "--drill-timeout", "1s"]);
+      expect([code, stderr]).toEqual([1, expect.stringContaining("it still ran 1s after its pill, and was killed")]);
+      const left = () => site.kubectl("get", "pods,secrets,configmaps", "--selector=poolwright/owner", "-o=name");
+      await waitFor("nothing to be left", async () => (await left()) === "");
     });
 
     it("warns of a disruption budget that would block a drain", async () => {
