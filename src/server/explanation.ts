@@ -20,7 +20,7 @@ export const LIMIT_NAMES: Record<PoolStatus["limit"], string> = {
   "no-node-fits": "no node that fits",
   hysteresis: "hysteresis",
   "kill-budget": "the kill budget",
-  cap: "its queue's cap",
+  cap: "a limit of its queue or its cluster",
   saturation: "saturation",
   "draining-room": "room still draining",
   "partial-plan": "a partial plan",

@@ -46,6 +46,18 @@ describe.skipIf(!CHROMIUM)("the dashboard", () => {
     expect(errors).toEqual([]);
   });
 
+  it("is not green while a pool's tasks fail, and shows their count, rate and cause", async () => {
+    const failures = { held: 120, rate: 2, share: 1, lastCause: "no such column" };
+    const { url } = await serve([poolStatus("ocr", { limit: "failing-tasks", failures }), poolStatus("ct")]);
+    const { page } = await newPage(browser);
+    await page.goto(url);
+    await page.getByText("120 failed").waitFor();
+    expect(await page.locator(".health.bad").textContent()).toBe("1 of 2 pools failing");
+    await page.getByRole("button", { name: "ocr" }).first().click();
+    await page.getByText("120 tasks failed for good; attempts fail at 2/s (100% of recent ones)").waitFor();
+    await page.getByText("no such column").waitFor();
+  });
+
   it("names the lines of a batch that have failed", async () => {
     const failures = [
       { package: 2, lines: { first: 11, last: 20 }, error: "the command exited with code 1\n<b>no</b>" },
