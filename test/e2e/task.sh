@@ -2,4 +2,6 @@
 task=$(cat)
 echo "begun $task" >> "$1/journal"
 [ -e "$1/hurry" ] || sleep 1
+while [ -e "$1/hold-$POOLWRIGHT_QUEUE" ]; do sleep 0.2; done
 echo "done $task" >> "$1/journal"
+echo "$task"

@@ -12,11 +12,13 @@ interface Options {
   cwd?: string;
   env?: Record<string, string>;
   input?: string | Buffer;
+  /** The `main.js` of another build. */
+  main?: string;
 }
 
 /** Starts `poolwright`. If it still runs when the current test ends, it is stopped. */
-export function startCli(args: string[], { cwd, env, input }: Options = {}) {
-  const child = spawn(process.execPath, [CLI, ...args], { cwd, env: { ...process.env, ...env } });
+export function startCli(args: string[], { cwd, env, input, main = CLI }: Options = {}) {
+  const child = spawn(process.execPath, [main, ...args], { cwd, env: { ...process.env, ...env } });
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"] as const) {
     child[name].setEncoding("utf8").on("data", (text) => {

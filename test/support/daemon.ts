@@ -48,10 +48,10 @@ export type Installation = Awaited<ReturnType<typeof configure>>;
  */
 export async function startDaemon(
   setup: Configuration | Installation = {},
-  { args = [], env }: { args?: string[]; env?: Record<string, string> } = {},
+  { args = [], env, main }: { args?: string[]; env?: Record<string, string>; main?: string } = {},
 ) {
   const installation = "config" in setup ? setup : await configure(setup);
-  const { child, output, exited } = startCli(["run", "--config", installation.config, ...args], { env });
+  const { child, output, exited } = startCli(["run", "--config", installation.config, ...args], { env, main });
   /** The log's records so far. */
   const logs = () =>
     output.stderr
