@@ -36,6 +36,8 @@ export class DraftPool {
   up = 0;
   /** Its workers that must go, but stay until their replacements are up. They are not in `count`. */
   outgoing = 0;
+  /** Those in `count` that start only to take over from a worker on an emptier node. */
+  moving = 0;
   /** A force kill on its behalf was withheld for lack of budget. */
   killWithheld = false;
   /** Its backlog in words, once the plan is being explained. */

@@ -1,9 +1,10 @@
 import { actionLines } from "../../model/action-lines.js";
+import { formatResources } from "../../model/format.js";
 import type { Plan } from "../../model/plan.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import { table } from "./output.js";
 
-export function planText({ workers, nodes }: Snapshot, plan: Plan): string {
+export function planText({ workers, nodes, blocked = [] }: Snapshot, plan: Plan): string {
   const counts = new Map<string, number>();
   for (const { pool, state } of workers) if (state !== "draining") counts.set(pool, (counts.get(pool) ?? 0) + 1);
   const rows = plan.outcomes.map(({ pool, target, need, reason }) => [
@@ -14,5 +15,9 @@ export function planText({ workers, nodes }: Snapshot, plan: Plan): string {
     reason,
   ]);
   const actions = actionLines(plan, nodes).join("\n") || "No worker is started or stopped.";
-  return `${table(["POOL", "WORKERS", "TARGET", "NEED", "WHY"], rows)}\n\n${actions}`;
+  const jobs = blocked.map(({ name, count, shape }) => {
+    const instances = plan.blocked?.find(({ job }) => job === name)?.instances ?? 0;
+    return `The blocked job ${name} gets room for ${instances} of its ${count} × ${formatResources(shape)}.`;
+  });
+  return [`${table(["POOL", "WORKERS", "TARGET", "NEED", "WHY"], rows)}\n`, actions, ...jobs].join("\n");
 }

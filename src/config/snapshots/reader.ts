@@ -214,12 +214,13 @@ function snapshotOf({ value: form, where }: Located<Form>, options: SnapshotOpti
   }
   const { scaler } = withOverrides(own, set, "--set");
   const pools = form.pools.map(poolOf);
+  const yieldingTo = scaler.yieldTo === "none" ? undefined : form.blocked;
   const poolsByName = new Map(pools.map((pool) => [pool.name, pool]));
   return {
     nodes: form.nodes.map(nodeOf),
     pools,
     workers: (form.workers ?? []).map((worker) => workerOf(worker, poolsByName)),
-    blocked: form.blocked?.map(({ name, count = 1, allowedNodes, maxPerNode, exceptPools, ...size }) => ({
+    blocked: yieldingTo?.map(({ name, count = 1, allowedNodes, maxPerNode, exceptPools, ...size }) => ({
       ...{ name, count, allowedNodes, maxPerNode, exceptPools },
       shape: resourcesOf(size),
     })),

@@ -79,7 +79,7 @@ function withWaitTarget(pool: DraftPool, maxWaitMs: number, cause: Verdict): Ver
   const needed = sizeToStartInTime(spec, pool.workers).get;
   if (count < needed) {
     const shortfall = `${target} needs ${counted(needed, "worker")}, and it has ${count}`;
-    if (count >= spec.max)
+    if (count >= spec.max && cause.limit !== "cap")
       return { limit: "max", reason: `${shortfall}, its max`, remedy: `Raise its max to ${needed}.` };
     if (cause.limit !== "share") return { ...cause, reason: `${shortfall}: ${cause.reason}` };
     const room = formatResources(times(spec.shape, needed - count));
@@ -92,10 +92,15 @@ function withWaitTarget(pool: DraftPool, maxWaitMs: number, cause: Verdict): Ver
   const { oldestWaitMs = 0 } = spec;
   if (oldestWaitMs > maxWaitMs) {
     const missed = `${target} is missed: its oldest task has waited ${formatDuration(oldestWaitMs)}`;
-    if (cause.limit === "cap") return { ...cause, reason: `${missed}, and ${cause.reason}` };
+    if (cause.limit === "cap" || cause.limit === "kill-budget")
+      return { ...cause, reason: `${missed}, and ${cause.reason}` };
+    if (cause.limit === "draining-room") {
+      const remedy = "Set spare to keep workers warm for a sudden rise, or add a node.";
+      return { ...cause, reason: `${missed}, and ${cause.reason}`, remedy };
+    }
     const reaction = formatDuration(reactionMs(spec));
     return {
-      limit: cause.limit === "draining-room" ? cause.limit : "wait-target",
+      limit: "wait-target",
       reason: `${missed}. It grows to ${counted(count, "worker")}, but a new one takes about ${reaction} to come`,
       remedy: `Set spare to keep workers warm for a sudden rise, shorten its start-up, or allow a maxWait above ${reaction}.`,
     };

@@ -100,7 +100,7 @@ const PARTIAL_PLAN: Verdict = {
   remedy: "Wait: the next plan goes on from this one. Fewer different worker shapes make plans quicker.",
 };
 
-function satisfied({ spec, count, outgoing, demand }: DraftPool): Verdict {
+function satisfied({ spec, count, outgoing, moving, demand }: DraftPool): Verdict {
   if (spec.pinned !== undefined) {
     return {
       limit: "pinned",
@@ -122,10 +122,11 @@ function satisfied({ spec, count, outgoing, demand }: DraftPool): Verdict {
       remedy: "Raise that limit, in the broker or in the workers. The pool then grows by itself.",
     };
   }
-  if (tasks > count * spec.concurrency && count >= spec.max) {
+  if (tasks > (count - (spec.spare ?? 0)) * spec.concurrency && count >= spec.max) {
+    const warm = spec.spare ? ` and a spare of ${spec.spare}` : "";
     return {
       limit: "max",
-      reason: `at its max of ${spec.max}, with ${counted(tasks, "task")}`,
+      reason: `at its max of ${spec.max}, with ${counted(tasks, "task")}${warm}`,
       remedy: "Raise its max.",
     };
   }
@@ -138,13 +139,14 @@ function satisfied({ spec, count, outgoing, demand }: DraftPool): Verdict {
   }
   const replaced = outgoing > 0 ? `; ${counted(outgoing, "worker")} must go once replaced` : "";
   const none = hasStream(spec) ? "a stream of tasks, none of them waiting now" : "no tasks";
-  const spare = count > demand.need ? "; spare workers go once the observed window has passed" : "";
+  const spare = count - moving > demand.need ? "; spare workers go once the observed window has passed" : "";
+  const moves = moving > 0 ? `; it moves ${counted(moving, "idle worker")}, so that nodes fall empty` : "";
   const held = withheld > 0 ? `, beside ${withheld} that consumers hold and do not run` : "";
   const warm = spec.spare ? `, and keeps ${spec.spare} spare` : "";
   const min = count > 0 && count === spec.min ? `, and its min is ${spec.min}` : "";
   return {
     limit: "tasks",
-    reason: `it has ${tasks === 0 ? none : counted(tasks, "task")}${held}${min}${warm}${spare}${replaced}`,
+    reason: `it has ${tasks === 0 ? none : counted(tasks, "task")}${held}${min}${warm}${spare}${moves}${replaced}`,
     remedy: "It grows when tasks arrive.",
   };
 }

@@ -33,7 +33,7 @@ function floorOf({ spec, demand }: DraftPool, kind?: Why["kind"]): string {
   const isBy = (claim: Why["kind"], count: number): boolean => kind === claim || (!kind && count === floor);
   const isMinimum = isBy("floor", minimum);
   if (!isMinimum && isBy("team-share", teamShare)) {
-    return `has ${counted(teamShare, "worker")} by the guaranteed share of team ${spec.team}`;
+    return `is owed ${counted(teamShare, "worker")} by the guaranteed share of team ${spec.team}`;
   }
   const workers = counted(isMinimum ? minimum : onTime.get, "worker");
   if (spec.excluded !== undefined) return "is in error mode, and tries one worker";

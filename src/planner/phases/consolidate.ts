@@ -2,6 +2,7 @@ import { type Draft, type DraftNode, emptiness, fitsAtOnce, hasPlaceOn, isUp, ty
 import type { DraftPool } from "../draft-pool.js";
 import { isUnderOurControl } from "../policy/may-stop.js";
 import { CONSOLIDATED_PER_PLAN } from "../tuning.js";
+import { teamHasRoom } from "./teams.js";
 
 /**
  * Starts a second worker on a fuller node for each worker of a node that could then fall empty. It stops nobody: once
@@ -38,10 +39,11 @@ function moveAll(draft: Draft, source: DraftNode, fullestFirst: readonly DraftNo
     const node = fullestFirst.find(
       (other) => fitsAtOnce(shape, other) && pool.mayUse(other) && hasPlaceOn(other, pool),
     );
-    if (!node || pool.count >= max) {
+    if (!node || pool.count >= max || !teamHasRoom(draft, pool)) {
       for (const placement of added) draft.remove(placement, why);
       return;
     }
     added.push(draft.add(pool, node, why));
   }
+  for (const { pool } of added) pool.moving++;
 }

@@ -7,7 +7,7 @@ import { FreeRoom } from "../search/free-room.js";
 import { cheapestFirst, freeOpening, type Opening, openingOn, openings, take } from "../search/openings.js";
 import { breadthFor, Shortlist } from "../search/shortlist.js";
 import { VictimSearch } from "../search/victims.js";
-import { RELOCATION_TRIES } from "../tuning.js";
+import { relocateForFirstWorker, relocateForJob } from "./relocate.js";
 
 /** Rule 4: every pool with tasks gets a worker, the longest starved first. */
 export function placeFirstWorkers(draft: Draft): void {
@@ -23,7 +23,7 @@ export function placeFirstWorkers(draft: Draft): void {
     const claim = { kind: "first-worker", for: pool } as const;
     const opening = freeOpening(free, pool) ?? openings(draft, claim, breadth)[0];
     if (opening) take(draft, opening, claim);
-    else if (!pool.demand.held && isOpen && !relocate(draft, pool, breadth)) takeTurn(draft, pool, breadth);
+    else if (!pool.demand.held && isOpen && !relocateForFirstWorker(draft, pool, breadth)) takeTurn(draft, pool, breadth);
   }
 }
 
@@ -65,8 +65,8 @@ function raise(draft: Draft, kind: Guarantee, pools: DraftPool[]): void {
   for (let next = short.pop(); next && draft.steps.mayGoOn(); next = short.pop()) {
     const { pool, round } = next;
     const opening = (shortlists.has(pool) ? undefined : freeOpening(free, pool)) ?? contested(pool);
-    if (!opening) continue;
-    take(draft, opening, { kind, for: pool });
+    if (opening) take(draft, opening, { kind, for: pool });
+    else if (kind !== "blocked-job" || !relocateForJob(draft, pool, breadthFor(pools.length))) continue;
     if (pool.count < CLAIMS[kind](pool)) short.push(entry(pool, round + 1));
   }
 }
@@ -83,33 +83,4 @@ function takeTurn(draft: Draft, pool: DraftPool, breadth: number): void {
   const claim = { kind: "turn", for: pool } as const;
   const [opening] = openings(draft, claim, breadth);
   if (opening) take(draft, opening, claim);
-}
-
-/** First workers may all fit if those in the way move to other nodes. A try that fails is undone. */
-function relocate(draft: Draft, pool: DraftPool, breadth: number): boolean {
-  const { changes } = draft;
-  for (const first of openings(draft, { kind: "relocation", for: pool }, breadth).slice(0, RELOCATION_TRIES)) {
-    const undo: (() => void)[] = [];
-    const tryOut = (claimant: DraftPool, opening: Opening | undefined): boolean => {
-      if (!opening) return false;
-      const before = opening.victims.map((victim) => ({ victim, why: victim.why }));
-      const why = { kind: "first-worker", for: claimant } as const;
-      // The worker that is added may be one that was to stop, and must then stop for its own reason again.
-      const whyStopped = new Map(opening.node.stopped.map((placement) => [placement, placement.why]));
-      const added = take(draft, opening, why);
-      undo.unshift(() => {
-        draft.remove(added, whyStopped.get(added) ?? why);
-        for (const { victim, why } of before) draft.place(victim, why);
-      });
-      return true;
-    };
-    const moveElsewhere = (other: DraftPool): boolean =>
-      lacksFirstWorker(other) && tryOut(other, openings(draft, { kind: "first-worker", for: other }, breadth)[0]);
-    tryOut(pool, first);
-    const displaced = [...new Set(first.victims.map((victim) => victim.pool))];
-    if (displaced.filter(({ count, demand }) => count === 0 && demand.active).every(moveElsewhere)) return true;
-    for (const step of undo) step();
-  }
-  draft.changes = changes;
-  return false;
 }

@@ -1,5 +1,5 @@
 import TinyQueue from "tinyqueue";
-import { fits, minus, type Resources, times } from "../../model/resources.js";
+import { fits, minus, type Resources, sum, times } from "../../model/resources.js";
 import type { Draft } from "../draft.js";
 import type { DraftPool } from "../draft-pool.js";
 import { countHosted } from "../policy/can-host.js";
@@ -19,14 +19,24 @@ export function divideTeams(draft: Draft): void {
     const members = draft.pools.filter(({ spec }) => spec.team === name).map((pool) => memberOf(draft, pool));
     if (max < 1) {
       const parts = divide(draft, members, times(cluster, max), 0, mostWithinMax);
-      for (const [{ pool, hostable }, part] of parts)
-        if (part < Math.min(hostable, pool.demand.keepLimit)) limit(pool, part);
+      for (const [member, part] of parts)
+        if (part < Math.min(member.hostable, member.pool.demand.keepLimit)) limit(member, part);
     }
     if (share > 0) {
       const parts = divide(draft, members, times(cluster, share), SHARE_ROUNDING, mostWithinShare);
       for (const [{ pool }, part] of parts) guarantee(pool, part);
     }
   }
+}
+
+/** Whether the pool's team stays within its `max` with one more of its workers than the draft has. */
+export function teamHasRoom({ snapshot: { nodes, workers, policy }, pools }: Draft, pool: DraftPool): boolean {
+  const team = policy.teams?.find(({ name }) => name === pool.spec.team);
+  if (!team || team.max >= 1) return true;
+  const held = pools
+    .filter(({ spec }) => spec.team === team.name)
+    .map(({ spec, count, workers }) => times(spec.shape, Math.max(count, workers.length)));
+  return fits(sum([...held, pool.spec.shape]), times(usableCluster(nodes, workers), team.max));
 }
 
 interface Member {
@@ -51,10 +61,11 @@ const mostWithinMax = ({ pool: { demand }, staying }: Member): number =>
 /** A share is for work: what its tasks cannot use is lent. */
 const mostWithinShare = ({ pool: { demand } }: Member): number => demand.growLimit;
 
-function limit(pool: DraftPool, most: number): void {
+function limit(member: Member, most: number): void {
+  const { pool } = member;
   const { demand } = pool;
   const within = (workers: number): number => Math.min(workers, most);
-  if (most < demand.growLimit || pool.workers.length > most) pool.teamLimit = most;
+  if (most < mostWithinMax(member)) pool.teamLimit = most;
   pool.demand = {
     ...demand,
     minimum: within(demand.minimum),
