@@ -23,7 +23,8 @@ export function placeFirstWorkers(draft: Draft): void {
     const claim = { kind: "first-worker", for: pool } as const;
     const opening = freeOpening(free, pool) ?? openings(draft, claim, breadth)[0];
     if (opening) take(draft, opening, claim);
-    else if (!pool.demand.held && isOpen && !relocateForFirstWorker(draft, pool, breadth)) takeTurn(draft, pool, breadth);
+    else if (!pool.demand.held && isOpen && !relocateForFirstWorker(draft, pool, breadth))
+      takeTurn(draft, pool, breadth);
   }
 }
 
