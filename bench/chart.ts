@@ -5,8 +5,8 @@ import { packagePath } from "../simulator/package-path.js";
 import { runScenario } from "../simulator/run.js";
 import { loadScenario } from "../simulator/scenario/draw.js";
 import { STRATEGIES } from "../simulator/strategies/catalog.js";
+import { geometricMean } from "./figures.js";
 import { SHIPPED_BATCHES } from "./shipped.js";
-import { geometricMean } from "./targets.js";
 
 const FILE = "docs/images/makespan.svg";
 const [WIDTH, LEFT, RIGHT, TOP, ROW] = [760, 156, 170, 68, 30];

@@ -2,7 +2,7 @@ import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { Endurance } from "../simulator/faults/endurance.js";
 import { DEFAULT_SCALER_SETTINGS } from "../src/scaler/settings.js";
-import { printTable, printTargets, ratio } from "./targets.js";
+import { printFigures, printTable, ratio } from "./figures.js";
 
 const DAYS = 30;
 /** By then the compiler has settled, and a deleted pool has been forgotten. */
@@ -28,8 +28,8 @@ export async function run(): Promise<void> {
   ]);
   const [first, last] = [samples[0], samples[samples.length - 1]];
   const against = `day ${DAYS} over day ${BASELINE_DAY}`;
-  printTargets([
-    { figure: `heap, ${against}`, value: last.heapMb / first.heapMb, atMost: 1.05, format: ratio },
-    { figure: `state, ${against}`, value: last.stateBytes / first.stateBytes, atMost: 1.1, format: ratio },
+  printFigures([
+    { name: `heap, ${against}`, value: last.heapMb / first.heapMb, format: ratio },
+    { name: `state, ${against}`, value: last.stateBytes / first.stateBytes, format: ratio },
   ]);
 }

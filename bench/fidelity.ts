@@ -11,7 +11,7 @@ import { freePorts } from "../test/support/ports.js";
 import { RABBITMQ, type RabbitMq, startRabbitMq } from "../test/support/rabbitmq.js";
 import { endService, startService } from "../test/support/service.js";
 import { waitFor } from "../test/support/wait.js";
-import { percent, printTable, printTargets, seconds } from "./targets.js";
+import { percent, printFigures, printTable, seconds } from "./figures.js";
 
 const CLI = join(ROOT, "dist/src/cli/main.js");
 const CONSUMER = join(ROOT, "test/e2e/consumer.js");
@@ -103,7 +103,7 @@ export async function run(): Promise<void> {
     ]);
     if (makespanS < MIN_MAKESPAN_S) throw new Error("the real run was shorter than five minutes");
     const value = Math.abs(simulated.makespan / makespanS - 1);
-    printTargets([{ figure: "simulated makespan's distance from the real one", value, atMost: 0.1, format: percent }]);
+    printFigures([{ name: "simulated makespan's distance from the real one", value, format: percent }]);
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }

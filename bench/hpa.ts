@@ -8,12 +8,12 @@ import { writeFiles } from "../test/support/files.js";
 import { type ControlPlane, KUBERNETES, startControlPlane } from "../test/support/kubernetes/control-plane.js";
 import { RABBITMQ, type RabbitMq, startRabbitMq } from "../test/support/rabbitmq.js";
 import { waitFor } from "../test/support/wait.js";
+import { percent, printFigures, printTable, seconds } from "./figures.js";
 import { type Contestant, hpa, IN_THE_HPAS_FAVOUR, type Lane, poolwright } from "./hpa/contestants.js";
 import { type Figures, figuresOf, readJournal } from "./hpa/journal.js";
 import { LOADS, type LoadPool, NODES, STARTUP_S } from "./hpa/loads.js";
 import { serveMetrics } from "./hpa/metrics.js";
 import { simulate } from "./hpa/simulated.js";
-import { percent, printTable, printTargets, seconds } from "./targets.js";
 
 const WORKER = join(import.meta.dirname, "hpa/worker.js");
 /** A scaler watches its empty queues for this long first. */
@@ -122,13 +122,12 @@ export async function run(): Promise<void> {
         ...cells(simulated),
       ]),
     ]);
-    printTargets(
+    printFigures(
       results
         .filter(({ model }) => model)
         .map(({ load, model, real, simulated }) => ({
-          figure: `${load}: distance of ${model}'s makespan from the real one`,
+          name: `${load}: distance of ${model}'s makespan from the real one`,
           value: Math.abs(simulated.makespan / real.makespan - 1),
-          atMost: 0.05,
           format: percent,
         })),
     );

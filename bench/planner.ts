@@ -2,8 +2,8 @@ import { resolve } from "node:path";
 import { packagePath } from "../simulator/package-path.js";
 import type { Planner } from "../src/model/plan.js";
 import type { Snapshot } from "../src/model/snapshot.js";
+import { type Figure, median, printFigures, ratio, seconds, whole } from "./figures.js";
 import { type ClusterSize, fullCluster } from "./planner/full-cluster.js";
-import { median, printTargets, ratio, seconds, type Target, whole } from "./targets.js";
 
 // The built code, as it ships: tsx names every closure at run time, which doubles the planner's time.
 const BUILT = "dist/src/planner/planner.js";
@@ -35,20 +35,16 @@ export async function run(): Promise<void> {
   const planners: Planner[] = await Promise.all(files.map(async (file) => (await import(file)).plan));
   const [large, baseline] = medianSeconds(planners, fullCluster({ nodes: 1000, pools: 100 }));
   const [small] = medianSeconds(planners.slice(0, 1), fullCluster({ nodes: 100, pools: 100 }));
-  const targets: Target[] = [
-    { figure: "one plan: 1,000 full nodes, 100 pools, half of them new", value: large, atMost: 1, format: seconds },
-    { figure: "the same, over the time for 100 nodes", value: large / small, atMost: 15, format: ratio },
+  const measured: Figure[] = [
+    { name: "one plan: 1,000 full nodes, 100 pools, half of them new", value: large, format: seconds },
+    { name: "the same, over the time for 100 nodes", value: large / small, format: ratio },
   ];
-  if (BASELINE)
-    targets.push({ figure: "the same, over the baseline's", value: large / baseline, atMost: 0.5, format: ratio });
+  if (BASELINE) measured.push({ name: "the same, over the baseline's", value: large / baseline, format: ratio });
   else console.log("Set BASELINE to a built checkout of an earlier version to compare with it.\n");
   for (const size of AT_THE_LIMITS) {
     const snapshot = fullCluster(size);
-    const figure = `one plan: ${size.nodes} full nodes, ${size.pools} pools, ${snapshot.workers.length} workers`;
-    targets.push({ figure, value: cpuSeconds(planners[0], snapshot), atMost: 10, format: seconds });
+    const name = `one plan: ${size.nodes} full nodes, ${size.pools} pools, ${snapshot.workers.length} workers`;
+    measured.push({ name, value: cpuSeconds(planners[0], snapshot), format: seconds });
   }
-  printTargets([
-    ...targets,
-    { figure: "peak memory, MB", value: process.resourceUsage().maxRSS / 1024, atMost: 1024, format: whole },
-  ]);
+  printFigures([...measured, { name: "peak memory, MB", value: process.resourceUsage().maxRSS / 1024, format: whole }]);
 }

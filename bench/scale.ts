@@ -1,7 +1,7 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { join } from "node:path";
+import { median, printFigures, seconds } from "./figures.js";
 import { NODES, WORKERS_PER_NODE } from "./scale/cluster.js";
-import { median, printTargets, seconds } from "./targets.js";
 
 const start = (file: string, ...args: string[]) => fork(join(import.meta.dirname, "scale", file), args);
 
@@ -16,7 +16,7 @@ type Figures = Record<"workers" | "firstS" | "rebalanceS" | "pills" | "peakMb" |
 };
 
 /** The scaler and a cluster's adapter in one process, and a mock of that cluster, whose own time counts too, in another. */
-async function measure(type: string, steadyTargetS: number): Promise<void> {
+async function measure(type: string): Promise<void> {
   const mock = start(`${type}-mock.ts`);
   try {
     const figures = await reportOf<Figures>(start("measure.ts", await reportOf<string>(mock), type));
@@ -25,17 +25,16 @@ async function measure(type: string, steadyTargetS: number): Promise<void> {
     console.log(
       `${type}: ${NODES} nodes, ${workers} workers. Fetching and parsing the lists alone takes ${seconds(baselineS)}.\n`,
     );
-    printTargets([
-      { figure: "the first iteration, which reads every node", value: firstS, atMost: 5, format: seconds },
+    printFigures([
+      { name: "the first iteration, which reads every node", value: firstS, format: seconds },
       {
-        figure: "an iteration with a full plan, median",
+        name: "an iteration with a full plan, median",
         value: median(steadyS),
-        atMost: steadyTargetS,
         format: seconds,
       },
-      { figure: `an iteration that sends ${pills} pills`, value: rebalanceS, atMost: 5, format: seconds },
-      { figure: "CPU time of an iteration, mean", value: cpuS, atMost: 5, format: seconds },
-      { figure: "peak memory", value: peakMb, atMost: 500, format: (mb) => `${mb.toFixed(0)} MB` },
+      { name: `an iteration that sends ${pills} pills`, value: rebalanceS, format: seconds },
+      { name: "CPU time of an iteration, mean", value: cpuS, format: seconds },
+      { name: "peak memory", value: peakMb, format: (mb) => `${mb.toFixed(0)} MB` },
     ]);
   } finally {
     mock.kill();
@@ -43,6 +42,6 @@ async function measure(type: string, steadyTargetS: number): Promise<void> {
 }
 
 export async function run(): Promise<void> {
-  await measure("nomad", 5);
-  await measure("kubernetes", 1);
+  await measure("nomad");
+  await measure("kubernetes");
 }

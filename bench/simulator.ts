@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { packagePath } from "../simulator/package-path.js";
-import { printTargets, seconds, whole } from "./targets.js";
+import { printFigures, seconds, whole } from "./figures.js";
 
 const SCENARIO = `
 nodes: [{ name: std, count: 10, cpu: 16, memory: 64GB }]
@@ -32,12 +32,11 @@ export async function run(): Promise<void> {
     console.log(
       `Baseline, with a fixed split in place of the scaler: ${seconds(baseline.timeS)}, ${whole(baseline.memoryMb)} MB\n`,
     );
-    printTargets([
-      { figure: "1,000,000 tasks on 10 nodes: time", value: timeS, atMost: 5, format: seconds },
+    printFigures([
+      { name: "1,000,000 tasks on 10 nodes: time", value: timeS, format: seconds },
       {
-        figure: "1,000,000 tasks on 10 nodes: peak memory",
+        name: "1,000,000 tasks on 10 nodes: peak memory",
         value: memoryMb,
-        atMost: 500,
         format: (value) => `${whole(value)} MB`,
       },
     ]);

@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { median, printTable, whole } from "./targets.js";
+import { median, printTable, whole } from "./figures.js";
 
 const RUNS = 9;
 /** Until the young generation of the heap has been filled a few times, memory depends on when it was last collected. */
@@ -53,9 +53,9 @@ async function measure(checkout: string): Promise<number[]> {
   }
 }
 
-/** What the daemon costs without any broker's client. `BUILT_CHECKOUT` names an earlier release to run in turns with it. */
+/** What the daemon costs without any broker's client. `BASELINE` names an earlier release to run in turns with it. */
 export async function run(): Promise<void> {
-  const checkouts = [resolve(import.meta.dirname, ".."), process.env.BUILT_CHECKOUT].filter((one) => one !== undefined);
+  const checkouts = [resolve(import.meta.dirname, ".."), process.env.BASELINE].filter((one) => one !== undefined);
   const samples = checkouts.map((): number[][] => []);
   for (let round = 0; round < RUNS; round++) {
     for (const [at, checkout] of checkouts.entries()) samples[at].push(await measure(checkout));

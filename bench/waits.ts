@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { makespanBound } from "../simulator/bound/bound.js";
 import type { Figures } from "../simulator/figures.js";
 import { kedaWithPriority } from "../simulator/peers/keda-priority.js";
@@ -8,10 +7,9 @@ import { loadScenario } from "../simulator/scenario/draw.js";
 import type { Scenario } from "../simulator/scenario/scenario.js";
 import { WorkloadBuilder } from "../simulator/scenario/workload.js";
 import { poolwright } from "../simulator/strategies/poolwright.js";
-import { referencePath } from "./reference.js";
-import { geometricMean, percent, printTable, ratio } from "./targets.js";
+import { geometricMean, percent, printTable, ratio } from "./figures.js";
+import { hasReferenceData, referencePath, WAITS } from "./reference.js";
 
-const REFERENCE = ["day-and-flood", "bursts-and-flood", "three-tiers", "chat-and-flood"];
 const ALLOWED_LATE = 0.01;
 const PEER_TUNINGS = [1, 0.8].flatMap((utilization) =>
   [30_000, 120_000].map((downWindowMs) => ({ utilization, downWindowMs })),
@@ -47,8 +45,7 @@ function redrawn(scenario: Scenario): Scenario {
 
 /** Wait targets beside a flood: the share of late tasks in the worst pool, and in brackets makespan over its bound. */
 export async function run(): Promise<void> {
-  const reference = REFERENCE.map((name) => referencePath(`waits/${name}`)).filter((path) => existsSync(path));
-  if (reference.length === 0) console.log("Skipped the reference scenarios, which are not part of the project.");
+  const reference = hasReferenceData() ? WAITS.map(referencePath) : [];
   const header = ["scenario", "poolwright", "in RabbitMQ's view", "on another draw", "keda-priority", "kills"];
   const rows: string[][] = [];
   const ratios: number[][] = [];

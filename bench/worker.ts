@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { resolve } from "node:path";
 import { promisify } from "node:util";
-import { median, printTable, whole } from "./targets.js";
+import { median, printTable, whole } from "./figures.js";
 
 const ROOT = resolve(import.meta.dirname, "..");
 const RUNS = 9;

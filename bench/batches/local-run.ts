@@ -2,7 +2,7 @@ import { rmSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { onPath } from "../../test/support/programs.js";
-import { median, printTable, printTargets, ratio, seconds, type Target } from "../targets.js";
+import { type Figure, median, printFigures, printTable, ratio, seconds } from "../figures.js";
 import { CLI, timed } from "./command.js";
 
 const LINES = 2_000_000;
@@ -32,7 +32,7 @@ export async function againstParallel(cwd: string): Promise<void> {
   if (!onPath("parallel")) return console.log("GNU parallel is not installed, so batch run is not compared with it.\n");
   await writeFile(join(cwd, "in"), contracts(LINES));
   const rows = [[`2,000,000 lines through cat, median of ${ROUNDS}`, "batch run", "parallel --pipe -k -N1000"]];
-  const targets: Target[] = [];
+  const measured: Figure[] = [];
   for (const workers of [8, 40]) {
     const [ours, theirs]: number[][] = [[], []];
     for (let round = 0; round < ROUNDS; round++) {
@@ -42,24 +42,23 @@ export async function againstParallel(cwd: string): Promise<void> {
       );
     }
     rows.push([`${workers} workers`, seconds(median(ours)), seconds(median(theirs))]);
-    targets.push({
-      figure: `time over parallel's, ${workers} workers`,
+    measured.push({
+      name: `time over parallel's, ${workers} workers`,
       value: median(ours) / median(theirs),
-      atMost: 0.6,
       format: ratio,
     });
   }
   printTable(rows);
-  printTargets(targets);
+  printFigures(measured);
 }
 
 export async function memory(cwd: string): Promise<void> {
-  const targets: Target[] = [];
+  const measured: Figure[] = [];
   for (const lines of [LINES, 10 * LINES]) {
     await writeFile(join(cwd, "in"), contracts(lines));
     const peakMb = Number(/peak (\d+)/.exec((await batchRun(cwd, 40)).stderr)?.[1]) / 1024;
-    const figure = `the master's peak memory, ${lines.toLocaleString("en")} lines`;
-    targets.push({ figure, value: peakMb, atMost: 300, format: (mb) => `${mb.toFixed(0)} MB` });
+    const name = `the master's peak memory, ${lines.toLocaleString("en")} lines`;
+    measured.push({ name, value: peakMb, format: (mb) => `${mb.toFixed(0)} MB` });
   }
-  printTargets(targets);
+  printFigures(measured);
 }

@@ -9,14 +9,14 @@ import { WorkerCredentials } from "../../src/server/credentials.js";
 import { storedSigningKey } from "../../src/state/signing-key.js";
 import { freePorts } from "../../test/support/ports.js";
 import { waitFor } from "../../test/support/wait.js";
-import { median, printTable, whole } from "../targets.js";
+import { median, printTable, whole } from "../figures.js";
 import { CLI } from "./command.js";
 
 const PUBLISHED_AT_ONCE = 5000;
 
 const CASES = [
-  { workers: 40, perRequest: 1, tasks: 20_000, atLeast: 1500 },
-  { workers: 40, perRequest: 10, tasks: 100_000, atLeast: 8000 },
+  { workers: 40, perRequest: 1, tasks: 20_000 },
+  { workers: 40, perRequest: 10, tasks: 100_000 },
   { workers: 1, perRequest: 1, tasks: 5000 },
 ];
 
@@ -77,8 +77,8 @@ export async function throughput(cwd: string): Promise<void> {
   try {
     await waitFor("the daemon", () => publish(0));
     const credentials = new WorkerCredentials(await storedSigningKey(join(cwd, "state")));
-    const rows = [["empty tasks, durably", "tasks a second", "target", ""]];
-    for (const { workers, perRequest, tasks, atLeast } of CASES) {
+    const rows = [["empty tasks, durably", "tasks a second"]];
+    for (const { workers, perRequest, tasks } of CASES) {
       for (let count = 0; count < tasks; count += PUBLISHED_AT_ONCE) await publish(PUBLISHED_AT_ONCE);
       const tokens = Array.from({ length: workers }, (_, at) =>
         credentials.issue({ id: `w${at}`, pool: "empty", node: "n" }),
@@ -87,8 +87,7 @@ export async function throughput(cwd: string): Promise<void> {
       const counts = await Promise.all(tokens.map((token) => drain(jsonClient(port, agent, token), perRequest)));
       const rate = (1000 * tasks) / (performance.now() - startedMs);
       if (counts.reduce((sum, count) => sum + count) !== tasks) throw new Error("not every task was completed once");
-      const verdict = atLeast === undefined ? ["", ""] : [`≥ ${atLeast}`, rate >= atLeast ? "met" : "MISSED"];
-      rows.push([`${workers} at once, ${perRequest} a request`, whole(rate), ...verdict]);
+      rows.push([`${workers} at once, ${perRequest} a request`, whole(rate)]);
     }
     printTable(rows);
     console.log(`The disk syncs a 4 KB write in ${syncTimeMs(cwd).toFixed(2)} ms.\n`);

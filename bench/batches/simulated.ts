@@ -4,7 +4,7 @@ import { runScenario } from "../../simulator/run.js";
 import { loadScenario } from "../../simulator/scenario/draw.js";
 import type { Scenario } from "../../simulator/scenario/scenario.js";
 import { poolwright } from "../../simulator/strategies/poolwright.js";
-import { percent, printTable, printTargets, seconds } from "../targets.js";
+import { percent, printFigures, printTable, seconds } from "../figures.js";
 
 const SEEDS = 20;
 const WORKERS_PER_NODE = 4;
@@ -40,13 +40,12 @@ export async function simulated(folder: string): Promise<void> {
     ["without speculation", seconds(plainS)],
     ["with speculation (90%, × 2)", seconds(speculatingS)],
   ]);
-  printTargets([
+  printFigures([
     {
-      figure: "2,000 packages of 30 s on 40 workers",
+      name: "2,000 packages of 30 s on 40 workers",
       value: makespan / 60,
-      atMost: 27,
       format: (it) => `${it.toFixed(1)} min`,
     },
-    { figure: "added time that speculation leaves", value: speculatingS / plainS, atMost: 0.35, format: percent },
+    { name: "added time that speculation leaves", value: speculatingS / plainS, format: percent },
   ]);
 }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { databaseTargets } from "../../bench/quality-targets.js";
+import { databaseFigures } from "../../bench/quality-figures.js";
 import { makespanBound } from "../../simulator/bound/bound.js";
 import { loadScenario } from "../../simulator/scenario/draw.js";
 import { simulate } from "../simulator/scenarios.js";
@@ -60,7 +60,7 @@ test("shortest-wait waits less than finish-together and than a fair-share schedu
 });
 
 test.each([1, 2, 3])("a pool that a database caps leaves the rest to the other (seed %i)", async (seed) => {
-  const [workers, placesLeftEmpty] = await databaseTargets(seed);
+  const [workers, placesLeftEmpty] = await databaseFigures(seed);
   expect(workers.value).toBeGreaterThanOrEqual(19);
   expect(workers.value).toBeLessThanOrEqual(26);
   expect(placesLeftEmpty.value).toBe(0);

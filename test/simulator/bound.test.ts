@@ -1,9 +1,9 @@
 import { expect, it } from "vitest";
-import { BATCHES } from "../../bench/reference.js";
 import { makespanBound } from "../../simulator/bound/bound.js";
 import { listFillings } from "../../simulator/bound/fillings.js";
 import { loadScenario } from "../../simulator/scenario/draw.js";
 import { referenceData } from "../support/files.js";
+import { BATCHES } from "./independent-figures.js";
 import { SMALL, scenarioOf } from "./scenarios.js";
 
 const load = [{ pool: "a", tasks: 80, duration: "20s" }];

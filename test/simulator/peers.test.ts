@@ -1,11 +1,11 @@
 import { describe, expect, it } from "vitest";
-import { BATCHES, TRACES, TWIN_STREAMS } from "../../bench/reference.js";
-import { geometricMean } from "../../bench/targets.js";
+import { geometricMean } from "../../bench/figures.js";
 import { KEDA_DEFAULTS, ScaledObject } from "../../simulator/peers/keda.js";
 import { runScenario } from "../../simulator/run.js";
 import { loadScenario } from "../../simulator/scenario/draw.js";
 import { strategiesNamed } from "../../simulator/strategies/catalog.js";
 import { referenceData } from "../support/files.js";
+import { BATCHES, TRACES, TWIN_STREAMS } from "./independent-figures.js";
 import { SMALL, scenarioOf, simulate } from "./scenarios.js";
 
 const batch = (pool: string, tasks: number, duration: string, at = "0s") => ({ pool, tasks, duration, at });

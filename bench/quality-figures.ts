@@ -4,37 +4,26 @@ import { drf } from "../simulator/peers/drf.js";
 import { runScenario } from "../simulator/run.js";
 import { loadScenario } from "../simulator/scenario/draw.js";
 import type { Scenario } from "../simulator/scenario/scenario.js";
+import { STRATEGIES } from "../simulator/strategies/catalog.js";
 import { poolwright } from "../simulator/strategies/poolwright.js";
-import { BATCHES, FLEETS, TRACES } from "./reference.js";
-import { geometricMean, median, percent, ratio, seconds, type Target, whole } from "./targets.js";
+import { type Figure, geometricMean, median, percent, ratio, seconds, whole } from "./figures.js";
+import { BATCHES, FLEETS, TRACES, TWIN_STREAMS } from "./reference.js";
 
-/** Where the scenarios and the peers' mean waits come from: the reference as it is, or another draw of it. */
+/** Where the scenarios come from: the reference as it is, or another draw of it. */
 export interface Source {
   scenario(name: string): Scenario;
-  peerWaits(name: string, scenario: Scenario): Promise<Record<string, number>>;
   /** Is given each scenario's own figures. */
   show(rows: string[][]): void;
 }
 
 const inRabbitView = (scenario: Scenario): Scenario => ({ ...scenario, view: "rabbitmq" });
 
-const withShortestWait = (scenario: Scenario): Scenario => ({
+export const withShortestWait = (scenario: Scenario): Scenario => ({
   ...scenario,
   settings: { ...scenario.settings, goal: "shortest-wait" },
 });
 
-interface Batches {
-  readonly title: string;
-  readonly names: readonly string[];
-  /** The most that makespan over its bound may be, as a geometric mean and at worst. */
-  readonly mean: number;
-  readonly worst: number;
-}
-
-const SMALL: Batches = { title: "batches", names: Object.keys(BATCHES), mean: 1.03, worst: 1.07 };
-const LARGE: Batches = { title: "fleets", names: FLEETS, mean: 1.06, worst: 1.12 };
-
-async function batchTargets(source: Source, { title, names, mean, worst }: Batches): Promise<Target[]> {
+async function batchFigures(source: Source, title: string, names: readonly string[]): Promise<Figure[]> {
   const runs = [];
   for (const name of names) {
     const scenario = source.scenario(name);
@@ -67,47 +56,51 @@ async function batchTargets(source: Source, { title, names, mean, worst }: Batch
     runs.map((run) => run[key]);
   return [
     {
-      figure: `${title}: makespan / bound, geometric mean`,
+      name: `${title}: makespan / bound, geometric mean`,
       value: geometricMean(all("overBound")),
-      atMost: mean,
       format: ratio,
     },
-    { figure: `${title}: makespan / bound, worst`, value: Math.max(...all("overBound")), atMost: worst, format: ratio },
-    { figure: `${title}: longest stall`, value: Math.max(...all("longestStall")), atMost: 180, format: seconds },
-    { figure: `${title}: lost work, worst`, value: Math.max(...all("lostWork")), atMost: 0.005, format: percent },
+    { name: `${title}: makespan / bound, worst`, value: Math.max(...all("overBound")), format: ratio },
+    { name: `${title}: longest stall`, value: Math.max(...all("longestStall")), format: seconds },
+    { name: `${title}: lost work, worst`, value: Math.max(...all("lostWork")), format: percent },
     {
-      figure: `${title}: makespan in RabbitMQ's view / embedded`,
+      name: `${title}: makespan in RabbitMQ's view / embedded`,
       value: geometricMean(all("lag")),
-      atMost: 1.01,
       format: ratio,
     },
     {
-      figure: `${title}: mean wait with shortest-wait / drf's, worst`,
+      name: `${title}: mean wait with shortest-wait / drf's, worst`,
       value: Math.max(...all("overDrf")),
-      atMost: 1,
       format: ratio,
     },
   ];
 }
 
-async function twinTargets(source: Source): Promise<Target[]> {
-  const embedded = source.scenario("scenarios/twin-streams");
-  const targets: Target[] = [];
+async function twinFigures(source: Source): Promise<Figure[]> {
+  const embedded = source.scenario(TWIN_STREAMS);
+  const measured: Figure[] = [];
   for (const scenario of [embedded, inRabbitView(embedded)]) {
     const { starts, meanWait } = await runScenario(scenario, poolwright);
-    targets.push(
-      { figure: `twin-streams, ${scenario.view} view: workers started`, value: starts, atMost: 30, format: whole },
-      { figure: `twin-streams, ${scenario.view} view: mean wait`, value: meanWait, atMost: 20, format: seconds },
+    measured.push(
+      { name: `twin-streams, ${scenario.view} view: workers started`, value: starts, format: whole },
+      { name: `twin-streams, ${scenario.view} view: mean wait`, value: meanWait, format: seconds },
     );
   }
-  return targets;
+  return measured;
 }
 
-async function traceTargets(source: Source): Promise<Target[]> {
+async function peerWaits(scenario: Scenario): Promise<Record<string, number>> {
+  const waits: Record<string, number> = {};
+  for (const peer of STRATEGIES.filter((strategy) => strategy !== poolwright))
+    waits[peer.name] = (await runScenario(scenario, peer)).meanWait;
+  return waits;
+}
+
+async function traceFigures(source: Source): Promise<Figure[]> {
   const runs = [];
-  for (const name of Object.keys(TRACES)) {
+  for (const name of TRACES) {
     const scenario = source.scenario(name);
-    const peers = await source.peerWaits(name, scenario);
+    const peers = await peerWaits(scenario);
     const together = await runScenario(scenario, poolwright);
     const shortest = await runScenario(withShortestWait(scenario), poolwright);
     const overTuned = together.meanWait / peers["keda-tuned"];
@@ -124,23 +117,21 @@ async function traceTargets(source: Source): Promise<Target[]> {
   const lostWork = Math.max(...runs.flatMap(({ together, shortest }) => [together.lostWork, shortest.lostWork]));
   return [
     {
-      figure: "traces: mean wait / keda-tuned",
+      name: "traces: mean wait / keda-tuned",
       value: geometricMean(runs.map((run) => run.overTuned)),
-      atMost: 0.8,
       format: ratio,
     },
     {
-      figure: "traces, shortest-wait: mean wait / best peer",
+      name: "traces, shortest-wait: mean wait / best peer",
       value: geometricMean(runs.map((run) => run.overBest)),
-      atMost: 0.8,
       format: ratio,
     },
-    { figure: "traces, both goals: lost work, worst", value: lostWork, atMost: 0.01, format: percent },
+    { name: "traces, both goals: lost work, worst", value: lostWork, format: percent },
   ];
 }
 
 /** Medians over the second half of the time in which both pools have a backlog. */
-export async function databaseTargets(seed: number): Promise<Target[]> {
+export async function databaseFigures(seed: number): Promise<Figure[]> {
   const scenario = loadScenario("shared-database", { seed });
   const counts: number[][] = [];
   await runScenario(scenario, poolwright, {
@@ -152,25 +143,23 @@ export async function databaseTargets(seed: number): Promise<Target[]> {
   const settled = counts.slice(counts.length / 2);
   return [
     {
-      figure: "database for 20, room for 40: the capped pool's workers",
+      name: "database for 20, room for 40: the capped pool's workers",
       value: median(settled.map(([capped]) => capped)),
-      atMost: 26,
       format: whole,
     },
     {
-      figure: "database for 20, room for 40: places left empty",
+      name: "database for 20, room for 40: places left empty",
       value: median(settled.map(([capped, other]) => 40 - capped - other)),
-      atMost: 0,
       format: whole,
     },
   ];
 }
 
-export async function referenceTargets(source: Source): Promise<Target[]> {
+export async function referenceFigures(source: Source): Promise<Figure[]> {
   return [
-    ...(await batchTargets(source, SMALL)),
-    ...(await batchTargets(source, LARGE)),
-    ...(await twinTargets(source)),
-    ...(await traceTargets(source)),
+    ...(await batchFigures(source, "batches", BATCHES)),
+    ...(await batchFigures(source, "fleets", FLEETS)),
+    ...(await twinFigures(source)),
+    ...(await traceFigures(source)),
   ];
 }

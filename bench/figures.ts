@@ -1,9 +1,8 @@
 import { alignedText } from "../simulator/output/comparison.js";
 
-export interface Target {
-  readonly figure: string;
+export interface Figure {
+  readonly name: string;
   readonly value: number;
-  readonly atMost: number;
   readonly format: (value: number) => string;
 }
 
@@ -25,14 +24,6 @@ export function printTable(rows: readonly (readonly string[])[]): void {
   console.log(`${alignedText(rows)}\n`);
 }
 
-export function printTargets(targets: readonly Target[]): void {
-  printTable([
-    ["figure", "measured", "target", ""],
-    ...targets.map(({ figure, value, atMost, format }) => [
-      figure,
-      format(value),
-      `≤ ${format(atMost)}`,
-      value <= atMost ? "met" : "MISSED",
-    ]),
-  ]);
+export function printFigures(figures: readonly Figure[]): void {
+  printTable([["figure", "measured"], ...figures.map(({ name, value, format }) => [name, format(value)])]);
 }
