@@ -87,6 +87,12 @@ export class MasterSession {
     this.settings = settings;
     this.nodeNameOf = nodeNameOf;
     this.heartbeatIntervalMs = settings().tasks.heartbeatIntervalMs;
+    // If the write fails, the next session comes to the same event again.
+    const tellOnceStored = (event: TaskEvent): void =>
+      void this.commits.durable().then(
+        () => onEvent(event),
+        () => {},
+      );
     this.queues = new TaskQueues(this.heartbeatIntervalMs, {
       changed: (batch, number) => this.commits.touch(batch, number),
       attemptEnded: ({ id, attempt }, reason) => {
@@ -101,9 +107,9 @@ export class MasterSession {
           atMs: this.nowMs(),
           bytes: Buffer.from(error),
         });
-        onEvent({ type: "task-failed", batch: id, pool, number, error });
+        tellOnceStored({ type: "task-failed", batch: id, pool, number, error });
       },
-      batchEnded: (batch) => onEvent({ type: "batch-ended", progress: progressOf(batch, this.nowMs()) }),
+      batchEnded: (batch) => tellOnceStored({ type: "batch-ended", progress: progressOf(batch, this.nowMs()) }),
     });
   }
 

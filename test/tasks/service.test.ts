@@ -85,6 +85,26 @@ describe("leases", () => {
     expect((await master.output(id)).toString()).toBe("A");
   });
 
+  it("tells of a failed task and of a batch's end only once they are stored", async () => {
+    const master = await startMaster();
+    const id = await master.submit(["a"], { maxAttempts: 1 });
+    const [task] = await master.take("w");
+    const told = () => master.events.map(({ type }) => type).filter((type) => type !== "warning");
+    const commit = vi.spyOn(master.store, "commit").mockRejectedValueOnce(new Error("disk is full"));
+    await expect(master.report("w", failed(task))).rejects.toThrow("disk is full");
+    expect(told()).toEqual([]);
+    await master.report("w", failed(task));
+    commit.mockRejectedValueOnce(new Error("disk is full"));
+    const session = await master.session();
+    master.pass(100);
+    await expect(session.durable()).rejects.toThrow("disk is full");
+    expect(told()).toEqual(["task-failed"]);
+    await master.session();
+    master.pass(100);
+    await master.status(id);
+    expect(told()).toEqual(["task-failed", "batch-ended"]);
+  });
+
   it("does not take workers that have yet to call a restarted daemon for starting ones", async () => {
     const first = await startMaster();
     expect(await first.service.figures(["pool"])).toMatchObject([{ listsAllWorkers: true }]);
