@@ -1,6 +1,6 @@
 import { InputError } from "../model/problems.js";
 import { LIMITS } from "../protocol/worker.js";
-import { checkHeader, checkNotTitle, MAX_HEADER_BYTES, SAMPLE_BYTES } from "./csv-header.js";
+import { checkHeader, checkNothingAboveHeader, MAX_HEADER_BYTES, SAMPLE_BYTES } from "./csv-header.js";
 import { Quoting } from "./csv-quoting.js";
 import { BYTES_LIMIT } from "./payloads.js";
 import type { NumberRange } from "./rules/model.js";
@@ -39,13 +39,14 @@ export interface Piece {
 /** Cuts bytes at line feeds and changes none, so any line ending and any encoding that extends ASCII passes through. */
 export async function* cut(chunks: AsyncIterable<Buffer>, splitting: Splitting): AsyncGenerator<Piece> {
   let header = Buffer.alloc(0);
-  /** Gathered across packages, because the first may hold only an empty row. */
-  let belowHeader: Buffer | undefined;
+  /** What follows the header, gathered across packages. Unset before the header, and once it has been judged. */
+  let sample: Buffer | undefined;
   for await (const piece of piecesOf(chunks, splitting)) {
     if (piece.part > 0) {
-      if (belowHeader && belowHeader.length < SAMPLE_BYTES) {
-        belowHeader = Buffer.concat([belowHeader, piece.bytes.subarray(0, SAMPLE_BYTES)]);
-        checkNotTitle(header, belowHeader);
+      sample &&= Buffer.concat([sample, piece.bytes.subarray(0, SAMPLE_BYTES)]);
+      if (sample && sample.length >= SAMPLE_BYTES) {
+        checkNothingAboveHeader(header, sample);
+        sample = undefined;
       }
       yield piece;
       continue;
@@ -53,9 +54,10 @@ export async function* cut(chunks: AsyncIterable<Buffer>, splitting: Splitting):
     header = Buffer.concat([header, piece.bytes]);
     if (!piece.lines && header.length <= MAX_HEADER_BYTES) continue;
     checkHeader(header);
-    belowHeader = Buffer.alloc(0);
+    sample = Buffer.alloc(0);
     yield { ...piece, bytes: header };
   }
+  if (sample) checkNothingAboveHeader(header, sample);
 }
 
 async function* piecesOf(chunks: AsyncIterable<Buffer>, splitting: Splitting): AsyncGenerator<Piece> {

@@ -54,6 +54,12 @@ it.each([
   ["\r\nid\n1\n", "it is empty"],
   ["\xef\xbb\xbf;;\nid\n1\n", "it is empty"],
   ["Contracts 2026;;\n\nid;name\n1;Ann\n", "looks like a title"],
+  ["Contracts\nAs of May 2026\nid;name\n1;Ann\n", "looks like a title"],
+  ["# Contracts\n# As of May\nid,name\n1,Ann\n", "looks like a comment"],
+  ["\xef\xbb\xbf# Contracts, all\r\n# May, 2026\r\nid,name\r\n1,Ann\r\n", "looks like a comment"],
+  ["# Contracts\n# As of May\nid\n1\n", "looks like a comment"],
+  ["# Contracts, all\nid;name\n1;Ann\n", "looks like a comment"],
+  ["// Contracts\n\n// As of May\nid\n1\n", "looks like a comment"],
   ["id\r1\r2\r", "end with CR"],
   ["\xff\xfei\0d\0\n\0", "UTF-16"],
 ])("refuses the header of %j", async (input, cause) => {
@@ -64,8 +70,15 @@ it("knows a title whatever the package size", async () => {
   await expect(split("Contracts,,\n,,\nid,name\n1,Ann\n", 1, true)).rejects.toThrow("looks like a title");
 });
 
-it("takes one column with decimal commas for what it is", async () => {
-  expect(await split("amount\n2,5\n", 10, true, 100)).toEqual(["amount\n2,5\n"]);
+it.each([
+  "amount\n2,5\n",
+  "name\nAnn\nSmith; Bob\nEve\n",
+  "#id,name\n1,Ann;Bob\n",
+  "#,name\n#1,Ann\n#2,Bob\n",
+  '#id,name\n1,"Smith, Ann"\n',
+  '"# of items",name\n#1,Ann\n2,Bob\n',
+])("takes the first line of %j for the header that it is", async (input) => {
+  expect(await split(input, 10, true, 100)).toEqual([input]);
 });
 
 it("names the line of a quote that never closes", async () => {
