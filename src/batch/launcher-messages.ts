@@ -1,3 +1,4 @@
+import type { Environment } from "../worker/environment.js";
 import type { Extent } from "./input-file.js";
 
 /** The input file, as the launcher inherits it. */
@@ -6,7 +7,7 @@ export const INPUT_DESCRIPTOR = 4;
 export interface Launch {
   readonly attemptId: string;
   /** Laid over the launcher's own environment. */
-  readonly env: Readonly<Record<string, string>>;
+  readonly env: Environment;
   readonly input: { readonly bytes: Buffer } | { readonly extents: readonly Extent[] };
 }
 

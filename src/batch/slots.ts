@@ -10,6 +10,7 @@ import type { Batch } from "../tasks/rules/batch.js";
 import type { WorkerIdentity } from "../tasks/rules/model.js";
 import type { TaskService } from "../tasks/service.js";
 import type { MasterSession } from "../tasks/session.js";
+import { taskVariables } from "../worker/environment.js";
 import type { InputFile } from "./input-file.js";
 import type { Launcher } from "./launcher.js";
 
@@ -75,14 +76,7 @@ async function attempt(
   const ending = await launcher.launch({
     attemptId,
     input: input ? { extents: JSON.parse(payload.toString()) } : { bytes: payload },
-    env: {
-      ...env,
-      POOLWRIGHT_TASK_ID: String(number),
-      POOLWRIGHT_TASK_KEY: key,
-      POOLWRIGHT_ATTEMPT: String(attempt),
-      POOLWRIGHT_ATTEMPT_ID: attemptId,
-      POOLWRIGHT_BATCH: batch.record.id,
-    },
+    env: { ...env, ...taskVariables({ id: String(number), key, attempt, attemptId, batch: batch.record.id }) },
   });
   over.abort(ENDED);
   input?.checkUnchanged();

@@ -19,7 +19,7 @@ interface Note {
   readonly lastWords?: string;
 }
 
-export interface Keeping {
+export interface FailureStorage {
   readonly store: FailedWorkers;
   warn(message: string): void;
 }
@@ -32,14 +32,14 @@ export class FailureRecorder {
   /** To be used in place of the one given. */
   readonly cluster: Cluster;
   readonly #inner: Cluster;
-  readonly #keeping: Keeping | undefined;
+  readonly #storage: FailureStorage | undefined;
   /** By worker id. */
   readonly #notes = new Map<string, Note & { readonly atMs: number }>();
   #lastState: ClusterState | undefined;
 
-  constructor(inner: Cluster, keeping?: Keeping) {
+  constructor(inner: Cluster, storage?: FailureStorage) {
     this.#inner = inner;
-    this.#keeping = keeping;
+    this.#storage = storage;
     const overrides: Partial<Cluster> = {
       read: async (pools, ...rest) => this.#explained(await inner.read(pools, ...rest), pools),
       start: (launch) => this.#noting(launch.id, { env: launch.pool.env }).start(launch),
@@ -99,9 +99,9 @@ export class FailureRecorder {
       return { id, node: nodes.find((one) => one.id === node)?.name ?? node, atMs: Date.now(), cause, stdout, stderr };
     };
     for (const pool of new Set(failed.map((worker) => worker.pool))) {
-      await this.#keeping?.store
+      await this.#storage?.store
         .add(pool, failed.filter((worker) => worker.pool === pool).map(toRecord))
-        .catch((error) => this.#keeping?.warn(`the output of failed workers cannot be kept: ${messageOf(error)}`));
+        .catch((error) => this.#storage?.warn(`the output of failed workers cannot be kept: ${messageOf(error)}`));
     }
   }
 

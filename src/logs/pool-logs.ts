@@ -1,10 +1,10 @@
-import { StringDecoder } from "node:string_decoder";
 import { setTimeout as sleep } from "node:timers/promises";
 import { unknownName } from "../config/parsing/nearest.js";
 import { InputError, messageOf } from "../model/problems.js";
 import type { Cluster, ClusterWorker, OutputStream } from "../ports/cluster.js";
 import type { PoolEntry } from "../ports/pool-spec.js";
 import type { FailedWorker, FailedWorkers } from "./failed-workers.js";
+import { lineSplitter } from "./line-splitter.js";
 import { type Output, readOutput } from "./output.js";
 import { withoutSecrets } from "./secrets.js";
 
@@ -12,7 +12,6 @@ const TAIL_BYTES_OF_EACH = 16 * 1024;
 const TAIL_BYTES_OF_ONE = 1024 * 1024;
 /** Each takes two connections, and Nomad allows 100 from one address. */
 const MAX_FOLLOWED = 16;
-const MAX_LINE_LENGTH = 64 * 1024;
 const POLL_MS = 1000;
 
 export interface LogQuery {
@@ -165,20 +164,4 @@ export class PoolLogs {
     });
     return abort;
   }
-}
-
-function lineSplitter(onLine: (line: string) => void) {
-  const decoder = new StringDecoder();
-  let rest = "";
-  const end = (): void => {
-    if (rest) onLine(rest);
-    rest = "";
-  };
-  const write = (bytes: Uint8Array): void => {
-    const lines = (rest + decoder.write(Buffer.from(bytes))).split(/\r?\n/);
-    rest = lines.pop() ?? "";
-    for (const line of lines) onLine(line);
-    if (rest.length > MAX_LINE_LENGTH) end();
-  };
-  return { write, end };
 }

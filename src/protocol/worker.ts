@@ -8,6 +8,8 @@ export const WORKER_ROUTES = {
   heartbeat: "/v1/worker/heartbeat",
   claimEffect: "/v1/worker/claim-effect",
   finishEffect: "/v1/worker/finish-effect",
+  pill: "/v1/worker/pill",
+  drained: "/v1/worker/drained",
 } as const;
 
 export const LIMITS = {

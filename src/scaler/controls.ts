@@ -3,7 +3,7 @@ import type { Control } from "./api.js";
 import type { Context } from "./context.js";
 import type { PoolControls, StoredState } from "./state/stored-state.js";
 import type { TrackedPool } from "./state/tracked-pool.js";
-import { endErrorMode } from "./steps/error-mode.js";
+import { endErrorMode } from "./steps/failures/error-mode.js";
 
 /** What a control changes. It is stored first and applied afterwards, so one that cannot be stored has no effect. */
 export interface ControlChange {

@@ -3,6 +3,7 @@ import type { Context } from "./context.js";
 import { apply } from "./steps/apply.js";
 import { chooseJobsToYieldTo, reportBlockedJobs } from "./steps/blocked-jobs.js";
 import { collect } from "./steps/collect.js";
+import { dropWaitingWorkers } from "./steps/drop-waiting.js";
 import { tellWhatWouldBeDone } from "./steps/dry-run.js";
 import { excludeFailingPools } from "./steps/exclude.js";
 import { decideGate, isWorthPlanning } from "./steps/gate.js";
@@ -13,7 +14,6 @@ import { makePlan } from "./steps/plan.js";
 import { review } from "./steps/review.js";
 import { rollWorkers } from "./steps/rolling.js";
 import { reportUnmetDemand } from "./steps/unmet-demand.js";
-import { dropWaitingWorkers } from "./steps/waiting.js";
 import { warnOfUnmatchedTeams } from "./teams.js";
 
 /** The seven steps. Gives the queues' readings, or nothing if the cluster could not be seen. */

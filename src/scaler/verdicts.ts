@@ -3,7 +3,7 @@ import type { Limit, Outcome } from "../model/plan.js";
 import type { PoolStatus } from "./api.js";
 import type { Context } from "./context.js";
 import type { TrackedPool } from "./state/tracked-pool.js";
-import { growthHold } from "./steps/growth-hold.js";
+import { growthHold } from "./steps/failures/growth-hold.js";
 import { provingTimeMs } from "./time.js";
 
 export type Verdict = Pick<PoolStatus, "limit" | "reason" | "remedy">;

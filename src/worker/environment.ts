@@ -1,5 +1,6 @@
 import { constants } from "node:os";
 import { InputError } from "../model/problems.js";
+import type { Task } from "./task.js";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -27,6 +28,19 @@ export function pillSignal({ POOLWRIGHT_PILL_SIGNAL: name = "SIGTERM" }: Environ
 /** The signals that tell a worker to finish and exit. SIGTERM always does: it is how a cluster ends a process. */
 export function drainSignals(env: Environment): Set<NodeJS.Signals> {
   return new Set(["SIGTERM", pillSignal(env)]);
+}
+
+/** What a command is told of the task that it runs. */
+export function taskVariables(
+  task: Pick<Task, "id" | "key" | "attempt" | "batch"> & { attemptId?: string | undefined },
+): Environment {
+  return {
+    POOLWRIGHT_TASK_ID: task.id,
+    POOLWRIGHT_TASK_KEY: task.key,
+    POOLWRIGHT_ATTEMPT: String(task.attempt),
+    POOLWRIGHT_ATTEMPT_ID: task.attemptId,
+    POOLWRIGHT_BATCH: task.batch,
+  };
 }
 
 export function smallCount(name: string, value: number | string): number {

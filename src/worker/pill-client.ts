@@ -1,4 +1,5 @@
 import { messageOf } from "../model/problems.js";
+import { WORKER_ROUTES } from "../protocol/worker.js";
 import { pause } from "./backoff.js";
 import { DaemonLink } from "./daemon-link.js";
 import type { Environment } from "./environment.js";
@@ -28,7 +29,7 @@ export class PillClient {
     try {
       const { pill } = await this.#link.request<{ pill: boolean }>({
         method: "GET",
-        route: "/v1/worker/pill",
+        route: WORKER_ROUTES.pill,
         isAnswer: (body) => typeof body.pill === "boolean",
         timeoutMs: TIMEOUT_MS,
         signal,
@@ -55,7 +56,7 @@ export class PillClient {
   async reportDrainedUntil(signal: AbortSignal): Promise<void> {
     while (!signal.aborted) {
       await this.#link
-        .request({ route: "/v1/worker/drained", body: {}, timeoutMs: TIMEOUT_MS, signal })
+        .request({ route: WORKER_ROUTES.drained, body: {}, timeoutMs: TIMEOUT_MS, signal })
         .catch(() => {});
       await pause(this.#intervalMs, signal);
     }

@@ -1,8 +1,10 @@
 import { describe, expect, it } from "vitest";
 import { InputError } from "../../src/model/problems.js";
 import { storedTasks } from "../../src/queues/embedded/stored.js";
-import { expire, retryBatch, taskOutcome } from "../../src/tasks/batches.js";
+import { retryBatch } from "../../src/tasks/batches.js";
 import { claimEffect, finishEffect } from "../../src/tasks/effects.js";
+import { expire } from "../../src/tasks/housekeeping.js";
+import { taskOutcome } from "../../src/tasks/results.js";
 import type { StoreLocation } from "../../src/tasks/store/open.js";
 import { publish } from "../../src/tasks/submit.js";
 import { done, failed, POOL, startMaster } from "../tasks/support.js";

@@ -31,7 +31,7 @@ type Stage =
   | { readonly name: "holding"; readonly samples: number; left: number }
   | { readonly name: "probing"; readonly samples: number; readonly held: Sample; readonly limit: number };
 
-export interface Circumstances {
+export interface SaturationReading {
   readonly ready: number;
   readonly inFlight: number;
   readonly concurrency: number;
@@ -69,7 +69,7 @@ export class Saturation {
     this.#run = newRun(0);
   }
 
-  observe(progress: Progress | undefined, now: Circumstances): void {
+  observe(progress: Progress | undefined, now: SaturationReading): void {
     // Without a backlog, throughput shows the load and not the pool.
     if (now.ready === 0) this.#endOfBacklog(now.inFlight === 0);
     const run = this.#run;

@@ -11,7 +11,7 @@ const FEWEST_IDLE_READINGS = 6;
 const NO_LIMIT = Number.POSITIVE_INFINITY;
 
 /** A pool's own side of one reading. */
-export interface Circumstances {
+export interface PoolAtReading {
   readonly nowMs: number;
   readonly settings: ScalerSettings;
   readonly concurrency: number;
@@ -36,14 +36,14 @@ export class UsableWork {
    * Of the tasks in flight, those that run. Workers cannot run more than they have slots, whatever they hold.
    * `workers` counts every process that may exist. With none, the tasks may be abandoned ones that only a worker frees.
    */
-  running(inFlight: number, figures: QueueFigures, workers: number, now: Circumstances): number {
+  running(inFlight: number, figures: QueueFigures, workers: number, now: PoolAtReading): number {
     this.#recentWorkers.add(workers, now.nowMs, (figures.lagMs ?? 0) + now.settings.intervalMs);
     const slots = this.#recentWorkers.peak * now.concurrency || NO_LIMIT;
     return Math.max(0, Math.min(inFlight - (figures.withheld ?? 0), slots));
   }
 
   /** `up` counts the workers known to be able to take a task, and `done` is as for an `IdleReading`. */
-  observe(figures: QueueFigures, seen: { running: number; up: number; done: number }, now: Circumstances): void {
+  observe(figures: QueueFigures, seen: { running: number; up: number; done: number }, now: PoolAtReading): void {
     const { ready, inFlight, cap, lagMs = 0 } = figures;
     const { nowMs, settings, concurrency } = now;
     const allowed = cap ? workersAllowedBy(cap, now) : NO_LIMIT;
@@ -70,7 +70,7 @@ export class UsableWork {
   }
 }
 
-function workersAllowedBy(cap: Cap, { concurrency, taskTimeMs }: Circumstances): number {
+function workersAllowedBy(cap: Cap, { concurrency, taskTimeMs }: PoolAtReading): number {
   const { tasks = NO_LIMIT, workers = NO_LIMIT, perSecond = NO_LIMIT, besides = 0 } = cap;
   const atOnce = Math.min(tasks, workers * concurrency, (perSecond * RATE_MARGIN * taskTimeMs) / 1000);
   return Math.max(1, Math.ceil((atOnce + besides) / concurrency));

@@ -5,9 +5,9 @@ import { Estimates } from "../estimates/estimates.js";
 import { Saturation } from "../estimates/saturation.js";
 import { TaskResults } from "../estimates/task-results.js";
 import { UsableWork } from "../estimates/usable-work.js";
-import { Waiting } from "../estimates/waiting.js";
+import { WaitTimes } from "../estimates/wait-times.js";
 import { Crashes } from "./crashes.js";
-import { ErrorMode } from "./error-mode.js";
+import { ErrorMode, type Failure } from "./error-mode.js";
 import { Rollout } from "./rollout.js";
 import type { PoolControls, StoredPool } from "./stored-state.js";
 import type { TrackedWorker } from "./tracked-worker.js";
@@ -19,7 +19,7 @@ const ROLL_MARK = /\.r(\d+)$/;
 export class TrackedPool {
   readonly name: string;
   readonly estimates: Estimates;
-  readonly waiting = new Waiting();
+  readonly waiting = new WaitTimes();
   readonly results = new TaskResults();
   readonly errorMode: ErrorMode;
   readonly crashes = new Crashes();
@@ -144,6 +144,12 @@ export class TrackedPool {
   /** What error mode is tied to: a change to either may have mended the pool. */
   get definition(): string {
     return `${this.spec?.fileRevision}/${this.revision}`;
+  }
+
+  /** A failure of its workers that nothing has made up for yet. */
+  get openFailure(): Pick<Failure, "cause" | "definition"> | undefined {
+    const { errorMode, crashes } = this;
+    return errorMode.on ?? errorMode.lastFailure ?? crashes.last ?? crashes.unexplained[0]?.failure;
   }
 
   /** The lower of its queue's and its cluster's. */

@@ -2,9 +2,9 @@ import type { Context } from "../context.js";
 import type { TrackedPool } from "../state/tracked-pool.js";
 import type { Ended } from "../state/worker-tracker.js";
 import { longWaitMs, provingTimeMs } from "../time.js";
-import { endErrorMode, isDueAProbe } from "./error-mode.js";
-import { judgeCrashes, recordEnd } from "./judge-crashes.js";
-import { judgeRelease } from "./judge-release.js";
+import { endErrorMode, isDueAProbe } from "./failures/error-mode.js";
+import { judgeCrashes, recordEnd } from "./failures/judge-crashes.js";
+import { judgeRelease } from "./failures/judge-release.js";
 
 /** Step 2: excludes the pools whose launch or new release fails, and lets back those that have recovered. */
 export function excludeFailingPools(context: Context, ended: readonly Ended[]): void {
@@ -53,7 +53,7 @@ function proveWorkers(context: Context, pool: TrackedPool): void {
 function endErrorModeWithoutProbe(context: Context, pool: TrackedPool): void {
   const { nowMs, settings } = context;
   const { on, lastFailure } = pool.errorMode;
-  const failing = on ?? lastFailure ?? pool.crashes.last ?? pool.crashes.unexplained[0]?.failure;
+  const failing = pool.openFailure;
   if (failing && pool.problem === undefined && failing.definition !== pool.definition) {
     endErrorMode(context, pool, "its definition changed");
   } else if (on && nowMs - on.nextProbeAtMs > longWaitMs(settings) && lacksRoomForProbe(context, pool)) {

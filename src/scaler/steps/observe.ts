@@ -6,7 +6,7 @@ import type { TrackedPool } from "../state/tracked-pool.js";
 import type { Ended, ReadChanges } from "../state/worker-tracker.js";
 import { observeActivity } from "./activity.js";
 import type { Collected } from "./collect.js";
-import { countHeldTasks, observeLimits } from "./true-demand.js";
+import { countHeldTasks, observeLimits } from "./observe-demand.js";
 
 /** What was learned of a pool, and set for it, is kept this long after its folder has gone. */
 const FORGET_POOL_AFTER_MS = 24 * 3_600_000;

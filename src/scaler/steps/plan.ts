@@ -6,8 +6,8 @@ import type { Context } from "../context.js";
 import { allowedNodes } from "../nodes.js";
 import { policyOf } from "../settings.js";
 import type { TrackedPool } from "../state/tracked-pool.js";
-import { isDueAProbe } from "./error-mode.js";
-import { growthHold } from "./growth-hold.js";
+import { isDueAProbe } from "./failures/error-mode.js";
+import { growthHold } from "./failures/growth-hold.js";
 import { waitFiguresOf } from "./wait-target.js";
 
 /** Step 6. */

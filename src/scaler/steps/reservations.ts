@@ -5,8 +5,8 @@ import type { TrackedPool } from "../state/tracked-pool.js";
 import type { TrackedWorker } from "../state/tracked-worker.js";
 import type { WorkerTracker } from "../state/worker-tracker.js";
 import { TeamUse } from "../teams.js";
-import { isDueAProbe } from "./error-mode.js";
-import { growthHold } from "./growth-hold.js";
+import { isDueAProbe } from "./failures/error-mode.js";
+import { growthHold } from "./failures/growth-hold.js";
 
 /** What the workers that have been launched take up. Draining ones count, for room and for `max` alike. */
 class Occupancy {
@@ -51,7 +51,7 @@ class Occupancy {
   }
 }
 
-/** Asks for each reserved worker whose room is free now. Neither cluster reserves room, so we wait for it ourselves. */
+/** Asks for each reserved worker whose room is free now. A cluster cannot reserve room, so we wait for it ourselves. */
 export function claimReservedRoom(context: Context, startLimit = Number.POSITIVE_INFINITY): void {
   const { state } = context;
   const reserved: TrackedWorker[] = [];

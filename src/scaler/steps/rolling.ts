@@ -22,8 +22,7 @@ export function rollWorkers(context: Context, outdated: readonly TrackedPool[], 
 }
 
 export function rollHold({ state }: Context, pool: TrackedPool): RollHold | undefined {
-  const { rollout, errorMode, crashes } = pool;
-  const failure = errorMode.on ?? errorMode.lastFailure ?? crashes.last ?? crashes.unexplained[0]?.failure;
+  const { rollout, openFailure: failure } = pool;
   if (rollout.rejected) return { halted: true, cause: rollout.rejected.cause };
   if (failure) return { halted: true, cause: `the new workers fail; last, ${failure.cause}` };
   if (state.isPaused(pool)) return { halted: false, cause: "the pool is paused" };

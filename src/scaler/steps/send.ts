@@ -4,7 +4,7 @@ import type { WorkerEnding } from "../api.js";
 import type { Context } from "../context.js";
 import type { Kill, Pill, TrackedWorker } from "../state/tracked-worker.js";
 import { provingTimeMs } from "../time.js";
-import { countFailure, failureOf } from "./error-mode.js";
+import { countFailure, failureOf } from "./failures/error-mode.js";
 import { intendPill } from "./intend.js";
 
 const WRITES_AT_ONCE = 8;

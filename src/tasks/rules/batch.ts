@@ -94,6 +94,11 @@ export class Batch {
     return number < this.record.next && this.task(number) === undefined;
   }
 
+  /** In order. */
+  failedNumbers(): number[] {
+    return [...this.tasks.failed.keys()].sort((a, b) => a - b);
+  }
+
   follows(other: Batch): boolean {
     return this.earlierStage !== undefined && (this.earlierStage === other || this.earlierStage.follows(other));
   }

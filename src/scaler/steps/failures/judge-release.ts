@@ -1,9 +1,9 @@
-import type { Context } from "../context.js";
-import { type Attempts, addAttempts, NO_ATTEMPTS } from "../estimates/task-results.js";
-import type { Rejection, Trial } from "../state/rollout.js";
-import type { TrackedPool } from "../state/tracked-pool.js";
-import type { TrackedWorker } from "../state/tracked-worker.js";
-import { provingTimeMs } from "../time.js";
+import type { Context } from "../../context.js";
+import { type Attempts, addAttempts, NO_ATTEMPTS } from "../../estimates/task-results.js";
+import type { Rejection, Trial } from "../../state/rollout.js";
+import type { TrackedPool } from "../../state/tracked-pool.js";
+import type { TrackedWorker } from "../../state/tracked-worker.js";
+import { provingTimeMs } from "../../time.js";
 
 /** A first worker is watched for this many task times, since a task may fail only at its end, but not for ever. */
 const TASK_TIMES_ON_TRIAL = 2;

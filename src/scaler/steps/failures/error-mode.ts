@@ -1,8 +1,8 @@
-import type { Context } from "../context.js";
-import type { Backoff, Failure } from "../state/error-mode.js";
-import type { TrackedPool } from "../state/tracked-pool.js";
-import type { TrackedWorker } from "../state/tracked-worker.js";
-import { longWaitMs, provingTimeMs } from "../time.js";
+import type { Context } from "../../context.js";
+import type { Backoff, Failure } from "../../state/error-mode.js";
+import type { TrackedPool } from "../../state/tracked-pool.js";
+import type { TrackedWorker } from "../../state/tracked-worker.js";
+import { longWaitMs, provingTimeMs } from "../../time.js";
 
 /** A cause quotes the cluster, and is stored. */
 const MAX_CAUSE_LENGTH = 1000;

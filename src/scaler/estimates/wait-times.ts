@@ -15,7 +15,7 @@ function arrivedIn({ published, completed, busyMs }: Progress, { estimates, task
 }
 
 /** How long a pool's tasks wait, and what its wait target needs to know of their arrivals. */
-export class Waiting {
+export class WaitTimes {
   /** The age of the oldest ready task; 0 when none is ready. */
   oldestMs = 0;
   /** The queue does not give that age, so it is worked out from the arrivals. */

@@ -1,12 +1,12 @@
 import type { QueueFigures } from "../../ports/queues.js";
 import type { Context } from "../context.js";
-import type { Circumstances } from "../estimates/usable-work.js";
+import type { PoolAtReading } from "../estimates/usable-work.js";
 import type { TrackedPool } from "../state/tracked-pool.js";
 
 /** A worker that no queue names is taken to be up after this many start-ups, if any worker is seen to work. */
 const STARTUPS_UNTIL_UP = 2;
 
-function circumstancesOf({ nowMs, settings }: Context, { sizing, taskTimeMs }: TrackedPool): Circumstances {
+function poolAtReading({ nowMs, settings }: Context, { sizing, taskTimeMs }: TrackedPool): PoolAtReading {
   return { nowMs, settings, concurrency: sizing.concurrency, taskTimeMs };
 }
 
@@ -16,7 +16,7 @@ export function countHeldTasks(context: Context, pool: TrackedPool, figures: Que
   if (inFlight === null) return { running: guessRunning(pool, figures.ready + withheld, up, context.nowMs), withheld };
   // Consumers that are not ours run tasks too.
   const workers = Math.max(context.state.workers.of(pool.name).length, consumers ?? activity?.size ?? 0);
-  const running = pool.usableWork.running(inFlight, figures, workers, circumstancesOf(context, pool));
+  const running = pool.usableWork.running(inFlight, figures, workers, poolAtReading(context, pool));
   return { running, withheld: inFlight - running };
 }
 
@@ -32,7 +32,7 @@ export function observeLimits(context: Context, pool: TrackedPool, figures: Queu
   const { completed, counts } = pool.estimates;
   const done = counts ? completed : -(figures.ready + (figures.inFlight ?? 0));
   const up = figures.ready + pool.withheld > 0 ? countKnownUp(context, pool, figures) : 0;
-  pool.usableWork.observe(figures, { running, up, done }, circumstancesOf(context, pool));
+  pool.usableWork.observe(figures, { running, up, done }, poolAtReading(context, pool));
   for (const warning of figures.warnings ?? []) {
     // The counts in a warning change while its trouble lasts.
     context.warnings.raise(`${pool.name}: ${warning.replace(/\d+ \w+/g, "")}`, `Pool ${pool.name}: ${warning}`);

@@ -2,7 +2,7 @@ import { formatDuration } from "../../model/format.js";
 import type { Context } from "../context.js";
 import type { TrackedWorker } from "../state/tracked-worker.js";
 import { provingTimeMs } from "../time.js";
-import { avoidNode } from "./error-mode.js";
+import { avoidNode } from "./failures/error-mode.js";
 
 /**
  * Step 5. Every plan drops the waiting workers that it would not ask for again. But a node that seems to have room and

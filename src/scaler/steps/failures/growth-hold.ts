@@ -1,5 +1,5 @@
-import type { Context } from "../context.js";
-import type { TrackedPool } from "../state/tracked-pool.js";
+import type { Context } from "../../context.js";
+import type { TrackedPool } from "../../state/tracked-pool.js";
 
 /** A size that a pool may not exceed while its launch is in doubt. It stops no launched worker. */
 export interface GrowthHold {

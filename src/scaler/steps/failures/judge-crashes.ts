@@ -1,8 +1,8 @@
-import type { Context } from "../context.js";
-import type { Failure } from "../state/error-mode.js";
-import type { TrackedPool } from "../state/tracked-pool.js";
-import type { TrackedWorker } from "../state/tracked-worker.js";
-import type { Ended } from "../state/worker-tracker.js";
+import type { Context } from "../../context.js";
+import type { Failure } from "../../state/error-mode.js";
+import type { TrackedPool } from "../../state/tracked-pool.js";
+import type { TrackedWorker } from "../../state/tracked-worker.js";
+import type { Ended } from "../../state/worker-tracker.js";
 import { beginErrorMode, countFailure, endErrorMode, failureOf, launchedWorkers } from "./error-mode.js";
 
 // Rule 11. A worker that dies without a task points at the launch. One that dies on a task points at the task,
@@ -143,10 +143,10 @@ function areTooMany(context: Context, pool: TrackedPool): boolean {
   if (open <= current.length / 2) return false;
   const failed = Math.max(open, results.totals.failed - totalsBefore.failed);
   // A broker charges a crash to every task that the worker held, so a bad one can take its neighbours with it.
-  const excusable = BAD_TASKS_IN_A_ROW * (results.isExact ? 1 : pool.sizing.concurrency);
-  const endangersQueue = tasks > excusable && failed >= tasks * attempts * PART_OF_QUEUE_AT_RISK;
+  const mostBadTasks = BAD_TASKS_IN_A_ROW * (results.isExact ? 1 : pool.sizing.concurrency);
+  const endangersQueue = tasks > mostBadTasks && failed >= tasks * attempts * PART_OF_QUEUE_AT_RISK;
   const givenUp = results.totals.givenUp - totalsBefore.givenUp;
-  return open > BAD_TASKS_IN_A_ROW * attempts || givenUp > excusable || endangersQueue;
+  return open > BAD_TASKS_IN_A_ROW * attempts || givenUp > mostBadTasks || endangersQueue;
 }
 
 /** Suspects are retried behind fresh tasks, so the end of a backlog is nothing but crashes. */
