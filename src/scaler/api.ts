@@ -2,7 +2,7 @@ import type { Limit, Plan, Planner } from "../model/plan.js";
 import type { Node, Snapshot, WorkerState } from "../model/snapshot.js";
 import type { NodeGroupNeed } from "../planner/capacity/nodes-needed.js";
 import type { Clock } from "../ports/clock.js";
-import type { Cluster } from "../ports/cluster.js";
+import type { BlockedJob, Cluster } from "../ports/cluster.js";
 import type { Lease } from "../ports/lease.js";
 import type { PoolSpec } from "../ports/pool-spec.js";
 import type { Pools } from "../ports/pools.js";
@@ -155,9 +155,18 @@ export interface AboutWorker {
   readonly nodeName: string;
 }
 
+/** What an iteration saw that its snapshot does not hold. */
+export interface Seen {
+  readonly readings: ReadonlyMap<string, QueueReading>;
+  /** All of them, whether we give way or not. */
+  readonly blocked?: readonly BlockedJob[] | undefined;
+  /** By pool, its workers' priority. Given only beside blocked jobs. */
+  readonly priorities?: ReadonlyMap<string, number> | undefined;
+}
+
 /** All that the scaler tells. Logs, metrics, the decision log and the history are fed from these. */
 export type ScalerEvent = { readonly atMs: number } & (
-  | { readonly type: "iterated"; readonly durationMs: number; readonly readings: ReadonlyMap<string, QueueReading> }
+  | ({ readonly type: "iterated"; readonly durationMs: number } & Seen)
   /** `planner(snapshot)` gives `plan` again. Iterations in which nothing can have changed make no plan. */
   | { readonly type: "planned"; readonly snapshot: Snapshot; readonly plan: Plan }
   | ({ readonly type: "worker-started" | "worker-pilled"; readonly reason: string } & AboutWorker)

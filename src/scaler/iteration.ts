@@ -1,7 +1,7 @@
-import type { QueueReading } from "../ports/queues.js";
+import type { Seen } from "./api.js";
 import type { Context } from "./context.js";
 import { apply } from "./steps/apply.js";
-import { chooseJobsToYieldTo, reportBlockedJobs } from "./steps/blocked-jobs.js";
+import { chooseJobsToYieldTo, poolPriorities, reportBlockedJobs } from "./steps/blocked-jobs.js";
 import { collect } from "./steps/collect.js";
 import { dropWaitingWorkers } from "./steps/drop-waiting.js";
 import { tellWhatWouldBeDone } from "./steps/dry-run.js";
@@ -16,8 +16,8 @@ import { rollWorkers } from "./steps/rolling.js";
 import { reportUnmetDemand } from "./steps/unmet-demand.js";
 import { warnOfUnmatchedTeams } from "./teams.js";
 
-/** The seven steps. Gives the queues' readings, or nothing if the cluster could not be seen. */
-export async function runIteration(context: Context): Promise<ReadonlyMap<string, QueueReading> | undefined> {
+/** The seven steps. Gives what it saw, or nothing if the cluster could not be seen. */
+export async function runIteration(context: Context): Promise<Seen | undefined> {
   const { state, parts } = context;
 
   // 1. Collect.
@@ -53,5 +53,7 @@ export async function runIteration(context: Context): Promise<ReadonlyMap<string
   if (parts.dryRun) tellWhatWouldBeDone(context);
   else await apply(context, found, ended, collected.cluster.startLimit);
   if (!parts.dryRun) await reportUnmetDemand(context, found);
-  return collected.readings;
+  const { readings, cluster } = collected;
+  const { blocked } = cluster;
+  return { readings, blocked, priorities: blocked?.length ? poolPriorities(context, cluster) : undefined };
 }

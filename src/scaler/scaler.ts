@@ -41,13 +41,13 @@ class LeadingScaler implements Scaler {
   async iterate(): Promise<void> {
     const state = (this.#leads() && this.#stateStore.current) || (await this.#takeOver());
     const context = state && this.#contextFor(state);
-    const readings = context && (await runIteration(context));
+    const seen = context && (await runIteration(context));
     this.#warnings.sweep();
-    if (!readings) return;
+    if (!seen) return;
     this.#seen = context;
     this.#derived = undefined;
     const durationMs = this.#parts.clock.monotonicMs() + context.state.clockOffsetMs - context.nowMs;
-    context.emit({ type: "iterated", durationMs, readings });
+    context.emit({ type: "iterated", durationMs, ...seen });
   }
 
   snapshot(): Snapshot | undefined {

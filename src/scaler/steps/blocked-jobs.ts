@@ -40,16 +40,24 @@ export function chooseJobsToYieldTo(context: Context, cluster: ClusterState): vo
   state.yieldingTo = chosen.length > 0 ? chosen : undefined;
 }
 
+/** By pool, its workers' priority in the cluster's own scale. */
+export function poolPriorities({ state }: Context, cluster: ClusterState): Map<string, number> {
+  return new Map(
+    Array.from(state.pools.values(), ({ name, spec }) => {
+      const facts = cluster.pools?.get(name);
+      const ofTemplate = facts?.problem === undefined ? facts?.priority : undefined;
+      return [name, spec?.priority ?? ofTemplate ?? cluster.workerPriority ?? 0];
+    }),
+  );
+}
+
 /** The pools whose workers do not give way to the job. */
-function poolsAbove({ state, settings: { yieldTo } }: Context, cluster: ClusterState, job: BlockedJob): string[] {
+function poolsAbove(context: Context, cluster: ClusterState, job: BlockedJob): string[] {
+  const { yieldTo } = context.settings;
   const yieldsToEqual = yieldTo === "all" || job.isService;
-  const above = [...state.pools.values()].filter(({ name, spec }) => {
-    const facts = cluster.pools?.get(name);
-    const ofTemplate = facts?.problem === undefined ? facts?.priority : undefined;
-    const priority = spec?.priority ?? ofTemplate ?? cluster.workerPriority ?? 0;
-    return yieldTo === "none" || job.priority < priority || (job.priority === priority && !yieldsToEqual);
-  });
-  return above.map(({ name }) => name);
+  const isAbove = (priority: number): boolean =>
+    yieldTo === "none" || job.priority < priority || (job.priority === priority && !yieldsToEqual);
+  return [...poolPriorities(context, cluster)].flatMap(([name, priority]) => (isAbove(priority) ? name : []));
 }
 
 /** Notes what the plan does for each blocked job, and warns of every one, whether it gets room or not. */
