@@ -152,12 +152,7 @@ export class Draft {
     const workersByPool = new Map<string, Worker[]>(snapshot.pools.map(({ name }) => [name, []]));
     for (const worker of snapshot.workers) workersByPool.get(worker.pool)?.push(worker);
     const cluster = sum(snapshot.nodes.map(({ capacity }) => capacity));
-    const setting = {
-      policy: snapshot.policy,
-
-      cluster,
-      kindOf: kindFinder(snapshot),
-    };
+    const setting = { policy: snapshot.policy, cluster, kindOf: kindFinder(snapshot) };
     for (const [index, pool] of snapshot.pools.entries()) {
       this.#poolByName.set(pool.name, new DraftPool(pool, index, workersByPool.get(pool.name) ?? [], setting));
     }

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { plan } from "../../src/planner/planner.js";
-import { nodes, planFor, pool, workers } from "./support.js";
+import { carriedOut, nodes, planFor, pool, workers } from "./support.js";
 
 const flood = pool("flood", { ready: 100_000, inFlight: 24 });
 const api = { name: "api", cpu: 4, memory: "8GB" };
@@ -59,6 +59,43 @@ describe("rule 10: be a good neighbour", () => {
     ["ranks below the pool", { ...api, exceptPools: ["flood"] }, flood],
   ])("stops nobody for a job that %s", (_, job, ours) => {
     expect(besideFlood(job, { pools: [ours] })).toMatchObject({ stop: [], blocked: [{ instances: 0 }] });
+  });
+
+  describe("where a pool's only worker is on the one node that would do", () => {
+    const whole = { ...api, cpu: 16, allowedNodes: ["n1"] };
+    const withMail = (floodOnN2: number, job = {}) =>
+      planFor({
+        nodes: nodes(2),
+        pools: [{ ...flood, max: floodOnN2 }, pool("mail", { min: 1 })],
+        workers: [...workers("mail", ["n1"], 1, "idle"), ...workers("flood", ["n2"], floodOnN2)],
+        blocked: [{ ...whole, ...job }],
+      });
+
+    test("moves that worker to free room, and the plan is then settled", () => {
+      const result = withMail(7);
+      expect(result).toMatchObject({ start: [{ pool: "mail", node: "n2" }], blocked: [{ instances: 1 }] });
+      expect(result.stopped).toEqual(["mail-n1-idle-1"]);
+      expect(plan(carriedOut(result.snapshot, result))).toMatchObject({ start: [], stop: [] });
+    });
+
+    test("leaves it where there is no free room, or where its pool ranks above the job", () => {
+      for (const result of [withMail(8), withMail(7, { exceptPools: ["mail"] })])
+        expect(result).toMatchObject({ start: [], stop: [], blocked: [{ instances: 0 }] });
+    });
+  });
+
+  test("a first worker does not take the room that was freed for the job", () => {
+    const result = planFor({
+      nodes: nodes(2),
+      pools: [flood, pool("mail", { ready: 1 })],
+      workers: workers("flood", ["n2"], 8),
+      blocked: [{ ...api, cpu: 16, allowedNodes: ["n1"] }],
+    });
+    expect(result).toMatchObject({ start: [{ pool: "mail", node: "n2" }], blocked: [{ instances: 1, free: 1 }] });
+  });
+
+  test("cluster.yield-to=none stops nobody", () => {
+    expect(besideFlood(api, { settings: { "cluster.yield-to": "none" } }).stop).toEqual([]);
   });
 
   test("comes before a team's share and a wait target", () => {

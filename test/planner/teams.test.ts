@@ -56,6 +56,17 @@ describe("rule 9: keep teams' shares", () => {
     expect(outcome.big).toMatchObject({ limit: "team-max", remedy: "Raise teams.crawl.max." });
   });
 
+  test("gathering idle workers does not take a team beyond its max, even for a moment", () => {
+    const startsUnder = (max: string) =>
+      planFor({
+        nodes: twelve,
+        pools: [small({ ready: 0, min: 3 })],
+        workers: workers("small", ALL, 1, "idle"),
+        settings: { "teams.search.max": max, "scaling.consolidate": true },
+      }).start.length;
+    expect([startsUnder("25%"), startsUnder("34%"), startsUnder("100%")]).toEqual([0, 1, 2]);
+  });
+
   test("a pool of a team at its max gets its workers from the team's other pools", () => {
     const { targets, stop } = planFor({
       nodes: twelve,

@@ -114,6 +114,15 @@ describe("spare", () => {
     expect(besideFlood([pool("api", { spare: 2 })]).targets.api).toBe(2);
   });
 
+  test("that max leaves no place for is named as the reason", () => {
+    const { outcome } = planFor({
+      nodes: nodes(1),
+      pools: [pool("api", { inFlight: 3, spare: 2, max: 4 })],
+      workers: [...workers("api", ["n1"], 3), ...workers("api", ["n1"], 1, "idle")],
+    });
+    expect(outcome.api).toMatchObject({ limit: "max", reason: "at its max of 4, with 3 tasks and a spare of 2" });
+  });
+
   test("is no priority for a backlog", () => {
     const { targets } = besideFlood([pool("api", { ready: 100_000, inFlight: 0, spare: 1 })]);
     expect(targets.flood).toBeGreaterThanOrEqual(15);
