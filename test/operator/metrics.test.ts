@@ -64,7 +64,7 @@ describe("metrics", () => {
     expect(await scrape()).not.toContain("orphan");
   });
 
-  it.for(["config/prometheus/alerts.yml", "docs/operating.md"])("serves every metric that %s names", async (file) => {
+  it.for(["config/prometheus/alerts.yml", "docs/metrics.md"])("serves every metric that %s names", async (file) => {
     const served = (await watched(poolStatus("ct")).scrape()).match(/(?<=^# TYPE )poolwright_\w+/gm);
     const named = new Set(readFileSync(join(ROOT, file), "utf8").match(/poolwright_\w+/g));
     expect(served).toEqual(expect.arrayContaining([...named]));
