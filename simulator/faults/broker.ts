@@ -1,3 +1,4 @@
+import { queuesOf } from "../../src/ports/pool-spec.js";
 import type { Activity, QueueFigures } from "../../src/ports/queues.js";
 import type { WorkerIdentity } from "../../src/tasks/rules/model.js";
 import type { Delivery, Dispatcher, DispatcherOptions } from "./dispatcher.js";
@@ -50,15 +51,17 @@ export class Broker implements Dispatcher {
     return this.#queue(name).ready.length > 0;
   }
 
-  take({ id, queue: name }: WorkerIdentity, nowMs: number): Delivery | undefined {
+  take(worker: WorkerIdentity, nowMs: number): Delivery | undefined {
+    const name = queuesOf(worker).find((one) => this.hasReady(one)) ?? worker.queue;
     const queue = this.#queue(name);
     const message = queue.ready.shift();
     if (!message) return undefined;
     if (++message.deliveries > 1) queue.totals.redelivered++;
-    const held = { message, worker: id, heardAtMs: nowMs };
+    const held = { message, worker: worker.id, heardAtMs: nowMs };
     queue.unacknowledged.add(held);
     return {
       task: message.task,
+      queue: name,
       isOver: () => !queue.unacknowledged.has(held),
       heartbeat(atMs) {
         held.heardAtMs = atMs;

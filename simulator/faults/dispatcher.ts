@@ -5,6 +5,7 @@ import type { WorkerIdentity } from "../../src/tasks/rules/model.js";
 export interface Delivery {
   /** `<queue>.<number>` */
   readonly task: string;
+  readonly queue: string;
   /** The queue has taken it back, so its worker must give it up. */
   isOver(): boolean;
   heartbeat(nowMs: number): void;

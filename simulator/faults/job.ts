@@ -8,6 +8,7 @@ export interface WorldNode {
   spec: Node;
   /** Since when nobody can reach it. Its processes go on. */
   cutOffAtMs?: number | undefined;
+  lastSubmitAtMs?: number | undefined;
   /** Every process on it crashes. */
   broken?: boolean;
   /** It seems to have room, and places nothing. */
@@ -46,7 +47,7 @@ export class Job {
 
   index: number | undefined;
   preempted = false;
-  /** Another owner's, which the cluster reports while it waits for room. */
+  /** Another owner's, which the cluster reports while it waits for room. It takes none of our tasks. */
   isService = false;
   /** The cluster's record of a signal, in wall time. */
   signalledAtMs: number | undefined;
@@ -54,7 +55,7 @@ export class Job {
   /** After a final pill: when the cluster ends it. Until then nothing else can. */
   deadlineMs: number | undefined;
   ignoresPills = false;
-  /** The task service has been lastRead that it has ended, and gives it no more tasks. */
+  /** The task service has been told that it has ended, and gives it no more tasks. */
   released = false;
 
   constructor(

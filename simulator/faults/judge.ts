@@ -1,6 +1,8 @@
 import type { Plan } from "../../src/model/plan.js";
 import { fits, sum, times } from "../../src/model/resources.js";
+import { hasLabels } from "../../src/model/snapshot.js";
 import type { ClusterState, ClusterWorker } from "../../src/ports/cluster.js";
+import { queuesOf } from "../../src/ports/pool-spec.js";
 import type { QueueFigures, QueueReading } from "../../src/ports/queues.js";
 import type { StoredState } from "../../src/scaler/state/stored-state.js";
 import type { Job, WorldPool } from "./job.js";
@@ -14,7 +16,10 @@ export type Invariant =
   | "max"
   | "index"
   | "max-per-node"
+  | "placement"
   | "team-max"
+  | "team-share"
+  | "blocked-job"
   | "bad-task"
   | "bad-release"
   | "idle-room"
@@ -40,6 +45,10 @@ export class Violation extends Error {
 export class LastReadings {
   cluster: ClusterState = { nodes: [], workers: [] };
   queues: ReadonlyMap<string, QueueReading> = new Map();
+
+  isDraining(nodeId: string): boolean {
+    return this.cluster.nodes.some(({ id, draining }) => id === nodeId && draining);
+  }
 
   figures(pool: string): QueueFigures | undefined {
     const reading = this.queues.get(pool);
@@ -112,11 +121,14 @@ export class Judge {
   started(job: Job): void {
     const pending = this.#pending.get(job.id);
     if (pending) this.#decisions.set(job, pending);
-    const { name, max, maxPerNode } = job.pool.spec;
+    const { name, max, maxPerNode, nodeLabels } = job.pool.spec;
+    const { id: node, labels, capacity } = job.node.spec;
+    if (!hasLabels(labels, nodeLabels) || !fits(job.shape, capacity))
+      this.violated("placement", `${node} can never run ${job.id}`);
     if (this.stateDamaged) return;
     const workers = this.world.workersOf(name);
     if (workers.length > max) this.violated("max", `${job.id} is worker ${workers.length}, and max is ${max}`);
-    const neighbours = workers.filter(({ node }) => node === job.node).length;
+    const neighbours = workers.filter((other) => other.node === job.node).length;
     if (neighbours > (maxPerNode ?? neighbours))
       this.violated("max-per-node", `${job.id} is worker ${neighbours} there`);
     this.#checkTeam(job);
@@ -188,8 +200,8 @@ export class Judge {
   }
 
   #hasTasks({ spec }: WorldPool): boolean {
-    const { ready, inFlight } = this.world.tasks.figures(spec.queue, this.world.nowMs);
-    return ready + (inFlight ?? 0) > 0;
+    const { ready, inFlight } = this.world.figuresOf(queuesOf(spec));
+    return ready + inFlight > 0;
   }
 
   #isOverdue({ atMs, stateReads }: StopDecision): boolean {
@@ -200,19 +212,24 @@ export class Judge {
   /** A held pool loses a worker only to a drain, a pin, being an orphan, or another pool's first worker. */
   #mayStopBlindly({ id, pool, node }: Job, lastRead: LastReadings): boolean {
     const { nowMs, pools, setup } = this.world;
-    const isDraining = (nodeId: string): boolean => lastRead.cluster.nodes.some((n) => n.id === nodeId && n.draining);
     const isPlaced = lastRead.cluster.workers.some((worker) => worker.id === id && worker.phase !== "waiting");
     const isOrphan = nowMs - (this.goneSinceMs.get(pool) ?? nowMs) >= setup.settings.scaleAfterMs;
-    if (isDraining(node.spec.id) || !isPlaced || isOrphan || this.pinned.has(pool)) return true;
+    if (lastRead.isDraining(node.spec.id) || !isPlaced || isOrphan || this.pinned.has(pool)) return true;
     return [...pools.values()].some((other) => this.#lacksFirstWorker(other, lastRead));
   }
 
   #lacksFirstWorker(pool: WorldPool, lastRead: LastReadings): boolean {
     const figures = lastRead.figures(pool.spec.name);
     const hasTasks = figures !== undefined && figures.ready + (figures.inFlight ?? 1) > 0;
-    const isStaying = ({ id, phase }: ClusterWorker): boolean => {
+    const isStaying = ({ id, phase, node }: ClusterWorker): boolean => {
       const job = this.world.jobs.get(id);
-      return phase === "running" && job?.pool === pool && job.isLive && !this.#decisions.has(job);
+      return (
+        phase === "running" &&
+        !lastRead.isDraining(node) &&
+        job?.pool === pool &&
+        job.isLive &&
+        !this.#decisions.has(job)
+      );
     };
     return (hasTasks || this.pinned.has(pool)) && !lastRead.cluster.workers.some(isStaying);
   }

@@ -1,10 +1,11 @@
 import { plus } from "../../src/model/resources.js";
 import type { Node } from "../../src/model/snapshot.js";
 import type { BlockedJob, ClusterState, ClusterWorker } from "../../src/ports/cluster.js";
-import type { PoolEntry, PoolSpec } from "../../src/ports/pool-spec.js";
+import { type PoolEntry, type PoolSpec, queuesOf } from "../../src/ports/pool-spec.js";
 import type { QueueFigures, QueueReading } from "../../src/ports/queues.js";
+import { mergeReports } from "../../src/queues/pools/merge.js";
 import type { WorldPool } from "./job.js";
-import { showsFailures } from "./setup.js";
+import { type FaultPool, showsFailures } from "./setup.js";
 import type { FaultWorld } from "./world.js";
 
 /** The limits of what the scaler claims to withstand. */
@@ -76,37 +77,21 @@ export class Readings {
       if (!pool || pool.queueGone || allGone)
         readings.set(name, { kind: "missing", cause: `there is no queue ${name}` });
       else if (pool.unknown) readings.set(name, { kind: "unknown", cause: "the source timed out" });
-      else if (!world.happens("partialReads")) readings.set(name, this.#queue(pool));
+      else if (!world.happens("partialReads")) readings.set(name, this.#figuresOf(pool));
     }
     return readings;
   }
 
-  #queue(pool: WorldPool): QueueFigures {
+  #figuresOf(pool: WorldPool): QueueFigures {
     const { world } = this;
     const history = this.#figures.get(pool) ?? { past: new RecentValues<QueueFigures>(world), resetAt: 0 };
     this.#figures.set(pool, history);
-    const {
-      ready,
-      inFlight,
-      published = 0,
-      completed = 0,
-      activity,
-      failures,
-    } = world.tasks.figures(pool.spec.queue, world.nowMs);
-    if (world.happens("counterResets")) history.resetAt = completed;
-    const { view } = world.setup;
-    const counts = showsFailures(world.setup);
-    let figures: QueueFigures = {
-      kind: "known",
-      ready,
-      inFlight: view === "ready-only" ? null : inFlight,
-      published: counts ? published - history.resetAt : undefined,
-      completed: counts ? completed - history.resetAt : undefined,
-      activity: view === "activity" ? activity : undefined,
-      cap:
-        pool.spec.cap === undefined ? undefined : { tasks: pool.spec.cap, cause: "the queue limits its concurrency" },
-      failures: counts ? failures && { ...failures, exact: failures.exact && view === "activity" } : undefined,
-    };
+    const reports = queuesOf(pool.spec).map((queue) => ({ reading: this.#shownOf(queue, pool.spec) }));
+    let figures = mergeReports(pool.spec, reports) as QueueFigures;
+    const { published, completed } = figures;
+    if (world.happens("counterResets")) history.resetAt = completed ?? 0;
+    if (history.resetAt > 0 && published !== undefined && completed !== undefined)
+      figures = { ...figures, published: published - history.resetAt, completed: completed - history.resetAt };
     const { past } = history;
     past.add(figures);
     if (world.happens("staleReads")) figures = past.any();
@@ -116,6 +101,24 @@ export class Readings {
     if (!world.happens("nonsenseFigures")) return figures;
     const field = world.random.pick(["ready", "inFlight", "published", "completed"]);
     return { ...figures, [field]: world.random.pick([-1, Number.NaN, Number.POSITIVE_INFINITY]) };
+  }
+
+  /** As much of the truth as this kind of source tells. */
+  #shownOf(queue: string, { queue: first, cap }: FaultPool): QueueFigures {
+    const { setup, tasks, nowMs } = this.world;
+    const { ready, inFlight, published, completed, activity, failures } = tasks.figures(queue, nowMs);
+    const { view } = setup;
+    const counts = showsFailures(setup);
+    return {
+      kind: "known",
+      ready,
+      inFlight: view === "ready-only" ? null : inFlight,
+      published: counts ? published : undefined,
+      completed: counts ? completed : undefined,
+      activity: view === "activity" ? activity : undefined,
+      cap: cap === undefined || queue !== first ? undefined : { tasks: cap, cause: "the queue limits its concurrency" },
+      failures: counts ? failures && { ...failures, exact: failures.exact && view === "activity" } : undefined,
+    };
   }
 
   #trueNodes(): Node[] {

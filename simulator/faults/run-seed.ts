@@ -6,7 +6,7 @@ import { Violation } from "./judge.js";
 import { type Adapt, Simulation } from "./simulation.js";
 import { drawStorm } from "./storm.js";
 
-/** After the faults, all must be over within this time. */
+/** After the faults, all must be over within this time, unless a long backlog is still being worked off. */
 const RECOVERY_MS = 2 * 3_600_000;
 const OPERATOR_LOOKS_EVERY_MS = 20 * 60_000;
 
@@ -33,7 +33,7 @@ export async function runSeed(seed: number, { adapt, trace }: SeedOptions = {}):
   const trouble = task === undefined ? whyNotQuiet(simulation) : `task ${task} has not finished`;
   if (!trouble) return undefined;
   world.trace?.(`status: ${JSON.stringify(simulation.leader?.scaler.status())}`);
-  const detail = `${formatDuration(RECOVERY_MS)} after the faults, ${trouble}`;
+  const detail = `${formatDuration(world.nowMs - STORM_MS)} after the faults, ${trouble}`;
   return new Violation(task === undefined ? "not-quiet" : "task-lost", world.nowMs, detail);
 }
 
@@ -53,8 +53,11 @@ async function runThroughFaults(simulation: Simulation, controls: Control[]): Pr
 async function recover(simulation: Simulation): Promise<void> {
   const { world } = simulation;
   const isDone = (): boolean => world.tasks.unfinished.size === 0 && !whyNotQuiet(simulation);
-  for (let waitedMs = 0; waitedMs < RECOVERY_MS && !isDone(); waitedMs += OPERATOR_LOOKS_EVERY_MS) {
+  let isWorking = false;
+  for (let waitedMs = 0; (waitedMs < RECOVERY_MS || isWorking) && !isDone(); waitedMs += OPERATOR_LOOKS_EVERY_MS) {
+    const { finished } = world.tasks;
     await simulation.run(OPERATOR_LOOKS_EVERY_MS, isDone);
+    isWorking = world.tasks.finished > finished;
     for (const { name, limit, ready } of simulation.leader?.scaler.status().pools ?? []) {
       const needsOperator = limit === "roll-halted" && (!world.setup.isCalm || ready === 0);
       if (needsOperator) await simulation.control({ type: "clear-error", pool: name });

@@ -3,12 +3,14 @@ import type { Node } from "../../src/model/snapshot.js";
 import type { PoolSpec } from "../../src/ports/pool-spec.js";
 import type { ScalerSettings } from "../../src/scaler/settings.js";
 
+export const LONGEST_TASK_MS = 3 * 60_000;
+
 /** `startupMs` is the true start-up time. */
 export interface FaultPool extends PoolSpec {
   readonly shape: Resources;
   /** False where the queue does not hand a killed worker's task out again. */
   readonly redelivers?: boolean | undefined;
-  /** Its queue lets only this many tasks run at once. */
+  /** Its first queue lets only this many tasks run at once. */
   readonly cap?: number | undefined;
 }
 

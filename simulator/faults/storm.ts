@@ -1,7 +1,7 @@
 import type { Control } from "../../src/scaler/api.js";
 import { Random } from "../random.js";
-import { DELETED_POOL, faultNode, STORM_MS } from "./draw.js";
-import type { BadRelease, WorldNode, WorldPool } from "./job.js";
+import { DELETED_POOL, STORM_MS } from "./draw.js";
+import type { BadRelease, Job, WorldNode, WorldPool } from "./job.js";
 import { type Chances, WORST_CHANCES } from "./setup.js";
 import type { Simulation } from "./simulation.js";
 
@@ -42,6 +42,16 @@ function badRelease(target: Target, how: BadRelease): () => void {
   return () => release(target, undefined);
 }
 
+/** It is as large as one of the pool's workers. */
+function otherOwnersJob({ simulation: { world }, pool, node, random }: Target, how: Pick<Job, "isService">) {
+  const job = world.submit(`${pool.spec.name}-x-${random.between(1, 1e9)}`, pool, node, pool.spec.shape, "v0", false);
+  job.isService = how.isService;
+  return () => {
+    world.kill(job);
+    world.jobs.delete(job.id);
+  };
+}
+
 const EPISODES: Readonly<Record<string, Episode>> = {
   "crash loop": ({ pool }) => during(pool, "crashing"),
   "invalid worker.yml": ({ pool }) => during(pool, "invalid"),
@@ -63,16 +73,10 @@ const EPISODES: Readonly<Record<string, Episode>> = {
     };
   },
   "node joins": ({ simulation: { world }, node }) =>
-    void world.addNode(faultNode(`n${world.nodes.size + 1}`, node.spec.capacity)),
+    void world.addNode({ ...node.spec, id: `n${world.nodes.size + 1}`, eligible: true, draining: false }),
   // It takes room without warning, and tasks from our queue, so the scaler gets to hear its name.
-  "another owner's job": ({ simulation: { world }, pool, node, random }) => {
-    const job = world.submit(`${pool.spec.name}-x-${random.between(1, 1e9)}`, pool, node, pool.spec.shape, "v0", false);
-    job.isService = random.chance(0.5);
-    return () => {
-      world.kill(job);
-      world.jobs.delete(job.id);
-    };
-  },
+  "another owner's consumer": (target) => otherOwnersJob(target, { isService: false }),
+  "another owner's service": (target) => otherOwnersJob(target, { isService: true }),
   "clock jumps": ({ simulation: { world, judge }, random }) => {
     world.clockErrorMs += random.pick([-1, 1]) * random.pick([30_000, HOUR_MS, 13 * HOUR_MS]);
     judge.clockJumped = true;
@@ -121,6 +125,7 @@ function byChance(fault: keyof Chances): Episode {
 /** What happens even where every back end works. */
 const CALM_EPISODES = new Set([
   "node joins",
+  "another owner's service",
   "worker.yml edited",
   "release fails every task",
   "release crashes on every task",

@@ -33,6 +33,7 @@ export class TaskService implements Dispatcher {
     const { batch } = held;
     return {
       task: nameOf(batch, held.task.number),
+      queue: batch.record.queue,
       isOver: () => !this.#queues.heldBy(worker.id).has(held.id),
       heartbeat: (atMs) => this.#queues.heartbeat(held, atMs),
       complete: (atMs) => batch.complete(held, 0, atMs),

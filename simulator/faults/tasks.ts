@@ -26,6 +26,8 @@ export class Tasks {
   /** Those that have no result yet, and have not been given up. */
   readonly unfinished = new Map<string, Task>();
   readonly givenUp = new Map<string, Task>();
+  /** By queue, how many tasks that end their worker it has had. */
+  readonly #poison = new Map<string, number>();
   readonly acceptedTwice: string[] = [];
   finished = 0;
   /** Results of attempts that had lost. */
@@ -44,6 +46,11 @@ export class Tasks {
 
   publish(queue: string, durationMs: number, nowMs: number, { isPoison = false } = {}): void {
     this.unfinished.set(this.#dispatcher.publish(queue, nowMs), { durationMs, isPoison });
+    if (isPoison) this.#poison.set(queue, this.poisonIn([queue]) + 1);
+  }
+
+  poisonIn(queues: readonly string[]): number {
+    return queues.reduce((total, queue) => total + (this.#poison.get(queue) ?? 0), 0);
   }
 
   hasReady(queue: string): boolean {

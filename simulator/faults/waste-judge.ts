@@ -1,157 +1,123 @@
 import { fits, minus, sum } from "../../src/model/resources.js";
-import { provingTimeMs } from "../../src/scaler/time.js";
+import { queuesOf } from "../../src/ports/pool-spec.js";
 import type { Job, WorldNode, WorldPool } from "./job.js";
 import type { Judge } from "./judge.js";
+import { CLEAR_FAILURES, PoolHistories, type PoolHistory, REACTION_MS } from "./pool-history.js";
+import { PromiseJudge } from "./promise-judge.js";
 import { showsFailures } from "./setup.js";
 import type { FaultWorld } from "./world.js";
 
 /** It looks this often, in ticks. */
 const LOOK_EVERY = 5;
-/** For readings to lag, and a decision to be carried out. */
-const REACTION_MS = 45_000;
-/** In proving times: a release holds growth back until its first worker, which may wait for a long task, has proved it. */
-const RELEASE_SETTLES_IN = 6;
-const LONGEST_TASK_MS = 3 * 60_000;
+/** A node that got a job this lately is being used. The slowest worker takes as long to start and crash. */
+const ROOM_IN_USE_MS = 25_000;
 /** A pool has flapped once it has had unused workers stopped, beside its backlog, on this many occasions. */
 const FLAPS = 5;
-/** A release has shown its fault once its first worker has failed this many tasks, after as many had succeeded before. */
-const CLEAR_FAILURES = 20;
-
-class PoolRecord {
-  revision = "v0";
-  releasedAtMs = Number.NEGATIVE_INFINITY;
-  hadBadRelease = false;
-  /** The present release is bad and began beside sound old workers, with figures that can show it. */
-  canBeJudged = false;
-  shownAtMs: number | undefined;
-  /** Since when it has had more tasks than workers, with room for another. */
-  idleRoomSinceMs: number | undefined;
-  flaps = 0;
-}
 
 /** In a calm world the scaler has no excuse: this judges whether it wastes room, workers or tasks. */
 export class WasteJudge {
-  readonly #records = new Map<WorldPool, PoolRecord>();
+  readonly #histories: PoolHistories;
+  readonly #promises: PromiseJudge;
   readonly #seen = new WeakSet<Job>();
   readonly #stopped = new WeakSet<Job>();
 
   constructor(
     private readonly world: FaultWorld,
     private readonly judge: Judge,
-  ) {}
+  ) {
+    this.#histories = new PoolHistories(world);
+    this.#promises = new PromiseJudge(world, judge, this.#histories);
+  }
 
   errorModeBegan(name: string): void {
     const pool = this.world.pools.get(name);
-    if (!pool || pool.badRelease || this.#recordOf(pool).hadBadRelease) return;
+    if (!pool || pool.badRelease || this.#histories.of(pool).hadBadRelease) return;
     // Where a crash loses a task, or uses up the deliveries of its neighbours, error mode comes sooner on purpose.
     const harmsOthers = this.world.setup.source === "broker" && pool.spec.concurrency > 1;
-    if (pool.spec.redelivers !== false && !harmsOthers && showsFailures(this.world.setup)) {
+    // So it does where the bad tasks are a third of the queue, since a bad launch must be stopped before it fails more.
+    const { ready, inFlight } = this.world.figuresOf(queuesOf(pool.spec));
+    const areFew = 3 * this.world.tasks.poisonIn(queuesOf(pool.spec)) < ready + inFlight || ready + inFlight <= 3;
+    if (pool.spec.redelivers !== false && !harmsOthers && areFew && showsFailures(this.world.setup)) {
       this.judge.violated("bad-task", `${name} is in error mode, though its launch is sound`);
     }
   }
 
   tick(): void {
     const { nowMs, setup, pools } = this.world;
-    for (const pool of pools.values()) this.#followRelease(pool, this.#recordOf(pool));
-    if (nowMs % (LOOK_EVERY * setup.tickMs) !== 0) return;
+    const everyMs = LOOK_EVERY * setup.tickMs;
+    this.#histories.followReleases();
+    if (nowMs % everyMs !== 0) return;
     for (const pool of pools.values()) {
       if (pool.folderGone) continue;
-      const record = this.#recordOf(pool);
+      const history = this.#histories.of(pool);
       const workers = this.world.workersOf(pool.spec.name);
-      const { ready } = this.world.tasks.figures(pool.spec.queue, nowMs);
-      this.#judgeStartsAndStops(pool, record, workers, ready);
-      this.#judgeRoom(pool, record, workers, ready);
-      if (record.canBeJudged) this.#judgeRelease(record, workers);
+      this.#judgeStartsAndStops(pool, history, workers);
+      this.#judgeRoom(pool, history);
+      if (history.canBeJudged) this.#judgeRelease(history, workers);
     }
+    this.#promises.look(everyMs);
   }
 
-  #recordOf(pool: WorldPool): PoolRecord {
-    const record = this.#records.get(pool) ?? new PoolRecord();
-    this.#records.set(pool, record);
-    return record;
-  }
-
-  #followRelease(pool: WorldPool, record: PoolRecord): void {
-    const { nowMs, tasks } = this.world;
-    const { name, queue, launchRevision } = pool.spec;
-    if (launchRevision === record.revision) return;
-    const { completed = 0, ready } = tasks.figures(queue, nowMs);
-    const hasOldWorkers = this.world.workersOf(name).filter(({ alive, pilled }) => alive && !pilled).length > 1;
-    const hasBaseline = !record.hadBadRelease && completed >= CLEAR_FAILURES && ready >= CLEAR_FAILURES;
-    record.canBeJudged = pool.badRelease === "fails" && showsFailures(this.world.setup) && hasOldWorkers && hasBaseline;
-    record.hadBadRelease ||= pool.badRelease !== undefined;
-    record.revision = launchRevision;
-    record.releasedAtMs = nowMs;
-    record.shownAtMs = undefined;
-  }
-
-  #judgeRelease(record: PoolRecord, workers: readonly Job[]): void {
+  #judgeRelease(history: PoolHistory, workers: readonly Job[]): void {
     const { nowMs } = this.world;
-    const [first, second] = workers.filter(({ revision, pilled }) => revision === record.revision && !pilled);
-    if (first && first.tasksTaken >= CLEAR_FAILURES) record.shownAtMs ??= nowMs;
-    if (record.shownAtMs === undefined) return;
+    const [first, second] = workers.filter(({ revision, pilled }) => revision === history.revision && !pilled);
+    if (first && first.tasksTaken >= CLEAR_FAILURES) history.shownAtMs ??= nowMs;
+    if (history.shownAtMs === undefined) return;
     if (second)
       this.judge.violated("bad-release", `${second.id} is a second worker of a release that fails every task`);
-    if (first && nowMs - record.shownAtMs > REACTION_MS) this.judge.violated("bad-release", `${first.id} still runs`);
+    if (first && nowMs - history.shownAtMs > REACTION_MS) this.judge.violated("bad-release", `${first.id} still runs`);
   }
 
-  #judgeStartsAndStops({ spec }: WorldPool, record: PoolRecord, workers: readonly Job[], ready: number): void {
+  #judgeStartsAndStops(pool: WorldPool, history: PoolHistory, workers: readonly Job[]): void {
+    const { spec } = pool;
+    const { ready } = this.world.figuresOf(queuesOf(spec));
     const staying = workers.filter(({ pilled }) => !pilled).length;
-    const capped = Math.max(spec.min, Math.ceil((spec.cap ?? Number.POSITIVE_INFINITY) / spec.concurrency));
     let hasFlapped = false;
     for (const job of this.world.jobs.values()) {
-      if (job.pool.spec.name !== spec.name) continue;
-      if (!this.#seen.has(job)) {
-        this.#seen.add(job);
-        // An old worker may stay until its replacement is up.
-        const peers = workers.filter(({ pilled, revision }) => !pilled && revision === job.revision).length;
-        if (peers > capped + (spec.spare ?? 0)) this.judge.violated("cap", `${job.id} is more than its queue can use`);
-      }
+      if (job.pool !== pool || !job.ours) continue;
+      if (!this.#seen.has(job)) this.#judgeCap(job, workers, ready);
+      this.#seen.add(job);
       const isStopped = job.pilled || job.phase === "stopping" || job.phase === "exited";
       if (!isStopped || this.#stopped.has(job)) continue;
       this.#stopped.add(job);
-      hasFlapped ||= job.tasksTaken === 0 && ready > staying * spec.concurrency && job.revision === record.revision;
+      hasFlapped ||= job.tasksTaken === 0 && ready > staying * spec.concurrency && job.revision === history.revision;
     }
     // A wait target may take room at once, from starting workers too.
     const mayBeOutranked = [...this.world.pools.values()].some((other) => other.spec.maxWaitMs !== undefined);
-    if (hasFlapped && !record.hadBadRelease && !mayBeOutranked && ++record.flaps >= FLAPS) {
+    if (hasFlapped && !history.hadBadRelease && !mayBeOutranked && ++history.flaps >= FLAPS) {
       this.judge.violated("flapping", `workers of ${spec.name} were stopped unused ${FLAPS} times, beside its backlog`);
     }
   }
 
-  #judgeRoom(pool: WorldPool, record: PoolRecord, workers: readonly Job[], ready: number): void {
+  #judgeCap(job: Job, workers: readonly Job[], ready: number): void {
+    const { cap, lowerQueues, min, concurrency, spare = 0 } = job.pool.spec;
+    // The cap is on the first queue only. A worker that is moved, or is of an old release, stays until the new one is up.
+    const mayBeMove = this.world.setup.settings.consolidate && ready === 0;
+    if (cap === undefined || lowerQueues || mayBeMove) return;
+    const peers = workers.filter(({ pilled, revision }) => !pilled && revision === job.revision).length;
+    if (peers > Math.max(min, Math.ceil(cap / concurrency)) + spare)
+      this.judge.violated("cap", `${job.id} is more than its queue can use`);
+  }
+
+  #judgeRoom(pool: WorldPool, history: PoolHistory): void {
     const { nowMs, nodes, setup } = this.world;
-    const { name, max, concurrency, cap = Number.POSITIVE_INFINITY, team } = pool.spec;
-    const settlesInMs = RELEASE_SETTLES_IN * provingTimeMs(setup.settings) + LONGEST_TASK_MS;
-    const isHeld = record.hadBadRelease || nowMs - record.releasedAtMs < settlesInMs;
+    const { name, team } = pool.spec;
     const hasTeamMax = setup.settings.teams?.some((one) => one.name === team && one.max < 1);
-    const couldUse = Math.min(max, Math.ceil(Math.min(cap, ready) / concurrency));
     const hasIdleRoom =
-      !isHeld &&
       !hasTeamMax &&
-      !this.#hasPoison(pool) &&
-      workers.length < couldUse &&
+      this.#histories.couldUseAnother(pool) &&
       [...nodes.values()].some((node) => this.#hasRoomFor(pool, node));
-    record.idleRoomSinceMs = hasIdleRoom ? (record.idleRoomSinceMs ?? nowMs) : undefined;
-    if (nowMs - (record.idleRoomSinceMs ?? nowMs) > setup.settings.scaleAfterMs + REACTION_MS) {
-      this.judge.violated(
-        "idle-room",
-        `${name} has ${workers.length} workers for ${ready} ready tasks, beside free room`,
-      );
+    history.idleRoomSinceMs = hasIdleRoom ? (history.idleRoomSinceMs ?? nowMs) : undefined;
+    if (nowMs - (history.idleRoomSinceMs ?? nowMs) > setup.settings.scaleAfterMs + REACTION_MS) {
+      this.judge.violated("idle-room", `${name} has more ready tasks than workers, beside free room`);
     }
   }
 
-  /** Its workers keep dying, and their room is free until each is replaced. */
-  #hasPoison({ spec }: WorldPool): boolean {
-    const { unfinished, givenUp } = this.world.tasks;
-    return [...unfinished, ...givenUp].some(([task, { isPoison }]) => isPoison && task.startsWith(`${spec.queue}.`));
-  }
-
-  /** The room of a node that drains workers may be kept for a larger one. */
+  /** The room of a node that drains workers may be kept for a larger one, and that of a crash loop is taken again and again. */
   #hasRoomFor(pool: WorldPool, node: WorldNode): boolean {
+    if (this.world.nowMs - (node.lastSubmitAtMs ?? Number.NEGATIVE_INFINITY) < ROOM_IN_USE_MS) return false;
     const jobs = [...this.world.jobs.values()].filter((job) => job.node === node && (job.isLive || job.holdsRoom));
-    const own = jobs.filter((job) => job.pool === pool).length;
-    if (jobs.some(({ pilled }) => pilled) || own >= (pool.spec.maxPerNode ?? own + 1)) return false;
-    return fits(pool.spec.shape, minus(node.spec.capacity, sum(jobs.map(({ shape }) => shape))));
+    const room = minus(node.spec.capacity, sum(jobs.map(({ shape }) => shape)));
+    return fits(pool.spec.shape, room) && !jobs.some(({ pilled }) => pilled) && this.world.mayPlace(pool, node);
   }
 }

@@ -1,6 +1,7 @@
 import { fits, minus, type Resources } from "../../src/model/resources.js";
-import type { Node } from "../../src/model/snapshot.js";
+import { hasLabels, type Node } from "../../src/model/snapshot.js";
 import type { Phase } from "../../src/ports/cluster.js";
+import { queuesOf } from "../../src/ports/pool-spec.js";
 import { Random } from "../random.js";
 import { Agenda } from "../world/agenda.js";
 import { Job, type WorldNode, type WorldPool } from "./job.js";
@@ -66,6 +67,23 @@ export class FaultWorld {
     return [...this.jobs.values()].filter((job) => job.ours && job.isLive && job.pool.spec.name === pool);
   }
 
+  /** The true figures of these queues, added up. */
+  figuresOf(queues: readonly string[]): { ready: number; inFlight: number; completed: number } {
+    const total = { ready: 0, inFlight: 0, completed: 0 };
+    for (const { ready, inFlight, completed = 0 } of queues.map((queue) => this.tasks.figures(queue, this.nowMs))) {
+      total.ready += ready;
+      total.inFlight += inFlight ?? 0;
+      total.completed += completed;
+    }
+    return total;
+  }
+
+  /** Whether the pool's labels and `maxPerNode` allow it another worker on the node. */
+  mayPlace({ spec: { name, nodeLabels, maxPerNode } }: WorldPool, node: WorldNode): boolean {
+    if (!hasLabels(node.spec.labels, nodeLabels)) return false;
+    return maxPerNode === undefined || this.workersOf(name).filter((job) => job.node === node).length < maxPerNode;
+  }
+
   isDown({ cutOffAtMs }: WorldNode): boolean {
     return cutOffAtMs !== undefined && this.nowMs - cutOffAtMs >= NODE_LOST_AFTER_MS;
   }
@@ -74,6 +92,7 @@ export class FaultWorld {
     const job = new Job(id, pool, node, shape, revision, ours);
     job.badRelease = pool.badRelease;
     this.jobs.set(id, job);
+    node.lastSubmitAtMs = this.nowMs;
     this.#place(job);
     return job;
   }
@@ -170,22 +189,24 @@ export class FaultWorld {
   }
 
   #takeTasks(job: Job, isHeartbeat: boolean): void {
-    const { queue, concurrency, cap } = job.pool.spec;
-    if (this.nowMs < job.upAtMs || job.released) return;
+    const { spec } = job.pool;
+    if (this.nowMs < job.upAtMs || job.released || job.isService) return;
     // An idle worker calls in now and then, which is how the task service knows of it.
     const callsIn = isHeartbeat || this.nowMs - job.upAtMs < this.setup.tickMs;
-    while (job.work.length < concurrency && (callsIn || this.tasks.hasReady(queue))) {
-      if (cap !== undefined && this.#runningTasks(job.pool) >= cap) return;
-      const work = this.tasks.take({ id: job.id, queue, node: job.node.spec.id }, this.nowMs);
+    while (job.work.length < spec.concurrency && (callsIn || queuesOf(spec).some((one) => this.tasks.hasReady(one)))) {
+      const isCapped = spec.cap !== undefined && this.#runningTasks(spec.queue) >= spec.cap;
+      const [queue, ...lowerQueues] = queuesOf(spec).slice(Number(isCapped));
+      if (queue === undefined) return;
+      const work = this.tasks.take({ id: job.id, queue, lowerQueues, node: job.node.spec.id }, this.nowMs);
       if (!work) return;
       job.work.push(work);
       job.tasksTaken++;
     }
   }
 
-  #runningTasks(pool: WorldPool): number {
+  #runningTasks(queue: string): number {
     let count = 0;
-    for (const job of this.#processes) if (job.pool === pool) count += job.work.length;
+    for (const job of this.#processes) for (const { delivery } of job.work) if (delivery.queue === queue) count++;
     return count;
   }
 

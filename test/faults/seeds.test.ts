@@ -1,6 +1,7 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { drawSetup } from "../../simulator/faults/draw.js";
 import { runSeed, type SeedOptions } from "../../simulator/faults/run-seed.js";
+import type { Setup } from "../../simulator/faults/setup.js";
 import type { Snapshot } from "../../src/model/snapshot.js";
 import { plan } from "../../src/planner/planner.js";
 import { Crashes } from "../../src/scaler/state/crashes.js";
@@ -13,7 +14,9 @@ import { TaskQueues } from "../../src/tasks/rules/task-queues.js";
 import { filled, MINUTE, SECOND } from "../scaler/rig.js";
 
 const SEEDS = Array.from({ length: 600 }, (_, index) => index + 1);
-const CALM_SEEDS = SEEDS.filter((seed) => drawSetup(seed).isCalm);
+/** A safeguard is missed only in a world that needs it, and the others would cost time. */
+const seedsWith = (has: (setup: Setup) => unknown) => SEEDS.filter((seed) => has(drawSetup(seed)));
+const CALM_SEEDS = seedsWith(({ isCalm }) => isCalm);
 
 test.each([1, 101, 201])("a hundred seeds from %d keep every invariant", async (from) => {
   const failures = [];
@@ -93,18 +96,39 @@ describe("the simulation catches a scaler that", () => {
     await expectCaught(invariant, { adapt }, CALM_SEEDS);
   });
 
-  test("does not know of maxPerNode", async () => {
-    const unlimited = (entry) => ({ ...entry, spec: entry.spec && { ...entry.spec, maxPerNode: undefined } });
+  test.each([
+    ["does not know of maxPerNode", "max-per-node", { maxPerNode: undefined }],
+    ["does not know of nodeLabels", "placement", { nodeLabels: {} }],
+  ])("%s", async (_, invariant, fields) => {
+    const unlimited = (entry) => ({ ...entry, spec: entry.spec && { ...entry.spec, ...fields } });
     const adapt = (parts) => ({
       ...parts,
       pools: { read: async (nowMs) => (await parts.pools.read(nowMs)).map(unlimited) },
     });
-    await expectCaught("max-per-node", { adapt });
+    await expectCaught(invariant, { adapt });
   });
 
   test("does not know of teams", async () => {
     const adapt = (parts) => ({ ...parts, settings: { ...parts.settings, teams: [] } });
-    await expectCaught("team-max", { adapt });
+    await expectCaught(
+      "team-max",
+      { adapt },
+      seedsWith(({ settings }) => settings.teams.some(({ max }) => max < 1)),
+    );
+  });
+
+  test("does not know of teams' shares", async () => {
+    const adapt = (parts) => {
+      const teams = parts.settings.teams.map((team) => ({ ...team, share: 0 }));
+      return { ...parts, settings: { ...parts.settings, teams } };
+    };
+    const seeds = seedsWith(({ isCalm, settings }) => isCalm && settings.teams.some(({ share }) => share > 0));
+    await expectCaught("team-share", { adapt }, seeds);
+  });
+
+  test("gives way to no other owner", async () => {
+    const adapt = (parts) => ({ ...parts, settings: { ...parts.settings, yieldTo: "none" } });
+    await expectCaught("blocked-job", { adapt }, CALM_SEEDS);
   });
 
   test("stops workers as they start", async () => {
@@ -112,7 +136,10 @@ describe("the simulation catches a scaler that", () => {
       const starting = snapshot.workers.filter(({ state }) => state === "starting");
       return { ...plan(snapshot), stop: starting.map(({ id }) => ({ worker: id, how: "pill", reason: "" }) as const) };
     };
-    await expectCaught("flapping", { adapt: (parts) => ({ ...parts, planner }) }, CALM_SEEDS);
+    const seeds = seedsWith(
+      ({ isCalm, nodes, pools }) => isCalm && nodes.length < 5 && pools.every(({ maxWaitMs }) => !maxWaitMs),
+    );
+    await expectCaught("flapping", { adapt: (parts) => ({ ...parts, planner }) }, seeds);
   });
 
   test("takes unknown figures for zero", async () => {
