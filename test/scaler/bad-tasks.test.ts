@@ -105,6 +105,15 @@ test.each(["activity", "counts"] as const)("probes get past a bad task at the he
   await rig.untilDone(10 * MINUTE);
 });
 
+test("a task that succeeds long after the crashes is not taken for a failed one that was published again", async () => {
+  const rig = quick({ ...EMBEDDED, view: "counts" }, { max: 1 });
+  await rig.run(INTERVAL);
+  rig.publishPoison("a", 4);
+  rig.publish("a", 12, MINUTE);
+  await rig.untilDone();
+  expect(rig.events("error-mode-began")).toEqual([]);
+});
+
 test("tasks that are lost with their workers are not taken for successes", async () => {
   const rig = quick({ maxAttempts: 1, view: "ready-only" }, { max: 2, redelivers: false });
   rig.pool("a").badRelease = "crashes";

@@ -18,13 +18,22 @@ export interface Totals {
   readonly taken: number;
   readonly published: number;
   readonly completed: number;
+  /** Those completed just after a failure, which may only be the failed task being published again. */
+  readonly completedAfterFailure: number;
   /** Failed attempts. */
   readonly failed: number;
   /** Tasks that have failed for good. */
   readonly givenUp: number;
 }
 
-export const NO_TOTALS: Totals = { taken: 0, published: 0, completed: 0, failed: 0, givenUp: 0 };
+export const NO_TOTALS: Totals = {
+  taken: 0,
+  published: 0,
+  completed: 0,
+  completedAfterFailure: 0,
+  failed: 0,
+  givenUp: 0,
+};
 
 /** Attempts that have ended, and how many of them failed. */
 export interface Attempts {
@@ -52,6 +61,7 @@ export class TaskResults {
   failedPerSecond = 0;
   #stoppedAtMs = Number.NEGATIVE_INFINITY;
   #crashedAtMs = Number.NEGATIVE_INFINITY;
+  #failedAtMs = Number.NEGATIVE_INFINITY;
 
   /** Unset where the source hides failures. */
   get failures(): Failures | undefined {
@@ -85,7 +95,8 @@ export class TaskResults {
   successesSince(before: Totals): number {
     const since = (key: keyof Totals): number => this.totals[key] - before[key];
     if (this.isExact) return since("completed");
-    return since("completed") - Math.min(since("failed"), since("published")) - since("givenUp");
+    const republished = Math.min(since("failed"), since("published"), since("completedAfterFailure"));
+    return since("completed") - republished - since("givenUp");
   }
 
   interrupt(): void {
@@ -102,11 +113,14 @@ export class TaskResults {
     const published = rise(last.published, figures.published);
     const givenUp = rise(last.failures?.held, figures.failures?.held);
     const failed = Math.max(givenUp, rise(last.failures?.total, figures.failures?.total));
+    const mayShowNow = (atMs: number): boolean => nowMs - atMs <= this.lagMs + progress.elapsedMs;
+    if (failed > 0) this.#failedAtMs = nowMs;
     const before = this.totals;
     this.totals = {
       taken: before.taken + Math.max(rise(figures.ready, last.ready), progress.completed),
       published: before.published + published,
       completed: before.completed + progress.completed,
+      completedAfterFailure: before.completedAfterFailure + (mayShowNow(this.#failedAtMs) ? progress.completed : 0),
       failed: before.failed + failed,
       givenUp: before.givenUp + givenUp,
     };
@@ -116,7 +130,6 @@ export class TaskResults {
       const count = areInDoubt ? givenUp : failed;
       return { failed: count, ended: count + succeeded };
     };
-    const mayShowNow = (atMs: number): boolean => nowMs - atMs <= this.lagMs + progress.elapsedMs;
     const followsStop = !this.isExact && mayShowNow(this.#stoppedAtMs);
     this.latest = attempts(followsStop);
     this.latestWithoutCrashes = attempts(followsStop || mayShowNow(this.#crashedAtMs));
