@@ -39,7 +39,7 @@ function statusOf(context: Context, pool: TrackedPool, outcome: Outcome): PoolSt
     oldestWaitMs: pool.ready === null ? null : pool.waiting.oldestMs,
     oldestWaitIsEstimate: pool.waiting.isEstimate,
     maxWaitMs: pool.sizing.maxWaitMs,
-    team: pool.sizing.team,
+    team: pool.team,
     paused: state.isPaused(pool),
     pin: pool.controls.pin,
     errorMode: on && {

@@ -47,7 +47,7 @@ export class TeamUse {
   }
 
   #teamOf({ pool }: TrackedWorker): string | undefined {
-    return this.#context.state.pools.get(pool)?.sizing.team;
+    return this.#context.state.pools.get(pool)?.team;
   }
 
   #usedBy(team: string | undefined): Resources {

@@ -71,6 +71,7 @@ const poolSchema = z.object({
   rollout: rolloutSchema.optional(),
   /** The last revision under which a task succeeded. */
   workedRevision: z.string().optional(),
+  team: z.string().optional(),
   controls: controlsSchema,
   saturatedAt: amount.optional(),
   folderVanishedAtMs: time.optional(),

@@ -45,6 +45,8 @@ export class TrackedPool {
   /** From its last `worker.yml` and its source, so that they still hold for its orphans. */
   declaredInterruptible: boolean | undefined;
   redelivers = false;
+  /** Likewise, so that its workers count towards the team's `max` while the file is invalid or gone. */
+  team: string | undefined;
   /** Why it cannot have new workers, error mode aside. */
   problem: string | undefined;
 
@@ -77,6 +79,7 @@ export class TrackedPool {
     this.errorMode = new ErrorMode(stored?.errorMode);
     this.rollout = new Rollout(stored?.rollout);
     this.workedRevision = stored?.workedRevision;
+    this.team = stored?.team;
     this.saturation = new Saturation(stored?.saturatedAt);
     this.controls = stored?.controls ?? {};
   }
@@ -88,6 +91,7 @@ export class TrackedPool {
       errorMode: this.errorMode.on && { ...this.errorMode.on },
       rollout: this.rollout.toStored(),
       workedRevision: this.workedRevision,
+      team: this.team,
       controls: this.controls,
       saturatedAt: this.saturation.heldAt,
       folderVanishedAtMs: this.folderVanishedAtMs,

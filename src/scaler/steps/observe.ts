@@ -60,6 +60,7 @@ function define({ state, parts, warnings }: Context, { name, spec, excluded }: P
     sound?.maxPerNode ?? Number.POSITIVE_INFINITY,
   );
   pool.problem = excluded ?? facts?.problem ?? (pool.shape ? undefined : "its cluster cannot run a template");
+  if (spec) pool.team = spec.team;
   pool.declaredInterruptible = spec?.interruptible;
   pool.redelivers = spec !== undefined && parts.queues.redelivers(spec);
   if (pool.problem !== undefined) warnings.raise(`Pool ${name} is excluded: ${pool.problem}`);

@@ -60,7 +60,7 @@ export function demandFiguresOf(context: Context, pool: TrackedPool): DemandFigu
 
 function poolOf(context: Context, pool: TrackedPool): Pool {
   const { state, nowMs } = context;
-  const { nodeLabels, team, weight } = pool.sizing;
+  const { nodeLabels, weight } = pool.sizing;
   return {
     name: pool.name,
     shape: pool.shape ?? state.workers.of(pool.name)[0]?.shape ?? NO_RESOURCES,
@@ -68,7 +68,7 @@ function poolOf(context: Context, pool: TrackedPool): Pool {
     allowedNodes: allowedNodes(pool, state.nodes.list),
     maxPerNode: Number.isFinite(pool.maxPerNode) ? pool.maxPerNode : undefined,
     weight,
-    team,
+    team: pool.team,
     startupMs: pool.startupMs,
     taskTimeMs: pool.taskTimeMs,
     interruptible: pool.interruptible,
