@@ -8,7 +8,6 @@ export interface WorldNode {
   spec: Node;
   /** Since when nobody can reach it. Its processes go on. */
   cutOffAtMs?: number | undefined;
-  lastSubmitAtMs?: number | undefined;
   /** Every process on it crashes. */
   broken?: boolean;
   /** It seems to have room, and places nothing. */

@@ -22,7 +22,8 @@ export class PromiseJudge {
   /** `elapsedMs` is the time since the last look. */
   look(elapsedMs: number): void {
     const { teams = [], scaleAfterMs } = this.world.setup.settings;
-    const jobs = [...this.world.jobs.values()].filter((job) => job.isLive || job.holdsRoom);
+    // Ended jobs count until they are deleted, since only then has the scaler seen their room.
+    const jobs = [...this.world.jobs.values()];
     const countedMs = jobs.some(({ pilled }) => pilled) ? 0 : elapsedMs;
     const hasWaited = (who: Team | Job, isOwed: boolean, limitMs: number): boolean => {
       const waitedMs = isOwed ? (this.#waitedMs.get(who) ?? 0) + countedMs : 0;

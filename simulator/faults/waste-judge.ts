@@ -9,8 +9,6 @@ import type { FaultWorld } from "./world.js";
 
 /** It looks this often, in ticks. */
 const LOOK_EVERY = 5;
-/** A node that got a job this lately is being used. The slowest worker takes as long to start and crash. */
-const ROOM_IN_USE_MS = 25_000;
 /** A pool has flapped once it has had unused workers stopped, beside its backlog, on this many occasions. */
 const FLAPS = 5;
 
@@ -84,7 +82,8 @@ export class WasteJudge {
     }
     // A wait target may take room at once, from starting workers too.
     const mayBeOutranked = [...this.world.pools.values()].some((other) => other.spec.maxWaitMs !== undefined);
-    if (hasFlapped && !history.hadBadRelease && !mayBeOutranked && ++history.flaps >= FLAPS) {
+    const minExceedsCap = spec.cap !== undefined && (spec.min - 1) * spec.concurrency >= spec.cap;
+    if (hasFlapped && !history.hadBadRelease && !mayBeOutranked && !minExceedsCap && ++history.flaps >= FLAPS) {
       this.judge.violated("flapping", `workers of ${spec.name} were stopped unused ${FLAPS} times, beside its backlog`);
     }
   }
@@ -113,10 +112,9 @@ export class WasteJudge {
     }
   }
 
-  /** The room of a node that drains workers may be kept for a larger one, and that of a crash loop is taken again and again. */
+  /** The room of a node that drains workers may be kept for a larger one. That of an ended job is not seen yet. */
   #hasRoomFor(pool: WorldPool, node: WorldNode): boolean {
-    if (this.world.nowMs - (node.lastSubmitAtMs ?? Number.NEGATIVE_INFINITY) < ROOM_IN_USE_MS) return false;
-    const jobs = [...this.world.jobs.values()].filter((job) => job.node === node && (job.isLive || job.holdsRoom));
+    const jobs = [...this.world.jobs.values()].filter((job) => job.node === node);
     const room = minus(node.spec.capacity, sum(jobs.map(({ shape }) => shape)));
     return fits(pool.spec.shape, room) && !jobs.some(({ pilled }) => pilled) && this.world.mayPlace(pool, node);
   }

@@ -92,7 +92,6 @@ export class FaultWorld {
     const job = new Job(id, pool, node, shape, revision, ours);
     job.badRelease = pool.badRelease;
     this.jobs.set(id, job);
-    node.lastSubmitAtMs = this.nowMs;
     this.#place(job);
     return job;
   }
