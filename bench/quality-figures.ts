@@ -137,7 +137,7 @@ export async function databaseFigures(seed: number): Promise<Figure[]> {
   await runScenario(scenario, poolwright, {
     onStep(world) {
       const pools = [...world.pools.values()];
-      if (pools.every(({ backlog }) => backlog.size > 0)) counts.push(pools.map(({ workers }) => workers.size));
+      if (pools.every(({ queue }) => queue.backlog.size > 0)) counts.push(pools.map(({ workers }) => workers.size));
     },
   });
   const settled = counts.slice(counts.length / 2);

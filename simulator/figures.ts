@@ -1,7 +1,8 @@
 import type { Workload } from "./scenario/workload.js";
-import type { Attempt, Watcher, WorldPool, WorldWorker } from "./world/state.js";
+import type { Attempt, Watcher, WorldPool, WorldQueue, WorldWorker } from "./world/state.js";
 import type { World } from "./world/world.js";
 
+/** A task counts for the pool whose load it is, also if a pool that shares the queue has run it. */
 export interface PoolFigures {
   readonly finishedAt: number;
   readonly meanWait: number;
@@ -34,9 +35,8 @@ interface PoolTotals {
   waitedMs: number;
   /** One for each finished task. */
   readonly waitsMs: Float64Array;
+  tasks: number;
   starts: number;
-  stalledSinceMs: number | undefined;
-  longestStallMs: number;
 }
 
 const seconds = (ms: number): number => Math.round(ms) / 1000;
@@ -49,6 +49,8 @@ function p99(waitsMs: Float64Array): number {
 export class FigureCollector implements Watcher {
   private readonly pools: PoolTotals[];
   private readonly waitsMs: Float64Array;
+  private readonly stalledSinceMs = new Map<WorldQueue, number>();
+  private readonly longestStallMs = new Map<WorldQueue, number>();
   private tasksKilled = 0;
   private lostMs = 0;
   private workedMs = 0;
@@ -64,9 +66,8 @@ export class FigureCollector implements Watcher {
       finishedAtMs: 0,
       waitedMs: 0,
       waitsMs: new Float64Array(count),
+      tasks: 0,
       starts: 0,
-      stalledSinceMs: undefined,
-      longestStallMs: 0,
     }));
     world.watch(this);
   }
@@ -75,32 +76,32 @@ export class FigureCollector implements Watcher {
     this.of(pool).starts++;
   }
 
-  taskArrived(pool: WorldPool): void {
-    this.noteStall(pool);
+  taskArrived(queue: WorldQueue): void {
+    this.noteStall(queue);
   }
 
-  taskStarted({ worker }: Attempt): void {
-    const totals = this.of(worker.pool);
-    if (totals.stalledSinceMs === undefined) return;
-    totals.longestStallMs = Math.max(totals.longestStallMs, this.world.nowMs - totals.stalledSinceMs);
-    totals.stalledSinceMs = undefined;
+  taskStarted({ queue }: Attempt): void {
+    const sinceMs = this.stalledSinceMs.get(queue);
+    if (sinceMs === undefined) return;
+    this.longestStallMs.set(queue, Math.max(this.longestStallMs.get(queue) ?? 0, this.world.nowMs - sinceMs));
+    this.stalledSinceMs.delete(queue);
   }
 
-  taskFinished({ task, worker, startedAtMs }: Attempt): void {
-    const totals = this.of(worker.pool);
+  taskFinished({ task, queue, startedAtMs }: Attempt): void {
+    const totals = this.pools[this.workload.pool[task] as number] as PoolTotals;
     const waitMs = startedAtMs - (this.workload.arrivalMs[task] as number);
     this.waitsMs[this.world.finished - 1] = waitMs;
     this.workedMs += this.world.nowMs - startedAtMs;
     totals.waitedMs += waitMs;
-    totals.waitsMs[worker.pool.completed - 1] = waitMs;
+    totals.waitsMs[totals.tasks++] = waitMs;
     totals.finishedAtMs = this.world.nowMs;
-    this.noteStall(worker.pool);
+    this.noteStall(queue);
   }
 
-  taskInterrupted({ worker, startedAtMs }: Attempt): void {
+  taskInterrupted({ queue, startedAtMs }: Attempt): void {
     this.tasksKilled++;
     this.lostMs += this.world.nowMs - startedAtMs;
-    this.noteStall(worker.pool);
+    this.noteStall(queue);
   }
 
   figures(strategy: string): Figures {
@@ -114,7 +115,7 @@ export class FigureCollector implements Watcher {
       makespan: seconds(largest((pool) => pool.finishedAtMs)),
       meanWait: seconds(total((pool) => pool.waitedMs) / Math.max(1, finished)),
       p99Wait: p99(this.waitsMs.subarray(0, finished)),
-      longestStall: seconds(largest((pool) => pool.longestStallMs)),
+      longestStall: seconds(Math.max(0, ...this.longestStallMs.values())),
       starts: total((pool) => pool.starts),
       tasksKilled: this.tasksKilled,
       lostWork: this.lostMs / Math.max(1, this.workedMs),
@@ -124,24 +125,25 @@ export class FigureCollector implements Watcher {
   }
 
   private poolFigures(pool: WorldPool): PoolFigures {
-    const { finishedAtMs, waitedMs, starts, longestStallMs } = this.of(pool);
-    const waitsMs = this.of(pool).waitsMs.subarray(0, pool.completed);
+    const { finishedAtMs, waitedMs, starts, tasks } = this.of(pool);
+    const waitsMs = this.of(pool).waitsMs.subarray(0, tasks);
     const { maxWaitMs } = pool.spec;
     const lateShare = (limitMs: number): number =>
       waitsMs.reduce((late, waitMs) => late + Number(waitMs > limitMs), 0) / Math.max(1, waitsMs.length);
     return {
       finishedAt: seconds(finishedAtMs),
-      meanWait: seconds(waitedMs / Math.max(1, pool.completed)),
+      meanWait: seconds(waitedMs / Math.max(1, tasks)),
       p99Wait: p99(waitsMs),
       ...(maxWaitMs !== undefined && { late: lateShare(maxWaitMs) }),
       starts,
-      tasks: pool.completed,
-      longestStall: seconds(longestStallMs),
+      tasks,
+      longestStall: seconds(this.longestStallMs.get(pool.queue) ?? 0),
     };
   }
 
-  private noteStall(pool: WorldPool): void {
-    if (pool.inFlight === 0 && pool.backlog.size > 0) this.of(pool).stalledSinceMs ??= this.world.nowMs;
+  private noteStall(queue: WorldQueue): void {
+    const isStalled = queue.inFlight === 0 && queue.backlog.size > 0;
+    if (isStalled && !this.stalledSinceMs.has(queue)) this.stalledSinceMs.set(queue, this.world.nowMs);
   }
 
   private of(pool: WorldPool): PoolTotals {

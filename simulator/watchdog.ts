@@ -40,18 +40,18 @@ export class Watchdog {
     const pools = [...world.pools.values()];
     // A slow node or a database can stretch a task any length, but an undisturbed one does end.
     const isUndisturbed = [...this.interruptedAtMs.values()].every((atMs) => atMs <= this.progressAtMs);
-    if (isUndisturbed && pools.some((pool) => pool.inFlight > 0)) return;
+    if (isUndisturbed && pools.some(({ queue }) => queue.inFlight > 0)) return;
     const stuck = pools
-      .filter((pool) => pool.published > pool.completed)
+      .filter(({ queue }) => queue.published > queue.completed)
       .map((pool) => this.describe(pool, controller));
     const stalledFor = formatDuration(world.nowMs - this.progressAtMs);
     throw new StuckError(`${strategy} can never finish: no task has ended for ${stalledFor}, and ${stuck.join("; ")}`);
   }
 
   private describe(pool: WorldPool, controller: Controller): string {
-    const { spec, published, completed } = pool;
+    const { spec, queue } = pool;
     const cause = this.causeFor(pool) ?? controller.explain?.(spec.name);
-    return `pool ${spec.name} still has ${counted(published - completed, "task")}${cause ? `: ${cause}` : ""}`;
+    return `pool ${spec.name} still has ${counted(queue.published - queue.completed, "task")}${cause ? `: ${cause}` : ""}`;
   }
 
   private causeFor(pool: WorldPool): string | undefined {

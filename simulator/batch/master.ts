@@ -108,6 +108,6 @@ export class SimulatedMaster implements TaskQueue {
   private abortAndDispatch(): void {
     for (const attempt of this.aborted.splice(0)) this.world.abort(attempt);
     const pool = this.world.pools.get(this.pool);
-    if (pool) this.world.dispatch(pool);
+    if (pool) this.world.dispatch(pool.queue);
   }
 }

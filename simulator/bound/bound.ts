@@ -2,6 +2,7 @@ import { createRequire } from "node:module";
 import type { Highs } from "highs";
 import { canHost, mostPerNode, usableRoom } from "../../src/planner/policy/can-host.js";
 import { allNodes, type Scenario, type ScenarioNode } from "../scenario/scenario.js";
+import { linkedPools } from "../scenario/shared-queues.js";
 import { listFillings } from "./fillings.js";
 import { linearProgram, type NodeKind, type Period } from "./program.js";
 
@@ -55,12 +56,17 @@ export async function makespanBound(scenario: Scenario): Promise<Bound> {
   };
 }
 
-/** A pool's first worker is placed when its first task arrives, or at the start if it has a `min`. */
+/** A pool's first worker is placed when the first task that it may serve arrives, or at the start if it has a `min`. */
 function releases({ workload, pools }: Scenario): { releaseMs: Float64Array; latestEndMs: number } {
   const { arrivalMs, durationMs, pool } = workload;
-  const upAtMs = pools.map(({ min, startupMs }) => (min > 0 ? startupMs : Number.POSITIVE_INFINITY));
+  const firstTaskMs = pools.map(() => Number.POSITIVE_INFINITY);
   pool.forEach((index, task) => {
-    upAtMs[index] = Math.min(upAtMs[index] ?? 0, (arrivalMs[task] ?? 0) + (pools[index]?.startupMs ?? 0));
+    firstTaskMs[index] = Math.min(firstTaskMs[index] ?? 0, arrivalMs[task] ?? 0);
+  });
+  const upAtMs = linkedPools(pools).map((group) => {
+    const placedMs = Math.min(...group.map((index) => firstTaskMs[index] ?? 0));
+    const members = group.flatMap((index) => pools[index] ?? []);
+    return Math.min(...members.map(({ min, startupMs }) => (min > 0 ? 0 : placedMs) + startupMs));
   });
   const releaseMs = arrivalMs.map((atMs, task) => Math.max(atMs, upAtMs[pool[task] ?? 0] ?? 0));
   return {

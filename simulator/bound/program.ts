@@ -1,5 +1,6 @@
 import { countFitting, type Resources } from "../../src/model/resources.js";
 import type { Database, ScenarioPool } from "../scenario/scenario.js";
+import { linkedPools } from "../scenario/shared-queues.js";
 
 /** Nodes that are alike. */
 export interface NodeKind {
@@ -31,6 +32,8 @@ export function linearProgram(
   databases: readonly Database[],
 ): string {
   const rows: string[] = [];
+  // Pools that share queues are taken to do any of each other's work, which can only lower the bound.
+  const linked = linkedPools(pools);
   const work = (period: number, pool: ScenarioPool): string => `w${period}_${pools.indexOf(pool)}`;
   for (const [index, { fromS, nodes, laterWorkS }] of periods.entries()) {
     const untilS = periods[index + 1]?.fromS;
@@ -48,8 +51,12 @@ export function linearProgram(
     for (const [poolIndex, pool] of pools.entries()) {
       rows.push(`${linear([[1, work(index, pool)], ...(supply.get(pool) ?? [])])} <= 0`);
       atMost([[1, work(index, pool)]], pool.max * pool.concurrency);
-      const fromNowOn = periods.slice(index).map((_, offset): Term => [1, work(index + offset, pool)]);
-      rows.push(`${linear(fromNowOn)} >= ${laterWorkS[poolIndex] ?? 0}`);
+      const group = linked[poolIndex] ?? [];
+      if (group[0] !== poolIndex) continue;
+      const fromNowOn = group.flatMap((member) =>
+        periods.slice(index).map((_, offset): Term => [1, work(index + offset, pools[member] as ScenarioPool)]),
+      );
+      rows.push(`${linear(fromNowOn)} >= ${group.reduce((total, member) => total + (laterWorkS[member] ?? 0), 0)}`);
     }
     for (const database of databases) {
       const clients = pools.filter(({ name }) => database.pools.includes(name));

@@ -17,9 +17,11 @@ export const horizon: Strategy = {
     const queues = new SimulatedQueues(world, view);
     const orchestrator = new Orchestrator(world, (oldestFirst) => oldestFirst);
     const workedMs = orchestrator.deployments.map(() => 0);
+    const finished = orchestrator.deployments.map(() => 0);
     world.watch({
       taskFinished({ worker: { pool }, startedAtMs }) {
         workedMs[pool.index] = (workedMs[pool.index] ?? 0) + world.nowMs - startedAtMs;
+        finished[pool.index] = (finished[pool.index] ?? 0) + 1;
       },
     });
     return {
@@ -27,7 +29,8 @@ export const horizon: Strategy = {
       periodMs: BALANCE_COOLDOWN_MS,
       step() {
         const loads = orchestrator.deployments.map((deployment) => {
-          const { spec, completed, index } = deployment.pool;
+          const { spec, index } = deployment.pool;
+          const completed = finished[index] ?? 0;
           const runTimeMs = Math.max(1, completed > 0 ? (workedMs[index] ?? 0) / completed : spec.taskTimeMs);
           return { deployment, workMs: (queues.counts(deployment.pool).ready * runTimeMs) / spec.concurrency };
         });

@@ -1,8 +1,10 @@
 import type { Problem } from "../../src/model/problems.js";
 import type { PoolSpec } from "../../src/ports/pool-spec.js";
-import type { Activity, QueueFigures, QueueReading, Queues } from "../../src/ports/queues.js";
+import type { Activity, QueueFigures, QueueReading, Queues, Staffing } from "../../src/ports/queues.js";
+import { mergeReports } from "../../src/queues/pools/merge.js";
+import { SharedQueue } from "../../src/queues/pools/shared-queue.js";
 import type { View } from "../scenario/scenario.js";
-import type { WorldPool } from "../world/state.js";
+import type { WorldPool, WorldQueue } from "../world/state.js";
 import type { World } from "../world/world.js";
 
 /** RabbitMQ gathers its statistics this often, and its management API serves them this much later. */
@@ -12,7 +14,7 @@ const LAG_MS = 10_000;
 const IDLE: Activity = { tasks: 0, busyForMs: undefined };
 const EMPTY: Counts = { kind: "known", ready: 0, inFlight: 0, published: 0, completed: 0, lagMs: LAG_MS };
 
-export interface Counts extends QueueFigures {
+interface Counts extends QueueFigures {
   readonly inFlight: number;
   readonly published: number;
   readonly completed: number;
@@ -20,30 +22,52 @@ export interface Counts extends QueueFigures {
 
 /** The world's queues, as the embedded task service or RabbitMQ would report them. */
 export class SimulatedQueues implements Queues {
-  /** By pool index, oldest sample first. */
-  private readonly samples: Counts[][] = [];
+  /** Oldest first. */
+  private readonly samples: Map<WorldQueue, Counts>[] = [];
+  /** The daemon's own rules divide these among their pools. */
+  private readonly shared = new Map<WorldQueue, SharedQueue>();
 
   constructor(
     private readonly world: World,
     private readonly view: View,
   ) {
+    for (const { queue } of world.pools.values()) if (queue.pools.length > 1) this.shared.set(queue, new SharedQueue());
     if (view === "rabbitmq") world.at(world.nowMs, () => this.sample());
   }
 
-  async read(pools: readonly PoolSpec[]): Promise<ReadonlyMap<string, QueueReading>> {
+  async read(
+    pools: readonly PoolSpec[],
+    staffing?: () => Promise<Staffing | undefined>,
+  ): Promise<ReadonlyMap<string, QueueReading>> {
+    const parts = new Map<WorldQueue, ReadonlyMap<string, QueueFigures>>();
+    for (const [queue, shared] of this.shared) {
+      const specs = queue.pools.map(({ spec }) => spec);
+      parts.set(queue, shared.divide(this.figuresOf(queue), specs, await staffing?.()));
+    }
     const readings = new Map<string, QueueReading>();
-    for (const { name, queue } of pools) {
+    for (const { name, queue: queueName } of pools) {
       const pool = this.world.pools.get(name);
-      if (!pool) readings.set(name, { kind: "missing", cause: `there is no queue ${queue}` });
-      else readings.set(name, withCap(pool, this.view === "embedded" ? this.withActivity(pool) : this.counts(pool)));
+      if (!pool) {
+        readings.set(name, { kind: "missing", cause: `there is no queue ${queueName}` });
+        continue;
+      }
+      const reports = pool.served.map((queue) => ({
+        reading: parts.get(queue)?.get(name) ?? withCap(pool, this.figuresOf(queue)),
+      }));
+      readings.set(name, mergeReports(pool.spec, reports));
     }
     return readings;
   }
 
-  /** The figures without activity, which is all that a peer reads. */
-  counts(pool: WorldPool): Counts {
-    if (this.view === "embedded") return countsNow(pool, undefined);
-    return this.samples.at(-1 - LAG_MS / SAMPLE_INTERVAL_MS)?.[pool.index] ?? EMPTY;
+  /** All that a peer reads: the tasks of the pool's queues, whoever else serves them. */
+  counts({ served }: WorldPool): Pick<Counts, "ready" | "inFlight"> {
+    const total = { ready: 0, inFlight: 0 };
+    for (const queue of served) {
+      const { ready, inFlight } = this.countsOf(queue);
+      total.ready += ready;
+      total.inFlight += inFlight;
+    }
+    return total;
   }
 
   redelivers(): boolean {
@@ -59,13 +83,25 @@ export class SimulatedQueues implements Queues {
 
   async close(): Promise<void> {}
 
-  private withActivity(pool: WorldPool): QueueFigures {
-    const { workers, backlog, inFlight, published, completed } = pool;
+  private countsOf(queue: WorldQueue): Counts {
+    if (this.view === "embedded") return countsNow(queue, undefined);
+    return this.samples.at(-1 - LAG_MS / SAMPLE_INTERVAL_MS)?.get(queue) ?? EMPTY;
+  }
+
+  private figuresOf(queue: WorldQueue): QueueFigures {
+    return this.view === "embedded" ? this.withActivity(queue) : this.countsOf(queue);
+  }
+
+  private withActivity(queue: WorldQueue): QueueFigures {
+    const { pools, backlog, inFlight, published, completed } = queue;
     const activity = new Map<string, Activity>();
-    for (const { id, up, attempts } of workers) {
-      const oldest = attempts[0];
-      if (oldest) activity.set(id, { tasks: attempts.length, busyForMs: this.world.nowMs - oldest.startedAtMs });
-      else if (up) activity.set(id, IDLE);
+    for (const { workers, served } of pools) {
+      for (const { id, up, attempts } of workers) {
+        const own = served.length === 1 ? attempts : attempts.filter((attempt) => attempt.queue === queue);
+        const oldest = own[0];
+        if (oldest) activity.set(id, { tasks: own.length, busyForMs: this.world.nowMs - oldest.startedAtMs });
+        else if (up) activity.set(id, IDLE);
+      }
     }
     return {
       kind: "known",
@@ -75,12 +111,12 @@ export class SimulatedQueues implements Queues {
       completed,
       activity,
       listsAllWorkers: true,
-      oldestReadyMs: this.world.oldestWaitMs(pool),
+      oldestReadyMs: this.world.oldestWaitMs(queue),
     };
   }
 
   private sample(): void {
-    this.samples.push(Array.from(this.world.pools.values(), (pool) => countsNow(pool, LAG_MS)));
+    this.samples.push(new Map(Array.from(this.world.pools.values(), ({ queue }) => [queue, countsNow(queue, LAG_MS)])));
     if (this.samples.length > LAG_MS / SAMPLE_INTERVAL_MS + 1) this.samples.shift();
     this.world.at(this.world.nowMs + SAMPLE_INTERVAL_MS, () => this.sample());
   }
@@ -90,6 +126,6 @@ function withCap({ spec: { cap } }: WorldPool, figures: QueueFigures): QueueFigu
   return cap && !cap.hidden ? { ...figures, cap: { ...cap, cause: "the scenario gives its queue a cap" } } : figures;
 }
 
-function countsNow({ backlog, inFlight, published, completed }: WorldPool, lagMs: number | undefined): Counts {
+function countsNow({ backlog, inFlight, published, completed }: WorldQueue, lagMs: number | undefined): Counts {
   return { kind: "known", ready: backlog.size, inFlight, published, completed, lagMs };
 }

@@ -1,6 +1,6 @@
 import { sum } from "../../src/model/resources.js";
 import { usableRoom } from "../../src/planner/policy/can-host.js";
-import type { Attempt, Watcher, WorldPool, WorldWorker } from "../world/state.js";
+import type { Attempt, Watcher, WorldQueue, WorldWorker } from "../world/state.js";
 import type { World } from "../world/world.js";
 import type { Line, NodeSpan, Timeline, WorkerSpan } from "./data.js";
 import { type Level, Levels } from "./levels.js";
@@ -42,9 +42,10 @@ export class TimelineRecorder implements Watcher {
     this.endedWorkers.push([worker.node.id, worker.pool.index, worker.placedAtMs / 1000, this.world.nowMs / 1000]);
   }
 
-  taskArrived(pool: WorldPool): void {
-    const ready = this.pools[pool.index]?.ready as Level;
-    const change = pool.backlog.size - ready.value;
+  /** A shared queue's backlog is drawn once, for the first pool whose load arrives in it. */
+  taskArrived(queue: WorldQueue): void {
+    const ready = this.pools[queue.pools.find((pool) => pool.queue === queue)?.index ?? 0]?.ready as Level;
+    const change = queue.backlog.size - ready.value;
     for (const level of [ready, this.totals.ready]) this.levels.add(level, change);
   }
 
@@ -52,8 +53,8 @@ export class TimelineRecorder implements Watcher {
   readonly taskFinished = this.taskStarted;
   readonly taskInterrupted = this.taskStarted;
 
-  private followTasks({ worker }: Attempt): void {
-    this.taskArrived(worker.pool);
+  private followTasks({ worker, queue }: Attempt): void {
+    this.taskArrived(queue);
     const isBusy = worker.attempts.length > 0;
     if (isBusy === this.busy.has(worker)) return;
     if (isBusy) this.busy.add(worker);

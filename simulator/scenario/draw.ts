@@ -9,9 +9,9 @@ import { clusterFit } from "../hosting.js";
 import { Random } from "../random.js";
 import { MAX_TIME_MS } from "./limits.js";
 import { restricted } from "./nodes.js";
-import { sharedQueueNotes } from "./pools.js";
 import { readScenario, type ScenarioFile } from "./reader.js";
 import { allNodes, type Scenario, type ScenarioPool, type View } from "./scenario.js";
+import { servedQueues, sharedQueueNotes } from "./shared-queues.js";
 import { type Workload, WorkloadBuilder } from "./workload.js";
 
 export const DEFAULT_SEED = 1;
@@ -76,15 +76,16 @@ function checkFeasible(scenario: Scenario, file: ScenarioFile): void {
     workMs.set(pool, (workMs.get(pool) ?? 0) + (workload.durationMs[task] ?? 0));
   });
   const nodes = allNodes(scenario);
+  const slotsOf = (pool: ScenarioPool): number => Math.min(clusterFit(nodes, pool), pool.max) * pool.concurrency;
+  const served = servedQueues(pools);
   for (const [index, pool] of pools.entries()) {
     const refuse = (cause: string): never => {
       throw new InputError(`${file.where(["pools", pool.name])}: pool ${pool.name} can never finish: ${cause}`);
     };
     if (!workMs.has(index)) continue;
-    const fit = clusterFit(nodes, pool);
-    if (fit === 0) refuse(whyNoNodeFits(pool, file));
-    if (pool.max === 0) refuse("its max is 0");
-    const slots = Math.min(fit, pool.max) * pool.concurrency;
+    const servers = (served[index]?.[0].servers ?? []).flatMap((server) => pools[server] ?? []);
+    const slots = servers.reduce((total, server) => total + slotsOf(server), 0);
+    if (slots === 0) refuse(clusterFit(nodes, pool) === 0 ? whyNoNodeFits(pool, file) : "its max is 0");
     if ((workMs.get(index) ?? 0) / slots > MAX_TIME_MS)
       refuse("its tasks would take longer than the limit of 1,100 days");
   }

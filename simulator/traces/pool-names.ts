@@ -11,6 +11,8 @@ export interface NamedPool {
 
 const exact = (name: string): string => name;
 const loose = (name: string): string => name.trim().normalize().toLowerCase();
+const isFirstWithItsQueue = (pool: NamedPool, _: number, all: readonly NamedPool[]): boolean =>
+  all.find(({ queues }) => queues[0] === pool.queues[0]) === pool;
 
 /** Finds the pool that a trace means by a pool's name or one of its queues, and gathers the names that mean none. */
 export class PoolNames {
@@ -40,6 +42,8 @@ export class PoolNames {
   private matches(text: string): readonly NamedPool[] {
     const tries = [exact, loose].flatMap((spelling) => [
       this.pools.filter(({ name }) => spelling(name) === spelling(text)),
+      // The load of all pools with the same first queue arrives in that one queue, so any of them will do.
+      this.pools.filter(({ queues: [first = ""] }) => spelling(first) === spelling(text)).filter(isFirstWithItsQueue),
       this.pools.filter(({ queues }) => queues.some((queue) => spelling(queue) === spelling(text))),
     ]);
     return tries.find((pools) => pools.length > 0) ?? [];

@@ -1,7 +1,7 @@
 import TinyQueue from "tinyqueue";
 import type { TaskQueue } from "./state.js";
 
-/** A pool's ready tasks, in order of arrival. */
+/** A queue's ready tasks, in order of arrival. */
 export class Backlog implements TaskQueue {
   private readonly arrived: number[] = [];
   private next = 0;

@@ -14,20 +14,29 @@ export interface WorldNode {
   readonly workers: Set<WorldWorker>;
 }
 
+export interface WorldQueue {
+  readonly backlog: TaskQueue;
+  readonly cap: QueueCap | undefined;
+  /** Those whose workers take its tasks. */
+  readonly pools: WorldPool[];
+  inFlight: number;
+  published: number;
+  completed: number;
+}
+
 export interface WorldPool {
   readonly spec: ScenarioPool;
   /** Its place among the scenario's pools. */
   readonly index: number;
-  readonly backlog: TaskQueue;
+  /** The queue that its load arrives in. */
+  readonly queue: WorldQueue;
+  /** The queues that its workers serve, in order of priority. */
+  readonly served: readonly WorldQueue[];
   readonly database: SharedDatabase | undefined;
-  readonly cap: QueueCap | undefined;
   /** In order of placement. */
   readonly workers: Set<WorldWorker>;
   /** The workers that would take a task, longest waiting first, as a broker serves its consumers. */
   readonly consumers: Set<WorldWorker>;
-  inFlight: number;
-  published: number;
-  completed: number;
 }
 
 export interface WorldWorker {
@@ -46,12 +55,13 @@ export interface WorldWorker {
 
 export interface Attempt {
   readonly task: number;
+  readonly queue: WorldQueue;
   readonly worker: WorldWorker;
   readonly startedAtMs: number;
   finish: Timer | undefined;
 }
 
-/** Decides which task a pool's worker runs next. */
+/** Decides which of a queue's tasks a worker runs next. */
 export interface TaskQueue {
   /** Ready tasks. */
   readonly size: number;
@@ -70,7 +80,7 @@ export interface QueueHost extends SimulatedTime {
   readonly pools: ReadonlyMap<string, WorldPool>;
   watch(watcher: Watcher): void;
   abort(attempt: Attempt): void;
-  dispatch(pool: WorldPool): void;
+  dispatch(queue: WorldQueue): void;
 }
 
 /** Is told of each change as it happens. It must not change the world from inside a call: set a timer for that. */
@@ -79,7 +89,7 @@ export interface Watcher {
   workerUp?(worker: WorldWorker): void;
   workerPilled?(worker: WorldWorker): void;
   workerExited?(worker: WorldWorker): void;
-  taskArrived?(pool: WorldPool): void;
+  taskArrived?(queue: WorldQueue): void;
   taskStarted?(attempt: Attempt): void;
   taskFinished?(attempt: Attempt): void;
   taskInterrupted?(attempt: Attempt): void;

@@ -1,15 +1,12 @@
 import { fits, minus, plus, type Resources } from "../../src/model/resources.js";
 import type { Ending } from "../../src/ports/queues.js";
-import { SimulatedMaster } from "../batch/master.js";
 import { hasPlaceOn } from "../hosting.js";
 import type { Scenario, ScenarioNode } from "../scenario/scenario.js";
 import type { Workload } from "../scenario/workload.js";
 import { Agenda, type Timer } from "./agenda.js";
-import { Backlog } from "./backlog.js";
-import { SharedDatabase } from "./database.js";
 import { OtherJobs } from "./other-jobs.js";
-import { QueueCap } from "./queue-cap.js";
-import type { Attempt, Watcher, WorldNode, WorldPool, WorldWorker } from "./state.js";
+import { createPools } from "./pools.js";
+import type { Attempt, Watcher, WorldNode, WorldPool, WorldQueue, WorldWorker } from "./state.js";
 
 /**
  * Nodes, workers and tasks on simulated time, under the same rules for every strategy:
@@ -32,23 +29,11 @@ export class World {
   private readonly watchers: Watcher[] = [];
   private arrived = 0;
 
-  constructor({ nodes, pools, workload, databases }: Pick<Scenario, "nodes" | "pools" | "workload" | "databases">) {
-    this.workload = workload;
-    const shared = databases.map(({ capacity }) => new SharedDatabase(this, capacity));
-    this.poolList = pools.map((spec, index) => ({
-      spec,
-      index,
-      backlog: spec.master ? new SimulatedMaster(this, spec.name, spec.master) : new Backlog(workload.arrivalMs),
-      database: shared[databases.findIndex((database) => database.pools.includes(spec.name))],
-      cap: spec.cap && new QueueCap(this, spec.cap, () => this.dispatch(this.poolList[index] as WorldPool)),
-      workers: new Set(),
-      consumers: new Set(),
-      inFlight: 0,
-      published: 0,
-      completed: 0,
-    }));
+  constructor(scenario: Pick<Scenario, "nodes" | "pools" | "workload" | "databases">) {
+    this.workload = scenario.workload;
+    this.poolList = createPools(this, scenario);
     for (const pool of this.poolList) this.pools.set(pool.spec.name, pool);
-    for (const node of nodes) this.addNode(node);
+    for (const node of scenario.nodes) this.addNode(node);
   }
 
   get done(): boolean {
@@ -66,8 +51,8 @@ export class World {
     return task === undefined ? Number.POSITIVE_INFINITY : (this.workload.arrivalMs[task] as number);
   }
 
-  /** How long the pool's oldest ready task has waited, if it has one. */
-  oldestWaitMs({ backlog: { oldest } }: WorldPool): number | undefined {
+  /** How long the queue's oldest ready task has waited, if it has one. */
+  oldestWaitMs({ backlog: { oldest } }: WorldQueue): number | undefined {
     return oldest === undefined ? undefined : this.nowMs - (this.workload.arrivalMs[oldest] as number);
   }
 
@@ -170,14 +155,16 @@ export class World {
     this.continueOrExit(worker);
   }
 
-  /** Offers the pool's ready tasks once to each worker that has room. */
-  dispatch(pool: WorldPool): void {
-    let offers = pool.consumers.size;
-    if (offers === 0) return;
-    for (const worker of pool.consumers) {
-      if (pool.backlog.size === 0 || offers-- === 0) return;
-      pool.consumers.delete(worker);
-      this.giveTasks(worker);
+  /** Offers the queue's ready tasks once to each worker that has room, pool by pool. */
+  dispatch({ pools, backlog }: WorldQueue): void {
+    for (const { consumers } of pools) {
+      let offers = consumers.size;
+      if (offers === 0) continue;
+      for (const worker of consumers) {
+        if (backlog.size === 0 || offers-- === 0) break;
+        consumers.delete(worker);
+        this.giveTasks(worker);
+      }
     }
   }
 
@@ -187,11 +174,11 @@ export class World {
 
   private arrive(): void {
     const task = this.workload.byArrival[this.arrived++] as number;
-    const pool = this.poolList[this.workload.pool[task] as number] as WorldPool;
-    pool.backlog.add(task);
-    pool.published++;
-    for (const watcher of this.watchers) watcher.taskArrived?.(pool);
-    this.dispatch(pool);
+    const { queue } = this.poolList[this.workload.pool[task] as number] as WorldPool;
+    queue.backlog.add(task);
+    queue.published++;
+    for (const watcher of this.watchers) watcher.taskArrived?.(queue);
+    this.dispatch(queue);
   }
 
   private finishStartup(worker: WorldWorker): void {
@@ -202,40 +189,49 @@ export class World {
   }
 
   private giveTasks(worker: WorldWorker): void {
-    const { backlog, spec, consumers, cap } = worker.pool;
+    const { spec, consumers } = worker.pool;
     while (worker.attempts.length < spec.concurrency) {
-      const task = cap?.allowsStart(worker.pool.inFlight) === false ? undefined : backlog.take(worker);
-      if (task === undefined) return void consumers.add(worker);
-      cap?.countStart();
-      this.begin(worker, task);
+      if (!this.giveTask(worker)) return void consumers.add(worker);
     }
     if (consumers.size > 0) consumers.delete(worker);
   }
 
-  private begin(worker: WorldWorker, task: number): void {
-    const attempt: Attempt = { task, worker, startedAtMs: this.nowMs, finish: undefined };
-    const slowdown = worker.node.spec.slowdown * (worker.pool.backlog.begin?.(attempt) ?? 1);
+  /** From the first of its queues that has one for it. */
+  private giveTask(worker: WorldWorker): boolean {
+    for (const queue of worker.pool.served) {
+      const task = queue.cap?.allowsStart(queue.inFlight) === false ? undefined : queue.backlog.take(worker);
+      if (task === undefined) continue;
+      queue.cap?.countStart();
+      this.begin({ task, queue, worker, startedAtMs: this.nowMs, finish: undefined });
+      return true;
+    }
+    return false;
+  }
+
+  private begin(attempt: Attempt): void {
+    const { task, queue, worker } = attempt;
+    const slowdown = worker.node.spec.slowdown * (queue.backlog.begin?.(attempt) ?? 1);
     const durationMs = (this.workload.durationMs[task] as number) * slowdown;
     const finish = (): void => this.finish(attempt);
     attempt.finish = worker.pool.database?.begin(durationMs, finish) ?? this.at(this.nowMs + durationMs, finish);
     worker.attempts.push(attempt);
-    worker.pool.inFlight++;
+    queue.inFlight++;
     for (const watcher of this.watchers) watcher.taskStarted?.(attempt);
   }
 
   private finish(attempt: Attempt): void {
-    const { worker } = attempt;
+    const { worker, queue } = attempt;
     if (worker.attempts.length === 1) worker.attempts.pop();
     else worker.attempts.splice(worker.attempts.indexOf(attempt), 1);
     worker.pool.database?.end();
-    worker.pool.inFlight--;
-    worker.pool.completed++;
+    queue.inFlight--;
+    queue.completed++;
     this.finished++;
     for (const watcher of this.watchers) watcher.taskFinished?.(attempt);
-    worker.pool.backlog.finish?.(attempt);
+    queue.backlog.finish?.(attempt);
     this.continueOrExit(worker);
     // A worker that is leaving takes no task in place of this one, so another may.
-    if (worker.pool.cap && worker.pilled) this.dispatch(worker.pool);
+    if (queue.cap && worker.pilled) this.dispatch(queue);
   }
 
   private continueOrExit(worker: WorldWorker): void {
@@ -247,17 +243,17 @@ export class World {
   private interrupt({ pool, attempts }: WorldWorker): void {
     for (const attempt of attempts.splice(0)) {
       this.cancelAttempt(attempt);
-      pool.backlog.putBack(attempt.task);
+      attempt.queue.backlog.putBack(attempt.task);
       for (const watcher of this.watchers) watcher.taskInterrupted?.(attempt);
     }
     // Not at once, or the task could go to a worker that is about to be killed in the same instant.
-    this.at(this.nowMs, () => this.dispatch(pool));
+    for (const queue of pool.served) this.at(this.nowMs, () => this.dispatch(queue));
   }
 
-  private cancelAttempt({ finish, worker: { pool } }: Attempt): void {
+  private cancelAttempt({ finish, queue, worker: { pool } }: Attempt): void {
     if (finish) finish.fire = undefined;
     pool.database?.end();
-    pool.inFlight--;
+    queue.inFlight--;
   }
 
   private exit(worker: WorldWorker, ending: Ending): void {

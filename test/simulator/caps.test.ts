@@ -35,8 +35,3 @@ it("keeps few workers for a declared rate of tasks that are too short to be seen
   const { liveAt } = await simulate(scenarioOf({ pools, load: [{ pool: "a", tasks: 700, duration: "1ms" }] }));
   expect(Math.max(...MINUTES.map((t) => liveAt(t)))).toBeLessThanOrEqual(2);
 });
-
-it("says that pools which share a queue are simulated apart", () => {
-  const pools = { a: { ...SMALL.pools.a, queue: ["high", "low"] }, b: { ...SMALL.pools.b, queue: "low" } };
-  expect(scenarioOf({ pools }).notes).toEqual([expect.stringContaining('a and b share the queue "low"')]);
-});

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { loadScenario } from "../../simulator/scenario/draw.js";
-import { scenarioOf, simulate } from "./scenarios.js";
+import { SMALL, scenarioOf, simulate } from "./scenarios.js";
 
 const pills = (events, from: number, until: number) =>
   events.filter(({ type, t }) => type === "worker-pilled" && t >= from && t < until).length;
@@ -111,6 +111,13 @@ describe("other owners' jobs", () => {
     expect(figures.otherJobs.api.longestWait < 30).toBe(getsRoom);
     expect(pills(events, 120, 3000)).toBe(getsRoom ? 2 : 0);
     expect(figures.tasksKilled).toBe(0);
+  });
+
+  it("get none from a pool whose own priority is higher", async () => {
+    const events = [{ at: "2m", otherJob: { name: "api", cpu: 4, memory: "8GB", priority: 60 } }];
+    const pools = { a: { ...SMALL.pools.a, priority: 70 } };
+    const { figures } = await simulate(scenarioOf({ pools, events, load: [{ ...flood, tasks: 500 }] }));
+    expect(figures.otherJobs.api.longestWait).toBeGreaterThan(400);
   });
 
   it("in a crash loop get room ever more rarely", async () => {
