@@ -7,6 +7,7 @@ import type { ScalerSettings } from "../../src/scaler/settings.js";
 import { type Flow, flowOf, type Reading } from "./flow.js";
 import { type LoadRow, loadRows } from "./load.js";
 import { type NodePeriod, NodeTimeline, wantedLabels } from "./nodes.js";
+import { type RecordedJobs, recordedJobs } from "./other-jobs.js";
 
 /** Samples further apart than this, and than a few iterations, have a stopped daemon or a dead queue between them. */
 const MIN_GAP_MS = 5 * 60_000;
@@ -25,6 +26,7 @@ export interface Recording {
   readonly nodes: readonly NodePeriod[];
   readonly pools: readonly RecordedPool[];
   readonly load: readonly LoadRow[];
+  readonly otherJobs: RecordedJobs;
   /** The queues' figures came late. */
   readonly lagging: boolean;
   readonly settings: ScalerSettings;
@@ -39,7 +41,8 @@ interface PoolReadings {
 }
 
 export async function record(read: JournalReader, sinceMs: number): Promise<Recording> {
-  const timeline = new NodeTimeline();
+  const otherJobs = await recordedJobs(entriesSince(read, "otherJobs", sinceMs));
+  const timeline = new NodeTimeline(otherJobs.instances);
   const setups = new Map<string, PoolSetup>();
   let settings: ScalerSettings | undefined;
   for await (const entry of entriesSince(read, "setups", sinceMs)) {
@@ -72,7 +75,9 @@ export async function record(read: JournalReader, sinceMs: number): Promise<Reco
     .filter(({ setup }) => flows.has(setup.name))
     .map(({ setup, last }) => ({ ...setup, startupMs: last.startupMs, taskTimeMs: last.taskTimeMs }));
   const lagging = series.some(({ last }) => (last.lagMs ?? 0) > 0);
-  return { fromMs, untilMs, nodes: timeline.periods(fromMs, pools), pools, load, lagging, settings, notes };
+  notes.push(...otherJobs.notes);
+  const nodes = timeline.periods(fromMs, pools);
+  return { fromMs, untilMs, nodes, pools, load, otherJobs, lagging, settings, notes };
 }
 
 async function readSeries(read: JournalReader, sinceMs: number, setups: ReadonlyMap<string, PoolSetup>) {

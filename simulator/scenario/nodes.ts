@@ -70,6 +70,7 @@ function otherJobOf(fields: OtherJobFields): OtherJob {
   return {
     ...{ name, count, nodeLabels, priority },
     shape: resourcesOf(fields),
+    maxPerNode: fields.maxPerNode,
     isService: fields.type !== "batch",
     runsForMs: fields.runsFor,
     returnsAfterMs: fields.returnsAfter,

@@ -51,6 +51,8 @@ export interface OtherJob {
   readonly shape: Resources;
   readonly count: number;
   readonly nodeLabels: Labels;
+  /** The most of its instances that one node takes. */
+  readonly maxPerNode: number | undefined;
   readonly priority: number;
   readonly isService: boolean;
   /** Unset: an instance runs for ever. */

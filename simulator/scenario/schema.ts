@@ -56,6 +56,7 @@ const otherJob = mapping({
   gpu: optional(field.count),
   count: optional(field.scalar(wholeNumber(1, MAX_NODES))),
   nodes: optional(field.textByName),
+  maxPerNode: optional(field.scalar(wholeNumber(1, MAX_NODES))),
   priority: optional(field.count),
   type: optional(field.choice(["service", "batch"])),
   runsFor: optional(span),

@@ -16,6 +16,8 @@ export class OtherJobs {
   /** For each job, since when each of its waiting instances has waited. The highest priority comes first. */
   private waiting: { readonly job: OtherJob; readonly sinceMs: number[] }[] = [];
   private readonly longestWaitMs = new Map<string, number>();
+  /** The name of each instance that runs. */
+  private readonly running = new Map<WorldNode, string[]>();
 
   constructor(
     private readonly world: Host,
@@ -36,18 +38,24 @@ export class OtherJobs {
     if (this.waiting.length === 0) return;
     for (const { job, sinceMs } of this.waiting) {
       for (const node of this.nodesFor(job)) {
-        while (sinceMs.length > 0 && fits(job.shape, node.free)) this.place(job, node, sinceMs.shift() as number);
+        while (sinceMs.length > 0 && fits(job.shape, node.free) && this.hasPlace(job, node)) {
+          this.place(job, node, sinceMs.shift() as number);
+        }
       }
     }
     this.waiting = this.waiting.filter(({ sinceMs }) => sinceMs.length > 0);
   }
 
+  /** Events that give the same name are instances of one job, whose shape is that of the first to be placed. */
   blocked(): BlockedJob[] {
-    return this.waiting.map(({ job, sinceMs }) => {
-      const { name, shape, priority, isService } = job;
+    const byName = new Map<string, BlockedJob>();
+    for (const { job, sinceMs } of this.waiting) {
+      const { name, shape, maxPerNode, priority, isService } = job;
       const allowedNodes = this.nodesFor(job).map(({ id }) => id);
-      return { name, shape, priority, isService, count: sinceMs.length, allowedNodes };
-    });
+      const first = byName.get(name) ?? { name, shape, maxPerNode, priority, isService, count: 0, allowedNodes };
+      byName.set(name, { ...first, count: first.count + sinceMs.length });
+    }
+    return [...byName.values()];
   }
 
   /** By job name. An instance that still waits counts with its wait so far. */
@@ -56,17 +64,27 @@ export class OtherJobs {
     return [...this.longestWaitMs];
   }
 
-  private nodesFor({ nodeLabels }: OtherJob): WorldNode[] {
-    return [...this.world.nodes.values()].filter(({ spec }) => spec.eligible && hasLabels(spec.labels, nodeLabels));
+  private nodesFor(job: OtherJob): WorldNode[] {
+    return [...this.world.nodes.values()].filter(
+      (node) => node.spec.eligible && hasLabels(node.spec.labels, job.nodeLabels) && this.hasPlace(job, node),
+    );
+  }
+
+  private hasPlace({ name, maxPerNode }: OtherJob, node: WorldNode): boolean {
+    return maxPerNode === undefined || (this.running.get(node) ?? []).filter((one) => one === name).length < maxPerNode;
   }
 
   private place(job: OtherJob, node: WorldNode, sinceMs: number): void {
     const { world } = this;
     const { shape, runsForMs, returnsAfterMs } = job;
     this.noteWait(job, sinceMs);
+    const names = this.running.get(node) ?? [];
+    this.running.set(node, names);
+    names.push(job.name);
     this.occupy(node, shape);
     if (runsForMs === undefined) return;
     world.at(world.nowMs + runsForMs, () => {
+      names.splice(names.indexOf(job.name), 1);
       this.occupy(node, times(shape, -1));
       this.placeWaiting();
       if (returnsAfterMs !== undefined) world.at(world.nowMs + returnsAfterMs, () => this.submit(job, 1));

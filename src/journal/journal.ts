@@ -6,6 +6,7 @@ import { InputError } from "../model/problems.js";
 import type { Action, Decision } from "./decisions.js";
 import type { Sample, Setup } from "./history.js";
 import { Log } from "./log.js";
+import type { OtherJobs } from "./other-jobs.js";
 import { Summaries, type SummaryLog } from "./summaries.js";
 
 export const JOURNAL_VERSION = 1;
@@ -20,6 +21,7 @@ export interface Entries {
   readonly actions: Action;
   readonly samples: Sample;
   readonly setups: Setup;
+  readonly otherJobs: OtherJobs;
 }
 
 export type Logs = { readonly [Name in keyof Entries]: Log<Entries[Name]> };
@@ -71,6 +73,7 @@ function connect(file: string, mode: "read" | "write"): Journal {
     actions: new Log(database, "actions", 4 * MB),
     samples: new Log(database, "samples", 128 * MB),
     setups: new Log(database, "setups", 16 * MB),
+    otherJobs: new Log(database, "other_jobs", 8 * MB),
   };
   const summaryLogs = SUMMARY_MINUTES.map(
     (minutes): SummaryLog => ({ stepMs: minutes * 60_000, log: new Log(database, `summaries_${minutes}m`, 8 * MB) }),
@@ -84,6 +87,8 @@ function connect(file: string, mode: "read" | "write"): Journal {
       database.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
       for (const log of [...Object.values(logs), ...summaryLogs.map(({ log }) => log)]) log.createTable();
       database.exec(`PRAGMA user_version = ${JOURNAL_VERSION}`);
+    } else {
+      for (const log of Object.values(logs)) log.readAsEmptyIfAbsent();
     }
   } catch (error) {
     database.close();

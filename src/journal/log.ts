@@ -19,6 +19,10 @@ interface Row {
   readonly body: ArrayBuffer;
 }
 
+/** `offset` counts the bytes ever written before a row, so trimming needs no sum. */
+const COLUMNS =
+  "id INTEGER PRIMARY KEY, atMs REAL NOT NULL, offset INTEGER NOT NULL, bytes INTEGER NOT NULL, body BLOB NOT NULL";
+
 /** JSON that keeps the infinities of `max`, the kill budget and the like. */
 export function toExactJson(value: unknown): string {
   const isInfinite = (one: unknown): one is number => typeof one === "number" && Math.abs(one) === Infinity;
@@ -43,13 +47,17 @@ export class Log<T> {
     this.#maxBytes = maxBytes;
   }
 
-  /** `offset` counts the bytes ever written before a row, so trimming needs no sum. */
   createTable(): void {
     this.#database.exec(`
-      CREATE TABLE IF NOT EXISTS ${this.#table} (
-        id INTEGER PRIMARY KEY, atMs REAL NOT NULL, offset INTEGER NOT NULL, bytes INTEGER NOT NULL, body BLOB NOT NULL);
+      CREATE TABLE IF NOT EXISTS ${this.#table} (${COLUMNS});
       CREATE INDEX IF NOT EXISTS ${this.#table}_by_time ON ${this.#table} (atMs);
       CREATE INDEX IF NOT EXISTS ${this.#table}_by_offset ON ${this.#table} (offset)`);
+  }
+
+  /** For a journal that an earlier release wrote. The stand-in is in memory, so the file stays as it is. */
+  readAsEmptyIfAbsent(): void {
+    if (this.#query("SELECT 1 FROM sqlite_master WHERE name = ?", [this.#table]).length > 0) return;
+    this.#database.exec(`PRAGMA temp_store = MEMORY; CREATE TEMP TABLE ${this.#table} (${COLUMNS})`);
   }
 
   append(atMs: number, value: T): number {

@@ -7,7 +7,7 @@ const count = z.coerce.number<number>().int().nonnegative();
 /** Asks for one entry by `id`, for the `latest` few, or for a page of those since `fromMs`. */
 export const journalQuery = z
   .object({
-    log: z.enum(["decisions", "actions", "samples", "setups"]),
+    log: z.enum(["decisions", "actions", "samples", "setups", "otherJobs"]),
     id: count.optional(),
     latest: count.max(1000).optional(),
     fromMs: count.optional(),

@@ -23,6 +23,11 @@ export function times(a: Resources, factor: number): Resources {
   return { cpu: a.cpu * factor, memoryMb: a.memoryMb * factor, gpu: a.gpu * factor };
 }
 
+/** What is negative becomes 0. */
+export function atLeastZero({ cpu, memoryMb, gpu }: Resources): Resources {
+  return { cpu: Math.max(0, cpu), memoryMb: Math.max(0, memoryMb), gpu: Math.max(0, gpu) };
+}
+
 export function sum(all: Iterable<Resources>): Resources {
   let total = NO_RESOURCES;
   for (const resources of all) total = plus(total, resources);

@@ -1,6 +1,7 @@
 import { DecisionWriter } from "../journal/decisions.js";
 import { HistoryWriter } from "../journal/history.js";
 import { type Journal, openJournal } from "../journal/journal.js";
+import { OtherJobsWriter } from "../journal/other-jobs.js";
 import { PoolActions } from "../journal/pool-actions.js";
 import { messageOf } from "../model/problems.js";
 import type { Scaler, ScalerEvent } from "../scaler/api.js";
@@ -26,6 +27,7 @@ export class Monitor {
   readonly #warn: (message: string) => void;
   readonly #decisions: DecisionWriter;
   readonly #history: HistoryWriter;
+  readonly #otherJobs: OtherJobsWriter;
   #warnedAtMs = Number.NEGATIVE_INFINITY;
 
   /** Throws an `InputError` for a journal of a newer version. */
@@ -36,6 +38,7 @@ export class Monitor {
     this.#warn = warn;
     this.#decisions = new DecisionWriter(this.journal.decisions, this.journal.actions);
     this.#history = new HistoryWriter(this.journal.samples, this.journal.setups);
+    this.#otherJobs = new OtherJobsWriter(this.journal.otherJobs);
   }
 
   /** Never throws: a full disk must not stop the scaling. */
@@ -50,6 +53,7 @@ export class Monitor {
     this.metrics.followPools(status, atMs);
     if (!snapshot) return;
     this.#write(atMs, () => this.#history.observe({ atMs, readings, snapshot, status, settings: this.settings() }));
+    this.#write(atMs, () => this.#otherJobs.observe({ ...event, nodes: snapshot.nodes }));
     this.#write(atMs, () => this.journal.summaries.catchUp());
   }
 

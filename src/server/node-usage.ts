@@ -1,4 +1,4 @@
-import { fits, minus, NO_RESOURCES, plus, type Resources, sum } from "../model/resources.js";
+import { atLeastZero, fits, minus, NO_RESOURCES, plus, type Resources, sum } from "../model/resources.js";
 import type { Node, Snapshot, Worker } from "../model/snapshot.js";
 import { accepts, type NodeNeeds } from "../planner/policy/can-host.js";
 
@@ -36,8 +36,7 @@ export function nodeUsage(
   }
   return nodes.map((node) => {
     const tenants = [...(byNode.get(node.id)?.values() ?? [])].sort((a, b) => (a.pool < b.pool ? -1 : 1));
-    const left = minus(node.capacity, sum([node.foreign, ...tenants.map(({ held }) => held)]));
-    const free = { cpu: Math.max(0, left.cpu), memoryMb: Math.max(0, left.memoryMb), gpu: Math.max(0, left.gpu) };
+    const free = atLeastZero(minus(node.capacity, sum([node.foreign, ...tenants.map(({ held }) => held)])));
     const state = node.draining ? "draining" : node.eligible ? "ready" : "ineligible";
     const stranded = !pools.some((pool) => fits(pool.shape, free) && accepts(node, pool));
     return {

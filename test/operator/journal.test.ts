@@ -108,6 +108,17 @@ describe("the journal", () => {
     expect(warn.mock.calls).toEqual([[expect.stringContaining("disk is full")]]);
   });
 
+  it("reads a log that an earlier release did not keep as empty, and adds nothing to the file", () => {
+    const stateDir = tempFolder();
+    const file = join(stateDir, "journal.db");
+    new Database(file).exec("PRAGMA user_version = 1");
+    const bytes = readFileSync(file);
+    const reader = readJournal(stateDir);
+    expect(reader.otherJobs.page(0, 0)).toEqual([]);
+    reader.close();
+    expect(readFileSync(file)).toEqual(bytes);
+  });
+
   it("sets a damaged file aside", () => {
     const stateDir = tempFolder({ "journal.db": "not a database, though long enough to have a header".repeat(9) });
     expect(() => readJournal(stateDir)).toThrow(/journal\.db is damaged/);

@@ -5,7 +5,7 @@ import { describe, expect, it } from "vitest";
 import { Metrics } from "../../src/server/metrics.js";
 import { ROOT } from "../support/files.js";
 import { findDebianProgram } from "../support/programs.js";
-import { fakeScaler, poolStatus } from "./fixtures.js";
+import { fakeScaler, iterated, poolStatus, SHAPE } from "./fixtures.js";
 import { FORCED_KILL, monitoredRun, scenarioFrom } from "./simulated-daemon.js";
 
 const PROMTOOL = findDebianProgram("prometheus", "usr/bin/promtool");
@@ -36,6 +36,16 @@ describe("metrics", () => {
       ]),
     );
     expect(text).not.toMatch(/(ready_tasks|time_left_seconds)\{pool="ocr"/);
+  });
+
+  it("counts other owners' blocked jobs where the cluster shows them, and not on a standby", async () => {
+    const { scaler, metrics, scrape } = watched(poolStatus("ct"));
+    expect(await scrape()).not.toContain("poolwright_blocked_jobs");
+    const blocked = [{ name: "api", shape: SHAPE, count: 3, priority: 10, isService: true }];
+    metrics.observe({ ...iterated(0, scaler.status()), blocked });
+    expect(await scrape()).toContain("\npoolwright_blocked_jobs 1\n");
+    scaler.state.status = { ...scaler.status(), role: "standby" };
+    expect(await scrape()).not.toContain("poolwright_blocked_jobs");
   });
 
   it("counts every forced kill of a real run, and the work that it lost", async () => {

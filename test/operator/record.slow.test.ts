@@ -113,6 +113,57 @@ describe("a recorded run", () => {
     expect(scenario.settings).toMatchObject({ scaleAfterMs: 45_000, forceKillAfterMs: Infinity });
   });
 
+  describe("with other owners' jobs", () => {
+    const job = (at: string, name: string, fields = {}) => ({
+      at,
+      otherJob: { name, cpu: 4, memory: "2GB", ...fields },
+    });
+    const SHARED = {
+      nodes: [NODES, { ...NODES, name: "ssd", count: 1, labels: { disk: "ssd" } }],
+      pools: { small: { ...CONTENDING.pools.small, priority: 60 } },
+      load: [{ pool: "small", tasks: 3000, duration: "10s", cv: 0.5 }],
+      events: [
+        job("2m", "api", { count: 2, maxPerNode: 1, priority: 90 }),
+        job("4m", "db", { nodes: { disk: "ssd" }, priority: 60, runsFor: "5m" }),
+        job("6m", "nightly", { type: "batch", priority: 55 }),
+      ],
+    };
+    const jobsOf = ({ events }) => events.map(({ atMs, job }) => ({ atS: atMs / 1000, ...job }));
+
+    it("replays each from when it was blocked, and does not count its room twice", async () => {
+      const { real, scenario } = await recorded(SHARED);
+      const replayed = await runScenario(scenario, poolwright);
+      expect(jobsOf(scenario)).toMatchObject([
+        { atS: 120, name: "api", count: 2, maxPerNode: 1, priority: 90, isService: true, runsForMs: undefined },
+        { atS: 240, name: "db", runsForMs: 300_000, nodeLabels: { "other-jobs-2": "yes" } },
+        { atS: 360, name: "nightly", priority: 55, isService: false },
+      ]);
+      expect(scenario.nodes.filter(({ labels }) => labels["other-jobs-2"])).toMatchObject([{ group: "ssd" }]);
+      expect(scenario.nodes.map(({ foreign }) => foreign.cpu)).toEqual([0, 0, 0, 0]);
+      expect(error(replayed.makespan, real.makespan)).toBeLessThan(0.03);
+      expect(replayed.otherJobs.db.longestWait).toBeLessThan(30);
+      expect(error(replayed.otherJobs.nightly.longestWait, real.otherJobs.nightly.longestWait)).toBeLessThan(0.1);
+    });
+
+    it("starts with those that run at --since", async () => {
+      const { scenario } = await recorded(SHARED, {}, 420_000);
+      expect(jobsOf(scenario).map(({ atS, name }) => `${atS} ${name}`)).toEqual(["0 api", "0 db", "0 nightly"]);
+      expect(jobsOf(scenario)[1].runsForMs).toBeLessThan(150_000);
+      expect(scenario.nodes.map(({ foreign }) => foreign.cpu)).toEqual([0, 0, 0, 0]);
+    });
+
+    it("keeps the order of priorities on a scale that starts below 1", async () => {
+      const { recording } = await recorded(SHARED);
+      const instances = recording.otherJobs.instances.map((one) => ({
+        ...one,
+        job: { ...one.job, priority: (one.job.priority - 60) * 10_000 },
+      }));
+      const otherJobs = { instances, priorities: new Map([["small", 0]]), notes: [] };
+      const scenario = scenarioFrom(scenarioYaml({ ...recording, otherJobs }));
+      expect([scenario.pools[0], ...jobsOf(scenario)].map(({ priority }) => priority)).toEqual([2, 3, 2, 1]);
+    });
+  });
+
   it("begins with the backlog that --since finds, and refuses a time without tasks", async () => {
     const one = { ...CONTENDING, load: CONTENDING.load.slice(0, 1) };
     const { real, scenario, recording } = await recorded(one, {}, 200_000);

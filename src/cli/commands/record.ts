@@ -1,12 +1,12 @@
-import { mkdir, writeFile } from "node:fs/promises";
+import { mkdir } from "node:fs/promises";
 import { dirname } from "node:path";
+import { writeWhole } from "../../../simulator/output/output-path.js";
 import { record } from "../../../simulator/record/recording.js";
 import { scenarioForm, scenarioYaml } from "../../../simulator/record/scenario-form.js";
 import { MAX_TASKS, TOO_MANY_TASKS } from "../../../simulator/scenario/limits.js";
-import { systemCause } from "../../config/parsing/text-file.js";
+import { notWritable } from "../../config/parsing/text-file.js";
 import { parseName, positive } from "../../config/parsing/values.js";
 import { counted, formatDuration } from "../../model/format.js";
-import { InputError } from "../../model/problems.js";
 import { parseDuration } from "../../model/units.js";
 import { defineCommand } from "../command.js";
 import { daemonFlags } from "../daemon-client.js";
@@ -15,12 +15,10 @@ import { flagValue } from "../settings-flags.js";
 import { jsonFlag, print, tell } from "../text/output.js";
 
 async function save(file: string, text: string): Promise<void> {
-  try {
-    await mkdir(dirname(file), { recursive: true });
-    await writeFile(file, text);
-  } catch (error) {
-    throw new InputError(`cannot write ${file}: ${systemCause(error)}`);
-  }
+  await mkdir(dirname(file), { recursive: true }).catch((error) => {
+    throw notWritable(file, error);
+  });
+  await writeWhole(file, text);
 }
 
 export const command = defineCommand({
