@@ -1,10 +1,13 @@
 import { InputError } from "../../src/model/problems.js";
+import { fits, minus } from "../../src/model/resources.js";
+import { usableRoom } from "../../src/planner/policy/can-host.js";
 import { runScenario } from "../run.js";
 import { drawScenario } from "../scenario/draw.js";
 import type { ScenarioFile } from "../scenario/reader.js";
 import { type NodeGroup, resized } from "../scenario/resize.js";
 import { poolwright } from "../strategies/poolwright.js";
 import { StuckError } from "../stuck-error.js";
+import type { WorldNode } from "../world/state.js";
 import type { World } from "../world/world.js";
 import { figureOf, isMet, type Requirement } from "./requirements.js";
 
@@ -17,7 +20,7 @@ export interface Trial {
   readonly values: readonly number[];
   /** Why it cannot finish. */
   readonly failure?: string | undefined;
-  /** Some node of the group was empty at every moment, so more would be of no use. */
+  /** At every moment, some node of the group had all the room that a new one would have. */
   readonly hadNodeToSpare: boolean;
 }
 
@@ -46,11 +49,12 @@ export class Trials {
   private async simulate(nodes: number, seed: number): Promise<Trial> {
     const { file, group, requirements, onTrial } = this.question;
     onTrial?.(nodes);
+    const room = minus(usableRoom(group.model), file.settings.scaler.headroom);
+    const isSpare = ({ spec, workers, free }: WorldNode): boolean =>
+      spec.group === group.name && spec.eligible && workers.size === 0 && fits(room, free);
     let hadNodeToSpare = nodes > 0;
     const onStep = (world: World): void => {
-      hadNodeToSpare &&= [...world.nodes.values()].some(
-        ({ spec, workers }) => spec.group === group.name && workers.size === 0,
-      );
+      hadNodeToSpare &&= [...world.nodes.values()].some(isSpare);
     };
     try {
       const figures = await runScenario(drawScenario(resized(file, group, nodes), { seed }), poolwright, { onStep });

@@ -60,6 +60,21 @@ describe("sizing", () => {
     }
   });
 
+  it("goes on past nodes that stay empty because of a team's max", async () => {
+    const fields = {
+      nodes: nodes(2),
+      pools: { a: { ...SMALL.pools.a, team: "web" } },
+      load: BATCH,
+      settings: { "teams.web.max": "50%" },
+    };
+    expect((await sized(fields, ["makespan<=10m30s"])).nodes).toBe(10);
+  });
+
+  it("does not take a node that other jobs fill for a spare one", async () => {
+    const full = { ...SMALL.nodes[0], foreign: { cpu: 15 } };
+    expect((await sized({ nodes: [full, ...nodes(1)], load: BATCH }, ["makespan<=10m30s"])).nodes).toBe(6);
+  });
+
   it("names a max that stands in the way", async () => {
     const { remedies } = await sized({ pools: { a: { ...SMALL.pools.a, max: 4 } }, load: BATCH }, [
       "a.finishedAt<=10m30s",

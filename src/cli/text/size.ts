@@ -31,12 +31,13 @@ export function noAnswerText(question: Question, { table: [last], remedies }: An
   });
   const outcome = `With ${counted(nodes, "node")}, on seed ${seed}, ${failure ?? missed.join(" and ")}`;
   const all = requirements.map(describeRequirement).join(", ");
-  const lines = hadNodeToSpare
-    ? [
-        `No number of nodes in group ${group.name} meets ${all}.`,
-        `${outcome}${failure ? "" : ", and some stay empty throughout"}.`,
-      ]
-    : [`Up to ${maxNodes} nodes in group ${group.name} do not meet ${all}; --max-nodes tries more.`, `${outcome}.`];
+  const lines =
+    hadNodeToSpare && nodes < maxNodes
+      ? [
+          `No number of nodes in group ${group.name} meets ${all}.`,
+          `${outcome}${failure ? "" : ", and some stay empty throughout"}.`,
+        ]
+      : [`Up to ${maxNodes} nodes in group ${group.name} do not meet ${all}; --max-nodes tries more.`, `${outcome}.`];
   if (remedies.length > 0) lines.push("Each of these would do:");
   else if (!failure) {
     lines.push(
