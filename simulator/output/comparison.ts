@@ -23,6 +23,11 @@ export function lateShare({ pools }: Figures): number | undefined {
   return all === 0 ? undefined : targeted.reduce((total, { tasks, late = 0 }) => total + tasks * late, 0) / all;
 }
 
+/** The longest that any job of another owner waited for room. */
+function otherJobsWait({ otherJobs }: Figures): number | undefined {
+  return otherJobs && Math.max(...Object.values(otherJobs).map(({ longestWait }) => longestWait));
+}
+
 export function labelOf({ figures, whatIf }: Result): string {
   return whatIf === undefined ? figures.strategy : `${figures.strategy}, if ${whatIf}`;
 }
@@ -31,6 +36,7 @@ export function labelOf({ figures, whatIf }: Result): string {
 export function comparisonTable(results: readonly Result[]): string[][] {
   const hasBound = results.some(({ bound }) => bound);
   const hasTargets = results.some(({ figures }) => lateShare(figures) !== undefined);
+  const hasOtherJobs = results.some(({ figures }) => figures.otherJobs);
   const rows = results.map((result) => {
     const { figures, whatIf, bound } = result;
     const unchanged = results.find(
@@ -54,13 +60,18 @@ export function comparisonTable(results: readonly Result[]): string[][] {
       grouped(figures.starts),
       grouped(figures.tasksKilled),
       percent(figures.lostWork),
+      ...(hasOtherJobs ? [time(otherJobsWait(figures) ?? 0)] : []),
     ];
   });
   const header = ["strategy", "makespan", ...(hasBound ? ["/ bound", "bound"] : []), "mean wait", "p99 wait"];
-  return [
-    [...header, ...(hasTargets ? ["late"] : []), "longest stall", "starts", "tasks killed", "lost work"],
-    ...rows,
-  ];
+  const costs = ["longest stall", "starts", "tasks killed", "lost work", ...(hasOtherJobs ? ["other jobs wait"] : [])];
+  return [[...header, ...(hasTargets ? ["late"] : []), ...costs], ...rows];
+}
+
+/** Nothing, for a run without jobs of other owners. */
+export function otherJobTable({ otherJobs }: Figures): string[][] | undefined {
+  const rows = Object.entries(otherJobs ?? {}).map(([name, { longestWait }]) => [name, time(longestWait)]);
+  return otherJobs && [["other job", "longest wait"], ...rows];
 }
 
 export function poolTable({ pools }: Figures): string[][] {

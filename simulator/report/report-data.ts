@@ -20,6 +20,7 @@ const COLUMNS: readonly Entry[] = [
   ["starts", "Workers started. Each costs its start-up time."],
   ["tasks killed", "Attempts that were interrupted, and had to start over."],
   ["lost work", "The time of those attempts, over that of the attempts that finished."],
+  ["other jobs wait", "The longest that a job of another owner waited for room."],
 ];
 
 const PEERS_ARE_MODELS =

@@ -62,6 +62,12 @@ describe("poolwright simulate", () => {
     expect(JSON.parse(stdout)).toMatchObject(names.map((strategy) => ({ strategy, tasks: 120 })));
   });
 
+  it("shows how long other owners' jobs waited", async () => {
+    const events = [{ at: "20s", otherJob: { name: "api", cpu: 4, memory: "8GB", priority: 90 } }];
+    const { stdout } = await runCli(["simulate", scenarioFile({ events }), "--no-bound"]);
+    expect(stdout).toMatch(/other jobs wait\npoolwright .* 10s\n.*\napi +10s\n$/s);
+  });
+
   it("shows a what-if beside the unchanged run, each against its own bound", async () => {
     const file = scenarioFile({ load: [{ pool: "a", tasks: 16, duration: "30s" }] });
     const { stdout } = await runCli(["simulate", file, "--strategy", "keda-tuned", "--what-if", "nodes=+1"]);

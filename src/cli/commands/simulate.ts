@@ -5,6 +5,7 @@ import {
   comparisonTable,
   describeBound,
   describeScenario,
+  otherJobTable,
   poolTable,
 } from "../../../simulator/output/comparison.js";
 import { OutputFile } from "../../../simulator/output/output-file.js";
@@ -74,7 +75,10 @@ function printTables(scenario: Scenario, { results }: Comparison): void {
   const isShared = results.every((result) => result.bound?.makespan === bound?.makespan);
   const summary = [describeScenario(scenario), ...(bound && isShared ? [describeBound(bound)] : [])];
   print(`${scenario.name}: ${summary.join("\n")}\n\n${alignedText(comparisonTable(results))}`);
-  if (results.length === 1 && results[0]) print(`\n${alignedText(poolTable(results[0].figures))}`);
+  const [only, another] = results;
+  if (!only || another) return;
+  for (const table of [poolTable(only.figures), otherJobTable(only.figures)])
+    if (table) print(`\n${alignedText(table)}`);
 }
 
 /** The unchanged scenario first, and what a user should know about them all. */
