@@ -12,7 +12,6 @@ const REQUEST_TIMEOUT_MS = 60_000;
 /** Long enough for a restart, or for a standby to take over. */
 const OUTAGE_MS = 20_000;
 const RETRY_MS = 500;
-const BUSY = 429;
 
 export interface Publication {
   readonly pool: string;
@@ -38,7 +37,7 @@ export async function publishAll(daemon: DaemonClient, publication: Publication)
         return;
       } catch (error) {
         if (!(error instanceof HttpError)) throw error;
-        if (error.status === BUSY) continue;
+        if ((error.body as { busy?: boolean } | undefined)?.busy) continue;
         if ((error.status ?? 500) < 500) throw error;
         const wasSent = !error.message.includes("ECONNREFUSED");
         if (wasSent) progress.inDoubt = payloads.length;

@@ -1,6 +1,7 @@
 import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply } from "fastify";
 import { InputError, messageOf } from "../model/problems.js";
 import { type AccessOptions, registerAccess } from "./access.js";
+import { Refusal } from "./refusal.js";
 
 /** A route that takes more sets its own `bodyLimit`. */
 const MAX_BODY_BYTES = 1024 * 1024;
@@ -38,7 +39,10 @@ export function createApp(options: AppOptions): FastifyInstance {
         ? `the request's body is larger than the limit of ${request.routeOptions.bodyLimit} bytes`
         : messageOf(error);
     if (status === 500) options.onFailure?.(`${request.method} ${request.routeOptions.url} failed: ${message}`);
-    return reply.code(status).type("application/json").send({ error: message });
+    return reply
+      .code(status)
+      .type("application/json")
+      .send({ error: message, ...(error instanceof Refusal && error.details) });
   });
   return app;
 }

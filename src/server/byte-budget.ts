@@ -26,7 +26,10 @@ export class ByteBudget {
     this.#limitBytes = limitBytes;
   }
 
-  /** Waits for room, which is the request's until its reply has gone. Rejects with a 429, after which clients repeat. */
+  /**
+   * Waits for room, which is the request's until its reply has gone. Rejects with a 503, not a 429, because the
+   * protocol tells workers that a 4xx is final.
+   */
   reserve(bytes: number, { raw }: Pick<FastifyReply, "raw">): Promise<Shrink> {
     if (bytes < SMALL_BYTES) return Promise.resolve(() => {});
     return new Promise((resolve, reject) => {
@@ -41,7 +44,7 @@ export class ByteBudget {
         clearTimeout(timer);
         this.#waiting.delete(waiter);
         shrink(0);
-        reject(new Refusal(429, "the daemon is busy with other large tasks"));
+        reject(new Refusal(503, "the daemon is busy with other large tasks", { busy: true }));
       };
       let timer = setTimeout(end, MAX_WAIT_MS);
       const waiter = {

@@ -2,9 +2,12 @@
 export class Refusal extends Error {
   override readonly name = "Refusal";
   readonly statusCode: number;
+  /** More fields of the answer. */
+  readonly details: object;
 
-  constructor(statusCode: number, message: string) {
+  constructor(statusCode: number, message: string, details: object = {}) {
     super(message);
     this.statusCode = statusCode;
+    this.details = details;
   }
 }

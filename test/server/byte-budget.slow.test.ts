@@ -1,6 +1,10 @@
 import { EventEmitter } from "node:events";
 import { expect, it, onTestFinished, vi } from "vitest";
+import { publishAll } from "../../src/cli/publisher.js";
+import { DaemonClient } from "../../src/http/daemon-client.js";
+import { createApp } from "../../src/server/app.js";
 import { ByteBudget } from "../../src/server/byte-budget.js";
+import { Refusal } from "../../src/server/refusal.js";
 import { startWorker } from "../worker/in-process.js";
 import { startTaskService } from "../worker/service.js";
 
@@ -43,7 +47,22 @@ it("is not held up for long by a peer that stalls, and tells those who have wait
   ask(4 * MB);
   await statesAfter(1000);
   for (const _ of [1, 2]) ask(4 * MB);
-  expect(await statesAfter(10_000)).toBe("in,in,429");
+  expect(await statesAfter(10_000)).toBe("in,in,503");
+});
+
+it("is waited out by publish, which gives up at once on any other refusal", async () => {
+  const app = createApp({ host: "127.0.0.1", credentials: undefined });
+  onTestFinished(() => app.close());
+  const refusals = [new Refusal(503, "busy", { busy: true }), undefined, new Refusal(503, "the store is down")];
+  app.post("/v1/tasks", async () => {
+    const refusal = refusals.shift();
+    return refusal ? Promise.reject(refusal) : {};
+  });
+  const daemon = new DaemonClient([await app.listen({ host: "127.0.0.1", port: 0 })]);
+  onTestFinished(() => daemon.close());
+  const publish = () => publishAll(daemon, { pool: "a", payloads: [Buffer.from("x")], count: 1 });
+  expect(await publish()).toBe(1);
+  await expect(publish()).rejects.toThrow("the store is down");
 });
 
 it("lets more large tasks and results through the daemon than fit at once", async () => {
