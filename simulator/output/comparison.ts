@@ -1,4 +1,4 @@
-import { alignColumns, counted, formatDuration } from "../../src/model/format.js";
+import { alignColumns, counted, formatCount, formatDuration } from "../../src/model/format.js";
 import type { Bound } from "../bound/bound.js";
 import type { Figures } from "../figures.js";
 import type { Scenario } from "../scenario/scenario.js";
@@ -10,10 +10,9 @@ export interface Result {
   readonly bound?: Bound | undefined;
 }
 
-export const time = (seconds: number): string => (seconds === 0 ? "0s" : formatDuration(seconds * 1000));
-const grouped = (count: number): string => count.toLocaleString("en");
+export const formatSeconds = (seconds: number): string => (seconds === 0 ? "0s" : formatDuration(seconds * 1000));
 
-export const percent = (share: number | undefined): string =>
+export const formatShare = (share: number | undefined): string =>
   share === undefined ? "" : `${(100 * share).toFixed(2)}%`;
 
 /** Of the tasks that have a wait target, the share that missed it. */
@@ -45,22 +44,27 @@ export function comparisonTable(results: readonly Result[]): string[][] {
     const compared = (key: "makespan" | "meanWait" | "p99Wait"): string => {
       const before = whatIf === undefined ? 0 : (unchanged?.figures[key] ?? 0);
       const change = Math.round(100 * (figures[key] / before - 1));
-      return before === 0 ? time(figures[key]) : `${time(figures[key])} (${change < 0 ? "" : "+"}${change || 0}%)`;
+      return before === 0
+        ? formatSeconds(figures[key])
+        : `${formatSeconds(figures[key])} (${change < 0 ? "" : "+"}${change || 0}%)`;
     };
     return [
       labelOf(result),
       compared("makespan"),
       ...(hasBound
-        ? [bound?.makespan ? (figures.makespan / bound.makespan).toFixed(3) : "", bound ? time(bound.makespan) : ""]
+        ? [
+            bound?.makespan ? (figures.makespan / bound.makespan).toFixed(3) : "",
+            bound ? formatSeconds(bound.makespan) : "",
+          ]
         : []),
       compared("meanWait"),
       compared("p99Wait"),
-      ...(hasTargets ? [percent(lateShare(figures))] : []),
-      time(figures.longestStall),
-      grouped(figures.starts),
-      grouped(figures.tasksKilled),
-      percent(figures.lostWork),
-      ...(hasOtherJobs ? [time(otherJobsWait(figures) ?? 0)] : []),
+      ...(hasTargets ? [formatShare(lateShare(figures))] : []),
+      formatSeconds(figures.longestStall),
+      formatCount(figures.starts),
+      formatCount(figures.tasksKilled),
+      formatShare(figures.lostWork),
+      ...(hasOtherJobs ? [formatSeconds(otherJobsWait(figures) ?? 0)] : []),
     ];
   });
   const header = ["strategy", "makespan", ...(hasBound ? ["/ bound", "bound"] : []), "mean wait", "p99 wait"];
@@ -70,7 +74,7 @@ export function comparisonTable(results: readonly Result[]): string[][] {
 
 /** Nothing, for a run without jobs of other owners. */
 export function otherJobTable({ otherJobs }: Figures): string[][] | undefined {
-  const rows = Object.entries(otherJobs ?? {}).map(([name, { longestWait }]) => [name, time(longestWait)]);
+  const rows = Object.entries(otherJobs ?? {}).map(([name, { longestWait }]) => [name, formatSeconds(longestWait)]);
   return otherJobs && [["other job", "longest wait"], ...rows];
 }
 
@@ -79,23 +83,23 @@ export function poolTable({ pools }: Figures): string[][] {
   const ifTargets = (cell: string): string[] => (hasTargets ? [cell] : []);
   const rows = Object.entries(pools).map(([name, pool]) => [
     name,
-    grouped(pool.tasks),
-    ...[pool.finishedAt, pool.meanWait, pool.p99Wait].map(time),
-    ...ifTargets(percent(pool.late)),
-    time(pool.longestStall),
-    grouped(pool.starts),
+    formatCount(pool.tasks),
+    ...[pool.finishedAt, pool.meanWait, pool.p99Wait].map(formatSeconds),
+    ...ifTargets(formatShare(pool.late)),
+    formatSeconds(pool.longestStall),
+    formatCount(pool.starts),
   ]);
   const waits = ["mean wait", "p99 wait", ...ifTargets("late")];
   return [["pool", "tasks", "finished at", ...waits, "longest stall", "starts"], ...rows];
 }
 
 export function describeScenario({ workload, pools, nodes, view, seed }: Scenario): string {
-  const tasks = `${grouped(workload.count)} task${workload.count === 1 ? "" : "s"}`;
+  const tasks = `${formatCount(workload.count)} task${workload.count === 1 ? "" : "s"}`;
   return `${tasks} in ${counted(pools.length, "pool")} on ${counted(nodes.length, "node")}; ${view} view, seed ${seed}`;
 }
 
 export function describeBound({ makespan, fractional }: Bound): string {
-  return `The makespan's lower bound is ${time(makespan)}${fractional ? " (with fractional workers)" : ""}.`;
+  return `The makespan's lower bound is ${formatSeconds(makespan)}${fractional ? " (with fractional workers)" : ""}.`;
 }
 
 /** The first column to the left and the others to the right. */

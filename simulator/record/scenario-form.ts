@@ -1,19 +1,14 @@
 import { Document, visit } from "yaml";
 import { formatDuration } from "../../src/model/format.js";
 import { groupOf } from "../../src/model/node-group.js";
-import type { Resources } from "../../src/model/resources.js";
 import { DEFAULT_SIZING, type Labels } from "../../src/model/snapshot.js";
 import { scalingProperties } from "../scaling-properties.js";
-import { DEFAULT_PRIORITY } from "../scenario/scenario.js";
+import { jobEvents, priorityForms } from "./job-events.js";
 import type { LoadRow } from "./load.js";
-import { jobLabels, type NodePeriod, wantedLabels } from "./nodes.js";
-import { nodeSetOf, type RecordedJobs } from "./other-jobs.js";
+import { type NodePeriod, wantedLabels } from "./nodes.js";
 import type { RecordedPool, Recording } from "./recording.js";
+import { resourcesForm, seconds } from "./value-forms.js";
 
-/** The highest that a pool's `priority` takes. */
-const MAX_PRIORITY = 32_766;
-
-const seconds = (ms: number): string => `${Math.round(ms) / 1000}s`;
 const someLabels = (labels: Labels): Labels | undefined => (Object.keys(labels).length > 0 ? labels : undefined);
 
 /** A recording as a scenario file holds it. What is `undefined` is left out. */
@@ -46,10 +41,6 @@ export function scenarioYaml(recording: Recording): string {
     },
   });
   return document.toString({ lineWidth: 0 });
-}
-
-function resourcesForm({ cpu, memoryMb, gpu }: Resources) {
-  return { cpu: Number(cpu.toFixed(6)), memory: `${Number(memoryMb.toFixed(3))}MB`, gpu: Math.round(gpu) || undefined };
 }
 
 function nodeForm({ node }: NodePeriod) {
@@ -93,42 +84,6 @@ function clusterForm({ nodes: periods, fromMs: originMs }: Recording) {
     }),
     nodeEvents,
   };
-}
-
-/** Only their order matters, so priorities on a scale that a scenario does not take become their ranks. */
-function priorityForms({ instances, priorities }: RecordedJobs) {
-  const all = [...new Set([...priorities.values(), ...instances.map(({ job }) => job.priority)])].sort((a, b) => a - b);
-  const areKept = all.every((priority) => priority >= 1 && priority <= MAX_PRIORITY);
-  const ofJob = (priority: number): number => (areKept ? priority : all.indexOf(priority) + 1);
-  const ofPool = (name: string): number | undefined => {
-    const priority = instances.length > 0 ? priorities.get(name) : undefined;
-    return priority === undefined || ofJob(priority) === DEFAULT_PRIORITY ? undefined : ofJob(priority);
-  };
-  return { ofJob, ofPool };
-}
-
-/** Instances that differ in nothing share an event. One that ran before time 0 runs for what was left of its time. */
-function jobEvents({ otherJobs: { instances }, fromMs }: Recording, priorityOf: (priority: number) => number) {
-  const labels = jobLabels(instances);
-  const events = new Map<string, { atMs: number; otherJob: { count: number } }>();
-  for (const { job, blockedAtMs, placed, endedAtMs } of instances) {
-    if (endedAtMs !== undefined && endedAtMs <= fromMs) continue;
-    const { cpu, memoryMb, gpu } = job.shape;
-    const label = labels.get(nodeSetOf(job))?.label;
-    const atMs = Math.max(fromMs, blockedAtMs);
-    const form = {
-      name: job.name,
-      ...resourcesForm({ cpu: Math.max(0.001, cpu), memoryMb: Math.max(1, memoryMb), gpu }),
-      nodes: label && { [label]: "yes" },
-      maxPerNode: job.maxPerNode,
-      priority: priorityOf(job.priority),
-      type: job.isService ? undefined : "batch",
-      runsFor: endedAtMs && seconds(Math.max(1, endedAtMs - Math.max(fromMs, placed?.atMs ?? 0))),
-    };
-    const key = JSON.stringify([atMs, form]);
-    events.set(key, { atMs, otherJob: { ...form, count: (events.get(key)?.otherJob.count ?? 0) + 1 } });
-  }
-  return events.values();
 }
 
 function poolForm(pool: RecordedPool, priority: number | undefined) {

@@ -1,16 +1,20 @@
 import type { Figures } from "../figures.js";
-import { labelOf, lateShare, percent, type Result, time } from "../output/comparison.js";
+import { formatSeconds, formatShare, labelOf, lateShare, type Result } from "../output/comparison.js";
 import type { Verdict } from "./data.js";
 
 /** Runs that differ by less than this share are level: another seed could swap them. */
 const LEVEL_WITHIN = 0.005;
 
-const JUDGED: readonly [figure: string, read: (figures: Figures) => number | undefined, format: typeof time][] = [
-  ["Makespan", ({ makespan }) => makespan, time],
-  ["Mean wait", ({ meanWait }) => meanWait, time],
-  ["p99 wait", ({ p99Wait }) => p99Wait, time],
-  ["Late tasks", lateShare, percent],
-  ["Longest stall", ({ longestStall }) => longestStall, time],
+const JUDGED: readonly [
+  figure: string,
+  read: (figures: Figures) => number | undefined,
+  format: typeof formatSeconds,
+][] = [
+  ["Makespan", ({ makespan }) => makespan, formatSeconds],
+  ["Mean wait", ({ meanWait }) => meanWait, formatSeconds],
+  ["p99 wait", ({ p99Wait }) => p99Wait, formatSeconds],
+  ["Late tasks", lateShare, formatShare],
+  ["Longest stall", ({ longestStall }) => longestStall, formatSeconds],
 ];
 
 /** For each main figure, the run that did best, and how far the next and Poolwright are behind it. */

@@ -16,7 +16,7 @@ export function exampleNodes({ value, where }: Located<ScenarioFields>): Scenari
 }
 
 /** Numbers nodes within their group's name, so that a second group of that name carries on from the first. */
-export class NodeNamer {
+class NodeNamer {
   private readonly counts = new Map<string, number>();
   private total = 0;
 

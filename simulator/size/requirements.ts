@@ -1,8 +1,8 @@
 import { unknownName } from "../../src/config/parsing/nearest.js";
-import { formatDuration } from "../../src/model/format.js";
 import { InputError } from "../../src/model/problems.js";
 import { exactDuration, parseDuration, parseNumber, parsePercent } from "../../src/model/units.js";
 import type { Figures } from "../figures.js";
+import { formatSeconds } from "../output/comparison.js";
 import type { ScenarioPool } from "../scenario/scenario.js";
 
 interface Unit {
@@ -10,10 +10,7 @@ interface Unit {
   format(value: number): string;
 }
 
-const TIME: Unit = {
-  parse: (text) => parseDuration(text) / 1000,
-  format: (s) => (s ? formatDuration(s * 1000) : "0s"),
-};
+const TIME: Unit = { parse: (text) => parseDuration(text) / 1000, format: formatSeconds };
 const COUNT: Unit = { parse: parseNumber, format: String };
 /** `1%`, or `0.01` as in the JSON. */
 const SHARE: Unit = {

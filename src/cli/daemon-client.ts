@@ -5,7 +5,8 @@ import type { Settings } from "../config/settings/settings.js";
 import { DaemonClient } from "../http/daemon-client.js";
 import { localUrl } from "../server/address.js";
 import { publishedAddress } from "../state/daemon-address.js";
-import { flagValue, type SettingsFlags, settingsFlags, settingsFrom } from "./settings-flags.js";
+import { flagValue } from "./flag-values.js";
+import { type SettingsFlags, settingsFlags, settingsFrom } from "./settings-flags.js";
 
 export const daemonFlags = {
   ...settingsFlags,

@@ -3,7 +3,7 @@ import { readScenario, type ScenarioFile } from "../../simulator/scenario/reader
 import { wholeNumber } from "../config/parsing/values.js";
 import { withOverrides } from "../config/settings/settings.js";
 import { parseSetFlags } from "../config/settings/sources.js";
-import { flagValue } from "./settings-flags.js";
+import { flagValue } from "./flag-values.js";
 
 export const repeatable = { type: "string", array: true, nargs: 1 } as const;
 

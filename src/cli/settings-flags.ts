@@ -1,22 +1,11 @@
 import { existsSync } from "node:fs";
 import type { Options } from "yargs";
-import { type Parser, parseName } from "../config/parsing/values.js";
+import { parseName } from "../config/parsing/values.js";
 import { loadSettings, type SettingSources, type Settings } from "../config/settings/settings.js";
-import { InputError, messageOf } from "../model/problems.js";
+import { flagValue } from "./flag-values.js";
 import { tell } from "./text/output.js";
 
 export const DEFAULT_SETTINGS_FILE = "poolwright.properties";
-
-/** For `coerce`: parses a flag's value, and names the flag when it is wrong. Of a repeated flag, the last wins. */
-export function flagValue<T>(flag: string, parse: Parser<T>): (value: string | string[]) => T {
-  return (value) => {
-    try {
-      return parse(String([value].flat().at(-1)));
-    } catch (error) {
-      throw new InputError(`${flag}: ${messageOf(error)}`);
-    }
-  };
-}
 
 export const settingsFlags = {
   config: {

@@ -54,7 +54,7 @@ export class Daemon {
         atEnd: (close) => this.#closers.push(close),
       });
       this.#parts = parts;
-      await this.#takePlace(parts);
+      await this.#askForLease(parts);
       await this.#startSchedules(parts);
       await this.#serve(parts);
       await this.#iterations.run(
@@ -62,7 +62,7 @@ export class Daemon {
         () => Math.min(this.#settings.scaler.intervalMs, this.#role === "standby" ? STANDBY_RETRY_MS : Infinity),
       );
     } finally {
-      for (const close of this.#closers.reverse()) await this.#attempt("while stopping", close);
+      for (const close of this.#closers.reverse()) await this.#warnOnFailure("while stopping", close);
     }
   }
 
@@ -73,7 +73,7 @@ export class Daemon {
   /** Stops, and kills local workers instead of waiting for their tasks. */
   stopAtOnce(): void {
     this.stop();
-    void this.#attempt("while stopping", () => this.#parts?.cluster.endWorkers?.({ graceMs: 0 }));
+    void this.#warnOnFailure("while stopping", () => this.#parts?.cluster.endWorkers?.({ graceMs: 0 }));
   }
 
   reload(next: Settings): void {
@@ -91,12 +91,12 @@ export class Daemon {
     this.#iterations.wake();
   }
 
-  /** Finds out whether it may run at all, before anything is served. */
-  async #takePlace(parts: Parts): Promise<void> {
+  /** Asks for the lease before anything is served, and throws if it has a rival and cannot be a standby. */
+  async #askForLease(parts: Parts): Promise<void> {
     const specs = await this.#readSpecs(parts);
     if (this.#options.dryRun) return;
     const refusal = whyNoStandby(this.#settings, specs);
-    if (refusal) await parts.lease.settle();
+    if (refusal) await parts.lease.acquireUnlessRival();
     else await parts.lease.acquire().catch(() => false);
     if (refusal && parts.lease.hasRival) throw refusal;
     await parts.tasks?.open();
@@ -125,7 +125,7 @@ export class Daemon {
     this.#onIterated();
     const role = dryRun ? "dry run" : parts.lease.isHeld() ? "leader" : "standby";
     if (role === "standby" && parts.lease.hasRival) await this.#standBy(parts);
-    if (!this.#areRisksLogged) void this.#attempt("while checking", () => this.#logRisks(parts));
+    if (!this.#areRisksLogged) void this.#warnOnFailure("while checking", () => this.#logRisks(parts));
     if (role !== this.#role) log.info({ event: "role", role }, `running as ${role === "leader" ? "the" : "a"} ${role}`);
     this.#role = role;
   }
@@ -136,7 +136,7 @@ export class Daemon {
     if (!CLUSTERS[this.#settings.cluster.type].runsOnThisMachine) return;
     if (!this.#hasWarnedAsStandby) this.#options.log.warn({ event: "warning" }, LOCAL_STANDBY_WARNING);
     this.#hasWarnedAsStandby = true;
-    await this.#attempt("while draining this machine's workers", () => drainOwnWorkers(parts.cluster));
+    await this.#warnOnFailure("while draining this machine's workers", () => drainOwnWorkers(parts.cluster));
   }
 
   /** Errors show in every iteration; these would show only in `check`. */
@@ -170,7 +170,7 @@ export class Daemon {
         retentionMs: this.#settings.tasks.retentionMs,
       });
     const running = this.#schedules.run(
-      () => this.#attempt("in the schedules", advance),
+      () => this.#warnOnFailure("in the schedules", advance),
       () => SCHEDULE_TICK_MS,
     );
     this.#closers.push(() => {
@@ -185,7 +185,7 @@ export class Daemon {
     return entries.flatMap(({ spec }) => spec ?? []);
   }
 
-  async #attempt(when: string, action: () => unknown): Promise<void> {
+  async #warnOnFailure(when: string, action: () => unknown): Promise<void> {
     try {
       await action();
     } catch (error) {

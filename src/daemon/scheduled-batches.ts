@@ -73,7 +73,7 @@ export class ScheduledBatches {
         const key = `${pool.name}/${batch.name} at ${batch.at.cron}`;
         const settledMs = this.#settledUntil.get(key) ?? moment.nowMs;
         const due = { pool, batch, dueAtMs: batch.at.lastInstantMs(batch.zone, moment.nowMs) };
-        const isSettled = due.dueAtMs > settledMs && moment.leads && (await this.#settle(key, due, moment));
+        const isSettled = due.dueAtMs > settledMs && moment.leads && (await this.#submitOrSkip(key, due, moment));
         next.set(key, isSettled ? due.dueAtMs : settledMs);
       }
     }
@@ -82,7 +82,7 @@ export class ScheduledBatches {
     await replacePrivateFile(this.#file, JSON.stringify({ version: VERSION, settledUntil: [...next] }));
   }
 
-  async #settle(key: string, due: DueBatch, { nowMs, retentionMs }: Moment): Promise<boolean> {
+  async #submitOrSkip(key: string, due: DueBatch, { nowMs, retentionMs }: Moment): Promise<boolean> {
     const what = `the scheduled batch ${due.pool.name}/${due.batch.name} of ${new Date(due.dueAtMs).toISOString()}`;
     const failure = this.#failures.get(key);
     if (failure && Math.abs(nowMs - failure.atMs) < RETRY_MS) return false;

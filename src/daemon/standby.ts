@@ -6,7 +6,7 @@ import type { Lease } from "../ports/lease.js";
 import type { PoolSpec } from "../ports/pool-spec.js";
 import { usesTaskService } from "../queues/declarations.js";
 
-/** Nomad keeps a lock that has run out from everyone for a moment, also from the daemon that last held it. */
+/** A cluster may keep a lock that has run out from everyone for a moment, also from the daemon that last held it. */
 const RIVAL_AFTER_MS = 3000;
 const RETRY_MS = 250;
 
@@ -33,7 +33,7 @@ export class ContestedLease implements Lease {
   }
 
   /** Asks until it is ours, it is clearly a rival's, or its keeper cannot be reached. */
-  async settle(): Promise<void> {
+  async acquireUnlessRival(): Promise<void> {
     while (!(await this.acquire().catch(() => true)) && !this.hasRival) await sleep(RETRY_MS);
   }
 

@@ -10,9 +10,10 @@ export function formatTimeOfDay(atMs: number, precision: "minutes" | "seconds" =
   return new Date(atMs).toLocaleTimeString("en-GB", { timeStyle: precision === "minutes" ? "short" : "medium" });
 }
 
-/** `18:00`, with the day in front if it is a day or more from now. */
-export function formatMoment(atMs: number, nowMs: number): string {
-  return Math.abs(atMs - nowMs) < DAY_MS ? formatTimeOfDay(atMs) : `${formatDay(atMs)} ${formatTimeOfDay(atMs)}`;
+/** The time of day, with the day in front if it is a day or more from now. */
+export function formatMoment(atMs: number, nowMs: number, precision?: "minutes" | "seconds"): string {
+  if (Math.abs(atMs - nowMs) < DAY_MS) return formatTimeOfDay(atMs, precision);
+  return `${formatDay(atMs)} ${formatTimeOfDay(atMs)}`;
 }
 
 /** When the reader's clock next shows `18:00`. */

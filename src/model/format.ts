@@ -25,6 +25,11 @@ export function formatResources({ cpu, memoryMb, gpu }: Resources): string {
   return `${trimmed(cpu, 3)} cpu, ${formatMemory(memoryMb)}${gpu > 0 ? `, ${gpu} gpu` : ""}`;
 }
 
+/** `12,345`. */
+export function formatCount(count: number): string {
+  return Math.round(count).toLocaleString("en");
+}
+
 /** `1 task`, `3 tasks`. */
 export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;

@@ -103,7 +103,7 @@ export function gauges({ status, snapshot, intervalMs, blockedJobs }: Scraped): 
     nodes.set({ state }, usage.filter((node) => node.state === state).length);
   }
   const rooms = {
-    workers: sum(usage.flatMap((node) => node.tenants.map(({ held }) => held))),
+    workers: sum(usage.flatMap((node) => node.pools.map(({ held }) => held))),
     foreign: sum(usage.map((node) => node.foreign)),
     free: sum(usage.filter((node) => !node.stranded).map((node) => node.free)),
     stranded: sum(usage.filter((node) => node.stranded).map((node) => node.free)),

@@ -14,7 +14,7 @@ export interface NodeUsage {
   readonly state: "ready" | "ineligible" | "draining";
   readonly capacity: Resources;
   readonly foreign: Resources;
-  readonly tenants: readonly PoolOnNode[];
+  readonly pools: readonly PoolOnNode[];
   readonly free: Resources;
   /** No pool's worker can use what is free. */
   readonly stranded: boolean;
@@ -30,13 +30,13 @@ export function nodeUsage(
 ): NodeUsage[] {
   const byNode = new Map(nodes.map((node) => [node.id, new Map<string, PoolOnNode>()]));
   for (const { pool, node, shape } of workers) {
-    const tenants = byNode.get(node);
-    const before = tenants?.get(pool);
-    tenants?.set(pool, { pool, workers: (before?.workers ?? 0) + 1, held: plus(before?.held ?? NO_RESOURCES, shape) });
+    const onNode = byNode.get(node);
+    const before = onNode?.get(pool);
+    onNode?.set(pool, { pool, workers: (before?.workers ?? 0) + 1, held: plus(before?.held ?? NO_RESOURCES, shape) });
   }
   return nodes.map((node) => {
-    const tenants = [...(byNode.get(node.id)?.values() ?? [])].sort((a, b) => (a.pool < b.pool ? -1 : 1));
-    const free = atLeastZero(minus(node.capacity, sum([node.foreign, ...tenants.map(({ held }) => held)])));
+    const onNode = [...(byNode.get(node.id)?.values() ?? [])].sort((a, b) => (a.pool < b.pool ? -1 : 1));
+    const free = atLeastZero(minus(node.capacity, sum([node.foreign, ...onNode.map(({ held }) => held)])));
     const state = node.draining ? "draining" : node.eligible ? "ready" : "ineligible";
     const stranded = !pools.some((pool) => fits(pool.shape, free) && accepts(node, pool));
     return {
@@ -44,7 +44,7 @@ export function nodeUsage(
       state,
       capacity: node.capacity,
       foreign: node.foreign,
-      tenants,
+      pools: onNode,
       free,
       stranded,
     };

@@ -1,6 +1,7 @@
 import { counted, formatDuration } from "../model/format.js";
 import { launchedWorkers } from "../model/worker-counts.js";
 import type { FailureStatus, PoolStatus } from "../scaler/api.js";
+import type { Overview } from "./dashboard-data.js";
 
 /** A pool's first worker is usually asked for within one iteration, so a shorter wait is no trouble. */
 const STARVED_AFTER_MS = 30_000;
@@ -104,4 +105,10 @@ export function byTrouble(a: PoolStatus, b: PoolStatus): number {
 export function pinProblem({ pin, paused, target }: PoolStatus): "waits on the pause" | "not met" | undefined {
   if (!pin || target === pin.workers) return undefined;
   return paused ? "waits on the pause" : "not met";
+}
+
+/** How long ago the last iteration was, if that is longer than a slow one explains. */
+export function staleForMs({ nowMs, intervalMs, status }: Overview): number | undefined {
+  const ageMs = nowMs - (status.iteratedAtMs ?? nowMs);
+  return status.role !== "standby" && ageMs > 3 * intervalMs + 30_000 ? ageMs : undefined;
 }

@@ -4,7 +4,7 @@ import type { ReportRun } from "../data.js";
 import { FigureTable } from "./figure-table.js";
 
 /** The charts draw eight series, and the other pools are one of them. */
-export const MAX_PICKED = 7;
+const MAX_PICKED = 7;
 
 /** A pool keeps its place, and so its colour, while others are picked and dropped. */
 export type Picked = readonly (string | undefined)[];

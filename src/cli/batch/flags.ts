@@ -1,11 +1,7 @@
 import type { Options } from "yargs";
-import { type Parser, parseName, wholeNumber } from "../../config/parsing/values.js";
+import { parseName, wholeNumber } from "../../config/parsing/values.js";
 import { parseRange } from "../../tasks/range.js";
-import { flagValue } from "../settings-flags.js";
-
-export function valueFlag<T>(flag: string, parse: Parser<T>, describe: string) {
-  return { type: "string", requiresArg: true, coerce: flagValue(`--${flag}`, parse), describe } as const;
-}
+import { valueFlag } from "../flag-values.js";
 
 function checkedRange(text: string): string {
   parseRange(text);

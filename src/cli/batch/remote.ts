@@ -11,10 +11,11 @@ import type { BatchProgress } from "../../tasks/rules/status.js";
 import type { RuleChoices } from "../../tasks/submit.js";
 import { defineCommand } from "../command.js";
 import { type DaemonFlags, daemonFlags, withDaemon } from "../daemon-client.js";
+import { valueFlag } from "../flag-values.js";
 import { settingSources } from "../settings-flags.js";
 import { type FailureChoices, ProgressDisplay, statusText } from "../text/batch.js";
 import { jsonFlag, print, printJson, table, tell } from "../text/output.js";
-import { failureFlags, inputFlags, outputFlag, queueFlag, valueFlag } from "./flags.js";
+import { failureFlags, inputFlags, outputFlag, queueFlag } from "./flags.js";
 
 const waitFlags = {
   wait: { type: "boolean", describe: "Show progress, and exit with the batch's outcome" },

@@ -1,10 +1,11 @@
 import { parseName, wholeNumber } from "../../config/parsing/values.js";
 import { InputError } from "../../model/problems.js";
 import { defineCommand } from "../command.js";
+import { valueFlag } from "../flag-values.js";
 import { settingsFlags, settingsFrom } from "../settings-flags.js";
 import { ProgressDisplay } from "../text/batch.js";
 import { trailingCommand } from "../trailing-command.js";
-import { failureFlags, inputFlags, outputFlag, valueFlag } from "./flags.js";
+import { failureFlags, inputFlags, outputFlag } from "./flags.js";
 
 const EXAMPLE = "poolwright batch run --input in.txt --output out.txt --workers 8 -- ./recompute";
 

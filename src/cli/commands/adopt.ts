@@ -15,8 +15,8 @@ import { InputError } from "../../model/problems.js";
 import type { PoolSpec } from "../../ports/pool-spec.js";
 import { usesTaskService } from "../../queues/declarations.js";
 import { QueueRouter } from "../../queues/router.js";
-import { valueFlag } from "../batch/flags.js";
 import { defineCommand } from "../command.js";
+import { valueFlag } from "../flag-values.js";
 import { settingsFlags, settingsFrom } from "../settings-flags.js";
 import { print, tell } from "../text/output.js";
 

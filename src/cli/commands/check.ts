@@ -6,7 +6,8 @@ import { InputError } from "../../model/problems.js";
 import { type DrillOutcome, runDrill } from "../check/drill.js";
 import { type Findings, findProblems } from "../check/findings.js";
 import { defineCommand } from "../command.js";
-import { flagValue, settingSources, settingsFlags } from "../settings-flags.js";
+import { flagValue } from "../flag-values.js";
+import { settingSources, settingsFlags } from "../settings-flags.js";
 import { jsonFlag, print, printJson, tell } from "../text/output.js";
 
 async function drill(

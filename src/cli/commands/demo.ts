@@ -14,7 +14,7 @@ import { publish } from "../../tasks/submit.js";
 import { defineCommand } from "../command.js";
 import { emphasized, LEGEND, pictureOf } from "../demo/picture.js";
 import { playStory } from "../demo/story.js";
-import { flagValue } from "../settings-flags.js";
+import { flagValue } from "../flag-values.js";
 import { print } from "../text/output.js";
 
 const SETTINGS_FILE = fileURLToPath(new URL("../../../../config/demo/poolwright.properties", import.meta.url));

@@ -8,7 +8,8 @@ import { usesTaskService } from "../../queues/declarations.js";
 import { DEFAULT_FAILED_LISTED, MAX_FAILED_LISTED, type PoolFailures } from "../../queues/pools/failed.js";
 import { defineCommand } from "../command.js";
 import { type DaemonFlags, daemonFlags, withDaemon } from "../daemon-client.js";
-import { flagValue, settingsFrom } from "../settings-flags.js";
+import { flagValue } from "../flag-values.js";
+import { settingsFrom } from "../settings-flags.js";
 import { failedTable } from "../text/failed.js";
 import { jsonFlag, print, printJson, tell } from "../text/output.js";
 

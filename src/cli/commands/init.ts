@@ -7,7 +7,8 @@ import { workerJsonSchema } from "../../config/pools/worker-json-schema.js";
 import { SETTING_ROWS } from "../../config/settings/table.js";
 import { InputError } from "../../model/problems.js";
 import { defineCommand } from "../command.js";
-import { DEFAULT_SETTINGS_FILE, flagValue } from "../settings-flags.js";
+import { flagValue } from "../flag-values.js";
+import { DEFAULT_SETTINGS_FILE } from "../settings-flags.js";
 import { print } from "../text/output.js";
 
 const examplePool = (type: ClusterType): string => `# yaml-language-server: $schema=../../worker.schema.json

@@ -11,9 +11,9 @@ import type { DaemonClient } from "../../http/daemon-client.js";
 import { FailedWorkers } from "../../logs/failed-workers.js";
 import { type LogEntry, type LogQuery, PoolLogs } from "../../logs/pool-logs.js";
 import { InputError } from "../../model/problems.js";
-import { valueFlag } from "../batch/flags.js";
 import { defineCommand } from "../command.js";
 import { daemonFlags, withDaemon } from "../daemon-client.js";
+import { valueFlag } from "../flag-values.js";
 import { settingsFrom } from "../settings-flags.js";
 import { print, tell } from "../text/output.js";
 

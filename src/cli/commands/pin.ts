@@ -4,7 +4,7 @@ import { counted } from "../../model/format.js";
 import { defineCommand } from "../command.js";
 import { sendControl } from "../control.js";
 import { daemonFlags } from "../daemon-client.js";
-import { flagValue } from "../settings-flags.js";
+import { flagValue } from "../flag-values.js";
 
 export const command = defineCommand({
   command: "pin <pool> <workers>",

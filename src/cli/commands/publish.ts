@@ -4,11 +4,11 @@ import { parseName, wholeNumber } from "../../config/parsing/values.js";
 import { counted } from "../../model/format.js";
 import { InputError } from "../../model/problems.js";
 import { packagesOf } from "../../tasks/packages.js";
-import { queueFlag, valueFlag } from "../batch/flags.js";
+import { queueFlag } from "../batch/flags.js";
 import { defineCommand } from "../command.js";
 import { daemonFlags, withDaemon } from "../daemon-client.js";
+import { flagValue, valueFlag } from "../flag-values.js";
 import { publishAll } from "../publisher.js";
-import { flagValue } from "../settings-flags.js";
 import { jsonFlag, print, printJson } from "../text/output.js";
 
 const MAX_COUNT = 10_000_000;

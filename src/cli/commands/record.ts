@@ -10,8 +10,8 @@ import { counted, formatDuration } from "../../model/format.js";
 import { parseDuration } from "../../model/units.js";
 import { defineCommand } from "../command.js";
 import { daemonFlags } from "../daemon-client.js";
+import { flagValue } from "../flag-values.js";
 import { withJournal } from "../journal-source.js";
-import { flagValue } from "../settings-flags.js";
 import { jsonFlag, print, tell } from "../text/output.js";
 
 async function save(file: string, text: string): Promise<void> {

@@ -5,11 +5,11 @@ import { fromExactJson, toExactJson } from "../../journal/log.js";
 import type { JournalReader } from "../../journal/query.js";
 import { InputError } from "../../model/problems.js";
 import { plan } from "../../planner/planner.js";
-import { describeAction } from "../../server/explanation.js";
+import { describeAction } from "../../server/phrases.js";
 import { defineCommand } from "../command.js";
 import { daemonFlags } from "../daemon-client.js";
+import { flagValue } from "../flag-values.js";
 import { withJournal } from "../journal-source.js";
-import { flagValue } from "../settings-flags.js";
 import { jsonFlag, print, printJson, table } from "../text/output.js";
 import { planText } from "../text/plan.js";
 

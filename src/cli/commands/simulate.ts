@@ -23,8 +23,8 @@ import { oneOf, parseName } from "../../config/parsing/values.js";
 import { alignColumns } from "../../model/format.js";
 import { InputError } from "../../model/problems.js";
 import { defineCommand } from "../command.js";
+import { flagValue } from "../flag-values.js";
 import { repeatable, scenarioFlags, scenarioFrom } from "../scenario-flags.js";
-import { flagValue } from "../settings-flags.js";
 import { jsonFlag, print, printJson, tell } from "../text/output.js";
 
 const flags = {

@@ -10,8 +10,8 @@ import { parseName, wholeNumber } from "../../config/parsing/values.js";
 import { MAX_NODES } from "../../config/pools/pool-fields.js";
 import { InputError } from "../../model/problems.js";
 import { defineCommand } from "../command.js";
+import { flagValue } from "../flag-values.js";
 import { repeatable, scenarioArgument, scenarioFlags, scenarioFrom } from "../scenario-flags.js";
-import { flagValue } from "../settings-flags.js";
 import { jsonFlag, print, printJson, tell } from "../text/output.js";
 import { answerForm, answerText, noAnswerText } from "../text/size.js";
 

@@ -7,8 +7,9 @@ import { EXPECTED_TRIALS, OBJECTIVES, type Tuning, tune } from "../../../simulat
 import { oneOf, wholeNumber } from "../../config/parsing/values.js";
 import { parseSetFlags } from "../../config/settings/sources.js";
 import { defineCommand } from "../command.js";
+import { flagValue } from "../flag-values.js";
 import { scenarioArgument } from "../scenario-flags.js";
-import { flagValue, settingsFlags } from "../settings-flags.js";
+import { settingsFlags } from "../settings-flags.js";
 import { jsonFlag, print, printJson, table, tell } from "../text/output.js";
 
 /** Valid as a `.properties` file: all but the changes is comment. */

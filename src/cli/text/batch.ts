@@ -6,7 +6,7 @@ import { tell } from "./output.js";
 const LOG_EVERY_MS = 10_000;
 const MOST_LISTED = 20;
 
-export function countsText({ blocked, open, assigned, done, failed, timeLeftMs, state }: BatchProgress): string {
+function countsText({ blocked, open, assigned, done, failed, timeLeftMs, state }: BatchProgress): string {
   const counts = [
     ...(blocked > 0 ? [`${blocked} blocked`] : []),
     `${open} open, ${assigned} assigned, ${done} done`,

@@ -7,7 +7,7 @@ import {
   describeRoll,
   describeTeam,
   formatOldestWait,
-} from "../../server/explanation.js";
+} from "../../server/phrases.js";
 import { areAttemptsFailing } from "../../server/trouble.js";
 import { table } from "./output.js";
 

@@ -1,7 +1,6 @@
-import { formatDuration } from "../../model/format.js";
+import { formatCount, formatDuration } from "../../model/format.js";
 import { causeOf } from "../../tasks/rules/record.js";
 import { type BatchProgress, type BatchStatus, failureSubject } from "../../tasks/rules/status.js";
-import { formatCount } from "./charts/numbers.js";
 import type { ColorOf } from "./charts/palette.js";
 import { usePolled } from "./daemon.js";
 import { Section } from "./section.js";

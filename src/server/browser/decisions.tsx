@@ -1,12 +1,11 @@
-import { formatMoment, formatTimeOfDay } from "../../model/clock-text.js";
+import { formatMoment } from "../../model/clock-text.js";
 import type { Overview } from "../dashboard-data.js";
-import { describeAction } from "../explanation.js";
+import { describeAction } from "../phrases.js";
 import { Name } from "./charts/name.js";
 import type { ColorOf } from "./charts/palette.js";
 import { Section } from "./section.js";
 
-const ALARMING = ["killed", "failed", "lost", "error-mode-began"];
-const DAY_MS = 86_400_000;
+const ALARMING = ["killed", "failed", "lost", "preempted", "error-mode-began"];
 
 interface DecisionsProps {
   readonly overview: Overview;
@@ -16,8 +15,6 @@ interface DecisionsProps {
 
 export function Decisions({ overview: { actions, nowMs }, colorOf, chosen }: DecisionsProps) {
   const shown = actions.filter(({ value }) => chosen === undefined || value.pool === chosen);
-  const when = (atMs: number): string =>
-    nowMs - atMs < DAY_MS ? formatTimeOfDay(atMs, "seconds") : formatMoment(atMs, nowMs);
   return (
     <Section title="Recent decisions" about={chosen}>
       {shown.length === 0 ? (
@@ -27,7 +24,7 @@ export function Decisions({ overview: { actions, nowMs }, colorOf, chosen }: Dec
         <ol class="decisions" tabIndex={0} aria-label="Decisions, newest first">
           {shown.map(({ id, atMs, value: action }) => (
             <li key={id}>
-              <time class="muted">{when(atMs)}</time>
+              <time class="muted">{formatMoment(atMs, nowMs, "seconds")}</time>
               <div class="what">
                 <i class="swatch" style={{ background: colorOf(action.pool) }} />
                 <b>

@@ -1,5 +1,5 @@
 import type { Status } from "../../scaler/api.js";
-import { describeNodeGroup } from "../explanation.js";
+import { describeNodeGroup } from "../phrases.js";
 
 export function NodeGroups({ status: { nodeGroups = [] } }: { status: Status }) {
   return (

@@ -1,8 +1,7 @@
 import { formatTimeOfDay } from "../../model/clock-text.js";
 import { counted, formatDuration } from "../../model/format.js";
 import type { Overview } from "../dashboard-data.js";
-import { staleForMs } from "../explanation.js";
-import { isFailing } from "../trouble.js";
+import { isFailing, staleForMs } from "../trouble.js";
 import type { Polled } from "./daemon.js";
 
 const SHOWN_WARNINGS = 3;

@@ -1,11 +1,10 @@
 import { useState } from "preact/hooks";
-import { formatDuration } from "../../model/format.js";
+import { formatCount, formatDuration } from "../../model/format.js";
 import { launchedWorkers } from "../../model/worker-counts.js";
 import type { PoolStatus } from "../../scaler/api.js";
 import type { Overview } from "../dashboard-data.js";
-import { formatOldestWait, formatRate, LIMIT_NAMES, workersByState } from "../explanation.js";
+import { formatOldestWait, formatRate, LIMIT_NAMES, workersByState } from "../phrases.js";
 import { byTrouble, LIMIT_TONES, pinProblem, troubleOf } from "../trouble.js";
-import { formatCount } from "./charts/numbers.js";
 import type { ColorOf } from "./charts/palette.js";
 import type { ControlAccess } from "./controls.js";
 import { PoolDetail } from "./pool-detail.js";

@@ -1,5 +1,5 @@
 import type { Status } from "../../scaler/api.js";
-import { describeTeam } from "../explanation.js";
+import { describeTeam } from "../phrases.js";
 import { Section } from "./section.js";
 
 export function Teams({ status: { teams } }: { status: Status }) {

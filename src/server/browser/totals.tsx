@@ -1,10 +1,10 @@
-import { formatMemory } from "../../model/format.js";
+import { formatCount, formatMemory } from "../../model/format.js";
 import { minus, sum } from "../../model/resources.js";
 import { launchedWorkers } from "../../model/worker-counts.js";
 import type { PoolStatus } from "../../scaler/api.js";
 import type { Overview } from "../dashboard-data.js";
-import { formatRate } from "../explanation.js";
-import { formatCompact, formatCount, formatPercent } from "./charts/numbers.js";
+import { formatRate } from "../phrases.js";
+import { formatCompact, formatPercent } from "./charts/numbers.js";
 
 export function Totals({ overview: { status, nodes } }: { overview: Overview }) {
   const total = (read: (pool: PoolStatus) => number | null): number =>

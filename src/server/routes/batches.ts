@@ -12,7 +12,7 @@ import { parseRange } from "../../tasks/range.js";
 import { batchRejects, batchResults } from "../../tasks/results.js";
 import type { TaskService } from "../../tasks/service.js";
 import { type BatchInput, submitBatch } from "../../tasks/submit.js";
-import { parsed } from "./task-requests.js";
+import { parsed } from "./parse-request.js";
 
 const MAX_NAME_LENGTH = 200;
 /** The latest time that a `Date` can hold. */

@@ -2,7 +2,8 @@ import type { FastifyInstance } from "fastify";
 import { WORKER_ROUTES } from "../../protocol/worker.js";
 import { claimEffect, finishEffect } from "../../tasks/effects.js";
 import type { TaskService } from "../../tasks/service.js";
-import { claimEffectRequest, finishEffectRequest, parsed } from "./task-requests.js";
+import { parsed } from "./parse-request.js";
+import { claimEffectRequest, finishEffectRequest } from "./task-requests.js";
 
 /** The two halves of `once`. They are all that `batch run` serves. */
 export function registerEffectRoutes(app: FastifyInstance, { tasks }: { readonly tasks: TaskService }): void {

@@ -2,7 +2,7 @@ import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 import { type LogEntry, type LogSources, PoolLogs } from "../../logs/pool-logs.js";
 import { messageOf } from "../../model/problems.js";
-import { parsed } from "./task-requests.js";
+import { parsed } from "./parse-request.js";
 
 /** A reader that falls further behind than this is cut off. */
 const MAX_UNSENT_BYTES = 32 * 1024 * 1024;

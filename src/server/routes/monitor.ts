@@ -7,7 +7,7 @@ import { journalQuery, queryJournal } from "../../journal/query.js";
 import { charts } from "../chart-data.js";
 import { overview } from "../dashboard-data.js";
 import type { Monitor, ScalerView } from "../monitor.js";
-import { parsed } from "./task-requests.js";
+import { parsed } from "./parse-request.js";
 
 const PAGE_FILES = {
   "/": ["index.html", "text/html; charset=utf-8"],

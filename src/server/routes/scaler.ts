@@ -1,13 +1,14 @@
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
-import { validated } from "../../config/parsing/yaml-file.js";
 import { MAX_WORKERS } from "../../config/pools/pool-fields.js";
 import { snapshotForm } from "../../config/snapshots/form.js";
+import { formatCount } from "../../model/format.js";
 import type { Control, Scaler } from "../../scaler/api.js";
 import { Refusal } from "../refusal.js";
+import { parsed } from "./parse-request.js";
 
 const pool = z.string().min(1);
-const PIN_SIZES = `must be a whole number from 0 to ${MAX_WORKERS.toLocaleString("en")}`;
+const PIN_SIZES = `must be a whole number from 0 to ${formatCount(MAX_WORKERS)}`;
 const LAST_DATE_MS = 8.64e15;
 const controlSchema = z.discriminatedUnion("type", [
   z.strictObject({ type: z.enum(["pause", "resume"]), pool: pool.optional() }),
@@ -54,7 +55,7 @@ export function registerScalerRoutes(app: FastifyInstance, { scaler, ready, onCo
   });
 
   app.post("/api/controls", async ({ body }) => {
-    const control = validated(body, controlSchema, () => "the control").value;
+    const control = parsed(controlSchema, body);
     await requireLeader();
     await scaler.control(control);
     onControl?.(control);

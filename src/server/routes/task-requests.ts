@@ -1,6 +1,4 @@
 import { z } from "zod";
-import { InputError } from "../../model/problems.js";
-import { validate } from "../../model/validation.js";
 import { LIMITS } from "../../protocol/worker.js";
 import { BYTES_LIMIT } from "../../tasks/payloads.js";
 
@@ -50,7 +48,3 @@ export const publishRequest = z.strictObject({
   queue: z.string().optional(),
   payloads: z.array(bytes).max(MAX_TASKS_PUBLISHED),
 });
-
-export function parsed<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
-  return validate(schema, value, (problem) => new InputError(problem), "the request");
-}

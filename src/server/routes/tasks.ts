@@ -14,12 +14,12 @@ import { admitBody, ByteBudget, type Shrink } from "../byte-budget.js";
 import { registerBatchRoutes } from "./batches.js";
 import { registerEffectRoutes } from "./effects.js";
 import { leaseAnswerBody, payloadBytesOf } from "./lease-answer.js";
+import { parsed } from "./parse-request.js";
 import {
   cancelLeaseRequest,
   heartbeatRequest,
   leaseRequest,
   MAX_BODY_BYTES,
-  parsed,
   publishHeaders,
   publishRequest,
 } from "./task-requests.js";

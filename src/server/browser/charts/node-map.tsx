@@ -23,7 +23,7 @@ export function NodeMap({ nodes, colorOf, highlight }: NodeMapProps) {
   const id = useId();
   const [chosen, setChosen] = useState(-1);
   const named = nodes.length <= MAX_NAMED_NODES;
-  const pools = new Set(nodes.flatMap(({ tenants }) => tenants.map(({ pool }) => pool)));
+  const pools = new Set(nodes.flatMap((node) => node.pools.map(({ pool }) => pool)));
   const plain = !named && pools.size > MAX_COLORED_POOLS;
   const paint: ColorOf = (pool) => {
     if (highlight === undefined) return plain ? "var(--workers)" : colorOf(pool);
@@ -104,7 +104,7 @@ function Bars({ node, paint, named }: { node: NodeUsage; paint: ColorOf; named: 
 /** One gradient a bar, not an element a worker: a thousand nodes stay cheap to draw. */
 function bar(node: NodeUsage, resource: keyof Resources, paint: ColorOf): string {
   const parts = [{ color: "var(--foreign)", held: node.foreign }];
-  for (const { pool, held } of node.tenants) parts.push({ color: paint(pool), held });
+  for (const { pool, held } of node.pools) parts.push({ color: paint(pool), held });
   let percent = 0;
   const stops = parts.map(({ color, held }) => {
     percent += (100 * held[resource]) / node.capacity[resource];
@@ -114,7 +114,7 @@ function bar(node: NodeUsage, resource: keyof Resources, paint: ColorOf): string
 }
 
 function workersOn(node: NodeUsage): number {
-  return node.tenants.reduce((count, { workers }) => count + workers, 0);
+  return node.pools.reduce((count, { workers }) => count + workers, 0);
 }
 
 function isSome({ cpu, memoryMb, gpu }: Resources): boolean {
@@ -122,7 +122,7 @@ function isSome({ cpu, memoryMb, gpu }: Resources): boolean {
 }
 
 function describe(node: NodeUsage): string {
-  const parts = node.tenants.map(({ pool, workers }) => `${workers} × ${pool}`);
+  const parts = node.pools.map(({ pool, workers }) => `${workers} × ${pool}`);
   if (isSome(node.foreign)) parts.push(`other jobs ${formatResources(node.foreign)}`);
   parts.push(isSome(node.free) ? `${node.stranded ? "stranded" : "free"} ${formatResources(node.free)}` : "full");
   return `${node.name}${node.state === "ready" ? "" : ` (${node.state})`}: ${parts.join(" · ")}`;

@@ -1,10 +1,4 @@
-const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
-
-/** `12,345`. */
-export function formatCount(count: number): string {
-  return whole.format(count);
-}
 
 /** `0.25`, `12.3K`. */
 export function formatCompact(value: number): string {
