@@ -3,6 +3,7 @@ import { readTextFile } from "../../src/config/parsing/text-file.js";
 import { InputError } from "../../src/model/problems.js";
 import { MAX_TRACE_BYTES } from "../scenario/limits.js";
 import { parseCsvTrace } from "./csv.js";
+import { findHeader } from "./csv-header.js";
 
 const MAX_POOLS_SHOWN = 50;
 
@@ -12,11 +13,12 @@ const quoted = (name: string): string => (/^\w[\w.-]*$/.test(name) ? name : JSON
 
 /** What to tell someone who gave a trace in place of a scenario: a scenario that runs it, as far as it can be read. */
 export function howToRunTrace(file: string): string {
-  const names = /\.swf$/i.test(file) ? [] : poolsIn(file);
+  const { names, problem } = inspect(file);
   const pools = (names ?? ["jobs"]).map((name) => `  ${quoted(name)}: { cpu: 1, memory: 2GB, startup: 20s }`);
   const scenario = join(dirname(file), "scenario.yml");
   return [
     `${file} is a trace, not a scenario: it does not say what nodes there are, or how large the workers are.`,
+    ...(problem ? [`It cannot be read yet, so the scenario below gives all its tasks to one pool. ${problem}`] : []),
     `Save this as ${scenario}, put in your own sizes, and run poolwright simulate ${scenario}`,
     "",
     "nodes:",
@@ -27,13 +29,20 @@ export function howToRunTrace(file: string): string {
   ].join("\n");
 }
 
-/** Unset if it names no pools, too many, or cannot be read. Running the scenario then says why. */
+/** Unset if it names no pools, or too many. Throws an `InputError` for a file that is no trace even without them. */
 function poolsIn(file: string): string[] | undefined {
+  const text = readTextFile(file, MAX_TRACE_BYTES);
+  if (!findHeader(text, file, {}, false).columns.pool) return undefined;
+  const names = new Set(parseCsvTrace(text, file, {}).pool);
+  return names.size <= MAX_POOLS_SHOWN ? [...names] : undefined;
+}
+
+/** Where the trace cannot be read, its pools are not known, so the scenario comes with the cause. */
+function inspect(file: string): { readonly names?: string[] | undefined; readonly problem?: string } {
   try {
-    const names = new Set(parseCsvTrace(readTextFile(file, MAX_TRACE_BYTES), file, {}).pool);
-    return names.size <= MAX_POOLS_SHOWN ? [...names] : undefined;
+    return { names: /\.swf$/i.test(file) ? [] : poolsIn(file) };
   } catch (error) {
-    if (error instanceof InputError) return undefined;
+    if (error instanceof InputError) return { problem: error.message };
     throw error;
   }
 }

@@ -242,6 +242,11 @@ describe("a table of jobs", () => {
     writeFiles(folder, { "scenario.yml": message.split("\n\n")[1] });
     expect(tasksOf(loadScenario(folder)).map(([, pool]) => pool)).toEqual(["mail", "a: b"]);
   });
+
+  it("is answered with the cause too, when its queues cannot be listed", () => {
+    const folder = tempFolder({ "jobs.csv": "queue,created_at,elapsed_ms\nmail,0,500\nsms,1,soon" });
+    expect(() => loadScenario(join(folder, "jobs.csv"))).toThrow(/to one pool.*jobs.csv:3: elapsed_ms is "soon"/);
+  });
 });
 
 describe("an SWF log", () => {
