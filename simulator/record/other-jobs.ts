@@ -63,7 +63,8 @@ export async function recordedJobs(entries: AsyncIterable<Entry<OtherJobs>>): Pr
   const unplaced = instances.filter(({ placed }) => !placed).length;
   const some = (count: number): string => `${counted(count, "instance")} of other owners' jobs`;
   const notes = [
-    withdrawn > 0 && `Left out: ${some(withdrawn)} that stopped waiting, but ran on none of these nodes.`,
+    withdrawn > 0 &&
+      `Left out: ${some(withdrawn)} that stopped waiting while no node's use rose, as when one is withdrawn.`,
     all.size > instances.length &&
       `Past the limit, and so only in the nodes' mean use: ${some(all.size - instances.length)}.`,
     unplaced > 0 && `Still waiting at the end, and so taken to run for ever once placed: ${some(unplaced)}.`,

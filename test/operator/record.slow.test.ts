@@ -121,11 +121,11 @@ describe("a recorded run", () => {
     const SHARED = {
       nodes: [NODES, { ...NODES, name: "ssd", count: 1, labels: { disk: "ssd" } }],
       pools: { small: { ...CONTENDING.pools.small, priority: 60 } },
-      load: [{ pool: "small", tasks: 3000, duration: "10s", cv: 0.5 }],
+      load: [{ pool: "small", tasks: 1600, duration: "10s", cv: 0.5 }],
       events: [
         job("2m", "api", { count: 2, maxPerNode: 1, priority: 90 }),
         job("4m", "db", { nodes: { disk: "ssd" }, priority: 60, runsFor: "5m" }),
-        job("6m", "nightly", { type: "batch", priority: 55 }),
+        job("6m", "nightly", { cpu: 6, type: "batch", priority: 55 }),
       ],
     };
     const jobsOf = ({ events }) => events.map(({ atMs, job }) => ({ atS: atMs / 1000, ...job }));

@@ -17,7 +17,9 @@ export function planText({ workers, nodes, blocked = [] }: Snapshot, plan: Plan)
   const actions = actionLines(plan, nodes).join("\n") || "No worker is started or stopped.";
   const jobs = blocked.map(({ name, count, shape }) => {
     const instances = plan.blocked?.find(({ job }) => job === name)?.instances ?? 0;
-    return `The blocked job ${name} gets room for ${instances} of its ${count} × ${formatResources(shape)}.`;
+    const given = `The blocked job ${name} gets room for ${instances} of its ${count} × ${formatResources(shape)}.`;
+    const why = "Even without the workers that may go, no node that it may use has more.";
+    return instances < count && !plan.partial ? `${given} ${why}` : given;
   });
   return [`${table(["POOL", "WORKERS", "TARGET", "NEED", "WHY"], rows)}\n`, actions, ...jobs].join("\n");
 }
