@@ -1,3 +1,4 @@
+import { listOfSome } from "../../src/model/format.js";
 import type { Comparison } from "../compare.js";
 import { comparisonTable, describeScenario, labelOf, poolTable } from "../output/comparison.js";
 import { scalingProperties } from "../scaling-properties.js";
@@ -23,6 +24,8 @@ const COLUMNS: readonly Entry[] = [
   ["other jobs wait", "The longest that a job of another owner waited for room."],
 ];
 
+const NAMED_POOLS = 5;
+
 const PEERS_ARE_MODELS =
   "Every strategy but poolwright is a model of another scaler, written from its documented rules. It is not the product.";
 
@@ -41,7 +44,7 @@ export function reportData(
     notes: [
       ...(hasPeers ? [PEERS_ARE_MODELS] : []),
       ...notes,
-      ...(idle.length > 0 ? [`The load has no tasks for ${idle.join(", ")}.`] : []),
+      ...(idle.length > 0 ? [`The load has no tasks for ${listOfSome(idle, NAMED_POOLS)}.`] : []),
     ],
     columns: COLUMNS.filter(([name]) => table[0]?.includes(name)),
     settings: Object.entries(scalingProperties(scenario.settings)),

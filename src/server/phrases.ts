@@ -1,5 +1,5 @@
 import type { Action } from "../journal/decisions.js";
-import { counted, formatDuration } from "../model/format.js";
+import { counted, formatDuration, listOfSome } from "../model/format.js";
 import { WORKER_STATES } from "../model/snapshot.js";
 import type { NodeGroupNeed } from "../planner/capacity/nodes-needed.js";
 import type { PoolStatus, RollStatus, TeamStatus } from "../scaler/api.js";
@@ -44,9 +44,7 @@ export function describeAction({ kind, workers }: Action): string {
 
 /** Completes "node group NAME …". */
 export function describeNodeGroup({ nodes, needed, canSwitchOff }: NodeGroupNeed): string {
-  const names = canSwitchOff.slice(0, SHOWN_NODES).join(", ");
-  const more = canSwitchOff.length > SHOWN_NODES ? ` and ${canSwitchOff.length - SHOWN_NODES} more` : "";
-  const spare = canSwitchOff.length > 0 ? `; ${names}${more} could be switched off now` : "";
+  const spare = canSwitchOff.length > 0 ? `; ${listOfSome(canSwitchOff, SHOWN_NODES)} could be switched off now` : "";
   return `has ${counted(nodes, "node")} and needs ${needed}${spare}`;
 }
 

@@ -178,9 +178,25 @@ describe.skipIf(!CHROMIUM)("the dashboard", () => {
     expect((await page.locator(".summary .bar").boundingBox()).width).toBeGreaterThan(80);
   });
 
-  it("puts dates on a week's axis", async () => {
+  it("shows each team's use against its share and its max", async () => {
+    const { url, state } = await serve([poolStatus("ct")]);
+    state.status = { ...state.status, teams: [{ name: "search", use: 0.6, share: 0.25, max: 0.8 }] };
+    const { page } = await newPage(browser, { viewport: { width: 360, height: 740 } });
+    await page.goto(url);
+    const teams = page.getByRole("region", { name: "Teams" });
+    await teams.getByText("uses 60% of the cluster, with a share of 25% and a max of 80%").waitFor();
+    const [bar, use, share, max] = await Promise.all(
+      [".bar", ".bar .busy", ".bar .target", ".bar .barred"].map((part) => teams.locator(part).boundingBox()),
+    );
+    const marks = [use.x + use.width, share.x + share.width / 2, max.x];
+    expect(marks.map((x) => Math.round((100 * (x - bar.x)) / bar.width))).toEqual([60, 25, 80]);
+    const colorOf = (part: string) => teams.locator(part).evaluate((one) => getComputedStyle(one).backgroundColor);
+    expect(await colorOf(".bar .target")).not.toBe(await colorOf(".bar .busy"));
+  });
+
+  it("puts dates on a week's axis, and round times on that of the oldest wait", async () => {
     const sampledAgoMs = Array.from({ length: 336 }, (_, index) => (335 - index) * 1_800_000);
-    const { url } = await serve([poolStatus("ct")], { sampledAgoMs });
+    const { url } = await serve([poolStatus("ct", { oldestWaitMs: 55 * 60_000 })], { sampledAgoMs });
     const { page } = await newPage(browser);
     await page.addInitScript(`
       const { fillText } = CanvasRenderingContext2D.prototype;
@@ -194,6 +210,7 @@ describe.skipIf(!CHROMIUM)("the dashboard", () => {
     await page.waitForFunction(
       () => [...(window.drawn ?? [])].filter((text) => /^\d+ \p{L}+$/u.test(text)).length >= 3,
     );
+    expect(await page.evaluate(() => [...window.drawn].filter((text) => /^\d+m/.test(text)))).toEqual(["30m"]);
   });
 
   it("says when the daemon is a standby, stalled or unreachable, and then offers no control", async () => {

@@ -5,6 +5,18 @@ import { FigureTable } from "./figure-table.js";
 import "./report.css";
 import { Runs } from "./runs.js";
 
+const SHOWN_NOTES = 4;
+
+function Notes({ notes }: Pick<ReportData, "notes">) {
+  return (
+    <ul class="notes muted">
+      {notes.map((note) => (
+        <li key={note}>{note}</li>
+      ))}
+    </ul>
+  );
+}
+
 function Entries({ title, entries }: { title: string; entries: readonly Entry[] }) {
   return (
     <details>
@@ -57,11 +69,13 @@ function Report(data: ReportData) {
       ))}
       <section class="card" aria-label="Figures">
         <FigureTable table={table} />
-        <ul class="notes muted">
-          {notes.map((note) => (
-            <li key={note}>{note}</li>
-          ))}
-        </ul>
+        <Notes notes={notes.slice(0, SHOWN_NOTES)} />
+        {notes.length > SHOWN_NOTES && (
+          <details>
+            <summary>More notes ({notes.length - SHOWN_NOTES})</summary>
+            <Notes notes={notes.slice(SHOWN_NOTES)} />
+          </details>
+        )}
         <Entries title="What the columns mean" entries={columns} />
         <Entries title="Settings" entries={settings} />
       </section>

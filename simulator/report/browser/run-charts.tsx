@@ -1,6 +1,5 @@
 import { useMemo } from "preact/hooks";
 import { counted, formatDuration } from "../../../src/model/format.js";
-import { formatPercent } from "../../../src/server/browser/charts/numbers.js";
 import { type ColorOf, NEUTRAL_COLOR } from "../../../src/server/browser/charts/palette.js";
 import { type Range, TimeChart } from "../../../src/server/browser/charts/time-chart.js";
 import type { Line, PoolLines, ReportRun } from "../data.js";
@@ -92,14 +91,7 @@ export function RunCharts({ run, view, scales, onZoom }: RunChartsProps) {
           maxValue={scales.workers}
         />
         <TimeChart {...axes} title="Backlog" note={peakOfEach} series={ready} maxValue={scales.ready} />
-        <TimeChart
-          {...axes}
-          title="Utilization"
-          note={mean}
-          series={utilization}
-          maxValue={MARGIN}
-          format={formatPercent}
-        />
+        <TimeChart {...axes} title="Utilization" note={mean} series={utilization} maxValue={MARGIN} unit="fraction" />
       </>
     );
   }, [run, view, scales]);

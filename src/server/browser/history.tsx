@@ -2,15 +2,12 @@ import { useMemo, useState } from "preact/hooks";
 import { SERIES, type SeriesName } from "../../journal/summary.js";
 import { formatDuration } from "../../model/format.js";
 import type { Charts } from "../chart-data.js";
-import { formatCompact } from "./charts/numbers.js";
 import { type ColorOf, NEUTRAL_COLOR } from "./charts/palette.js";
 import { TimeChart, type TimeChartProps } from "./charts/time-chart.js";
 import { usePolled } from "./daemon.js";
 import { Section } from "./section.js";
 
 const SPANS_MS = [0.25, 1, 6, 24, 168].map((hours) => hours * 3_600_000);
-
-const formatWait = (ms: number): string => (ms === 0 ? "0" : formatDuration(ms));
 
 type Chart = Omit<TimeChartProps, "timesS" | "axis">;
 
@@ -63,8 +60,8 @@ function chartsOfAll(data: Charts, colorOf: ColorOf): Chart[] {
   return [
     { title: "Workers", ...byPool("meanWorkers"), stacked: true, peak },
     { title: "Tasks ready", ...byPool("ready") },
-    { title: "Oldest wait", ...byPool("oldestWaitMs"), format: formatWait },
-    { title: "Tasks consumed a second", ...byPool("consumeRate"), format: formatCompact },
+    { title: "Oldest wait", ...byPool("oldestWaitMs"), unit: "ms" },
+    { title: "Tasks consumed a second", ...byPool("consumeRate"), unit: "rate" },
   ];
 }
 
@@ -83,11 +80,11 @@ function chartsOfOne(data: Charts, name: string, color: string): Chart[] {
   return [
     { title: "Workers", ...lines(["workers", "workers"], ["target", "target"]) },
     { title: "Tasks ready", ...lines(["ready", "ready"]) },
-    { title: "Oldest wait", ...lines(["oldest wait", "oldestWaitMs"]), format: formatWait },
+    { title: "Oldest wait", ...lines(["oldest wait", "oldestWaitMs"]), unit: "ms" },
     {
       title: "Tasks a second",
       ...lines(["consumed", "consumeRate"], ["published", "publishRate"]),
-      format: formatCompact,
+      unit: "rate",
     },
   ];
 }

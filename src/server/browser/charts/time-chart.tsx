@@ -4,7 +4,7 @@ import "uplot/dist/uPlot.min.css";
 import { formatDay, formatTimeOfDay } from "../../../model/clock-text.js";
 import { formatDuration } from "../../../model/format.js";
 import { Name } from "./name.js";
-import { formatCompact } from "./numbers.js";
+import { formatCompact, formatPercent } from "./numbers.js";
 import { NEUTRAL_COLOR } from "./palette.js";
 
 const MAX_SERIES = 8;
@@ -13,6 +13,20 @@ const FONT = "11px system-ui, sans-serif";
 const ELAPSED_STEPS_S = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21_600, 43_200];
 const DAY_STEPS_S = [1, 2, 5, 10, 30, 100, 365].map((days) => days * 86_400);
 const WHOLE_STEPS = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9].flatMap((power) => [1, 2, 5].map((digit) => digit * 10 ** power));
+/** An axis has this much room beside its longest label. */
+const AXIS_GAP_PX = 14;
+const MIN_AXIS_PX = 44;
+
+/** How values are written, and the steps between an axis's labels, where not every decimal one will do. */
+const UNITS = {
+  count: { format: formatCompact, steps: WHOLE_STEPS },
+  rate: { format: formatCompact, steps: undefined },
+  fraction: { format: formatPercent, steps: undefined },
+  ms: {
+    format: (ms: number): string => (ms === 0 ? "0" : formatDuration(ms)),
+    steps: [...WHOLE_STEPS.filter((ms) => ms < 1000), ...[...ELAPSED_STEPS_S, ...DAY_STEPS_S].map((s) => 1000 * s)],
+  },
+};
 
 export type Range = readonly [from: number, until: number];
 
@@ -40,13 +54,14 @@ export interface TimeChartProps {
   /** Fix the axes' ends, so that charts side by side compare. */
   readonly rangeS?: Range | undefined;
   readonly maxValue?: number | undefined;
-  /** Without it the values are counts. */
-  readonly format?: ((value: number) => string) | undefined;
+  /** What the values are. The default is counts. */
+  readonly unit?: keyof typeof UNITS | undefined;
 }
 
 /** A chart whose legend reads out the values under the pointer or the arrow keys. */
 export function TimeChart(props: TimeChartProps) {
-  const { title, timesS, axis, stacked, peak, note, rangeS, maxValue, format = formatCompact } = props;
+  const { title, timesS, axis, stacked, peak, note, rangeS, maxValue, unit = "count" } = props;
+  const { format } = UNITS[unit];
   const host = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot>(null);
   const [cursor, setCursor] = useState<number | null>(null);
@@ -157,8 +172,18 @@ function columns(
   return [[...timesS], ...layers, ...(peak ? [[...peak]] : [])];
 }
 
+/** A label that did not fit would lose its first digit, and read as another number. */
+function axisWidthPx({ ctx }: uPlot, labels: readonly string[] | null): number {
+  ctx.save();
+  ctx.font = FONT;
+  const widths = (labels ?? []).map((label) => Math.ceil(ctx.measureText(label).width) + AXIS_GAP_PX);
+  ctx.restore();
+  return Math.max(MIN_AXIS_PX, ...widths);
+}
+
 function options(props: TimeChartProps, host: HTMLElement, onCursor: (index: number | null) => void): uPlot.Options {
-  const { axis, series, stacked, peak, rangeS, maxValue, format, onZoom } = props;
+  const { axis, series, stacked, peak, rangeS, maxValue, unit = "count", onZoom } = props;
+  const { format, steps } = UNITS[unit];
   const themed = (name: string) => () => getComputedStyle(host).getPropertyValue(name);
   const common = { stroke: themed("--muted"), font: FONT, ticks: { show: false } };
   const tick = (timeS: number, stepS: number): string => {
@@ -196,10 +221,10 @@ function options(props: TimeChartProps, host: HTMLElement, onCursor: (index: num
       },
       {
         ...common,
-        size: 44,
+        size: axisWidthPx,
         grid: { stroke: themed("--line"), width: 1 },
-        ...(format ? {} : { incrs: WHOLE_STEPS }),
-        values: (_, ticks) => ticks.map((value) => (format ?? formatCompact)(value)),
+        ...(steps && { incrs: steps }),
+        values: (_, ticks) => ticks.map((value) => format(value)),
       },
     ],
     series: [
