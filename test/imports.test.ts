@@ -22,7 +22,7 @@ const MAY_IMPORT = {
   config: [...CORE, "http", "clusters", "queues"],
   journal: [...CORE, "sql"],
   logs: [...CORE, "files", "config"],
-  clusters: [...CORE, "files", "http", "config", "queues"],
+  clusters: [...CORE, "files", "http", "config", "queues", "state"],
   tasks: [...CORE, "http", "config", "protocol", "sql", "queues"],
   state: [...CORE, "files", "sql"],
   queues: [...CORE, "sql", "http", "tasks", "config"],

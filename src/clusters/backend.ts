@@ -8,7 +8,7 @@ export type ClusterPoolKey = "template" | "driver" | "image" | "priority";
 
 /** What the rest of Poolwright knows of a cluster. Every command loads it, so it imports no client. */
 export interface ClusterBackend<Table extends SettingTable = SettingTable> extends Backend<Table> {
-  /** As a sentence names it: `Nomad`, `the local cluster`. */
+  /** As a sentence names it: its own name, or `the local cluster`. */
   readonly title: string;
   /** The keys that it reads, each with its meaning here. */
   readonly poolKeys: Readonly<Partial<Record<ClusterPoolKey, string>>>;

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
 import { counted } from "../model/format.js";
 import { messageOf } from "../model/problems.js";
-import type { Cluster, ClusterState, ClusterWorker } from "../ports/cluster.js";
+import { type Cluster, type ClusterState, type ClusterWorker, hasEnded } from "../ports/cluster.js";
 import type { PoolSpec, Template } from "../ports/pool-spec.js";
 import type { PoolRelease, ReleaseRequest } from "./backend.js";
 
@@ -119,7 +119,7 @@ export class Release implements PoolRelease {
   async #end(worker: ClusterWorker): Promise<void> {
     const { cluster, maxDurationMs } = this.#releaser;
     const pilledAtMs = this.#pillTimeMs(worker);
-    if (["exited", "failed", "lost"].includes(worker.phase)) {
+    if (hasEnded(worker)) {
       await cluster.remove(worker.id);
     } else if (isOverdue(pilledAtMs, maxDurationMs)) {
       await cluster.kill(worker.id);

@@ -14,6 +14,13 @@ import type { PoolSpec } from "./pool-spec.js";
  */
 export type Phase = "waiting" | "starting" | "running" | "stopping" | "exited" | "failed" | "lost";
 
+export function hasEnded({ phase }: { readonly phase: Phase }): boolean {
+  return phase === "exited" || phase === "failed" || phase === "lost";
+}
+
+/** The revision of an adopted job's instances. No launch has it, so the scaler replaces them as it does outdated workers. */
+export const ADOPTED_REVISION = "adopted";
+
 /** A job that bears our owner mark. */
 export interface ClusterWorker {
   readonly id: string;

@@ -19,7 +19,7 @@ export interface Template {
   readonly group?: string | undefined;
   /** The task that gets the pill. */
   readonly task?: string | undefined;
-  /** Present once the job is adopted: the count to restore on release. Its allocations count as the pool's workers. */
+  /** Present once the job is adopted: the count to restore on release. Its instances count as the pool's workers. */
   readonly adoptedCount?: number | undefined;
 }
 
@@ -63,6 +63,11 @@ export interface PoolSpec extends Sizing {
 /** In order of priority. */
 export function queuesOf({ queue, lowerQueues = [] }: Pick<PoolSpec, "queue" | "lowerQueues">): string[] {
   return [queue, ...lowerQueues];
+}
+
+/** Whether it has taken over a job that ran by itself. */
+export function isAdopted({ template }: PoolSpec): boolean {
+  return template?.adoptedCount !== undefined;
 }
 
 /** A pool's folder. Without a `spec` its `worker.yml` is invalid; with one, `excluded` names a missing artifact. */

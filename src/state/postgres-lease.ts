@@ -2,9 +2,11 @@ import { randomUUID } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { hostname } from "node:os";
 import { join } from "node:path";
+import pLimit from "p-limit";
 import { replacePrivateFile, undefinedIfMissing } from "../files/replace.js";
 import type { Lease } from "../ports/lease.js";
 import { PostgresTable } from "./postgres-table.js";
+import { Renewal } from "./renewal.js";
 
 const DEFAULT_TTL_MS = 15_000;
 const RENEWALS_PER_TTL = 5;
@@ -24,10 +26,10 @@ export class PostgresLease implements Lease {
   readonly #ttlMs: number;
   readonly #holder = randomUUID();
   readonly #file: string;
+  readonly #oneAtATime = pLimit(1);
   #earlierHolder: string | undefined;
-  #renewedAt: { readonly monotonicMs: number; readonly wallMs: number } | undefined;
-  #renewal: NodeJS.Timeout | undefined;
-  #latest: Promise<unknown> = Promise.resolve();
+  #lastRenewal: Renewal | undefined;
+  #timer: NodeJS.Timeout | undefined;
 
   constructor({ url, stateDir, ttlMs = DEFAULT_TTL_MS }: PostgresLeaseOptions) {
     this.#table = new PostgresTable(url, "poolwright_lease", "holder TEXT NOT NULL, expires TIMESTAMPTZ NOT NULL");
@@ -39,18 +41,15 @@ export class PostgresLease implements Lease {
     return this.isHeld() || this.#oneAtATime(() => this.#claim());
   }
 
-  /** The monotonic clock stands still while a machine is suspended, so the wall clock must agree. */
   isHeld(): boolean {
-    if (!this.#renewedAt) return false;
-    const ageMs = Math.max(performance.now() - this.#renewedAt.monotonicMs, Date.now() - this.#renewedAt.wallMs);
-    return ageMs < this.#ttlMs * TRUSTED_SHARE;
+    return this.#lastRenewal?.isYoungerThan(this.#ttlMs * TRUSTED_SHARE) ?? false;
   }
 
   release(): Promise<void> {
     return this.#oneAtATime(async () => {
-      if (!this.#renewedAt) return;
-      this.#renewedAt = undefined;
-      clearTimeout(this.#renewal);
+      if (!this.#lastRenewal) return;
+      this.#lastRenewal = undefined;
+      clearTimeout(this.#timer);
       // If this fails, the row expires by itself.
       await this.#table
         .write({ sql: "DELETE FROM poolwright_lease WHERE holder = ?", values: [this.#holder] })
@@ -58,15 +57,9 @@ export class PostgresLease implements Lease {
     });
   }
 
-  #oneAtATime<T>(step: () => Promise<T>): Promise<T> {
-    const outcome = this.#latest.then(step);
-    this.#latest = outcome.catch(() => {});
-    return outcome;
-  }
-
   async #claim(): Promise<boolean> {
     this.#earlierHolder ??= await this.#replaceRecordedHolder();
-    const askedAt = { monotonicMs: performance.now(), wallMs: Date.now() };
+    const renewal = new Renewal();
     try {
       const rows = await this.#table.write({
         sql: `INSERT INTO poolwright_lease AS lease VALUES (1, ?, now() + make_interval(secs => ?))
@@ -74,11 +67,11 @@ export class PostgresLease implements Lease {
               WHERE lease.holder IN (excluded.holder, ?) OR lease.expires < now() RETURNING 1`,
         values: [this.#holder, this.#ttlMs / 1000, this.#earlierHolder],
       });
-      this.#renewedAt = rows.length > 0 ? askedAt : undefined;
+      this.#lastRenewal = rows.length > 0 ? renewal : undefined;
       return this.isHeld();
     } finally {
-      clearTimeout(this.#renewal);
-      if (this.isHeld()) this.#renewal = setTimeout(() => this.#renew(), this.#ttlMs / RENEWALS_PER_TTL).unref();
+      clearTimeout(this.#timer);
+      if (this.isHeld()) this.#timer = setTimeout(() => this.#renew(), this.#ttlMs / RENEWALS_PER_TTL).unref();
     }
   }
 

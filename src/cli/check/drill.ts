@@ -8,7 +8,7 @@ import { messageOf } from "../../model/problems.js";
 import { fits, minus, sum } from "../../model/resources.js";
 import type { Pool, Snapshot } from "../../model/snapshot.js";
 import { accepts } from "../../planner/policy/can-host.js";
-import type { Cluster, ClusterWorker, Launch } from "../../ports/cluster.js";
+import { type Cluster, type ClusterWorker, hasEnded, type Launch } from "../../ports/cluster.js";
 import type { PoolSpec } from "../../ports/pool-spec.js";
 import { type DrillServer, startDrillServer } from "./drill-server.js";
 
@@ -35,7 +35,6 @@ export interface DrillOutcome {
   readonly message: string;
 }
 
-const hasEnded = ({ phase }: ClusterWorker): boolean => phase === "exited" || phase === "failed" || phase === "lost";
 const endingOf = ({ phase, detail }: ClusterWorker): string =>
   detail ?? `it has ${phase === "lost" ? "been lost" : phase}`;
 

@@ -1,6 +1,7 @@
-import { isLoopback } from "../../config/parsing/loopback.js";
+import { areAllLoopback } from "../../config/parsing/loopback.js";
 import { messageOf, type Problem } from "../../model/problems.js";
 import type { PoolSpec } from "../../ports/pool-spec.js";
+import { usesTaskService } from "../../queues/declarations.js";
 import { shellWarnings } from "../shell-command.js";
 import { isRefusal, type KubeApi } from "./api/api.js";
 import type { KubeNode, KubeObject, LabelSelector } from "./api/objects.js";
@@ -87,9 +88,8 @@ function poolWarnings(subject: Subject, pool: PoolSpec, known: RunnablePool, nod
   if (pool.pillSignal !== "SIGTERM" && !pool.command?.includes("supervise")) {
     warnings.push(`Kubernetes sends SIGTERM, not ${pool.pillSignal}: run the worker under "poolwright supervise"`);
   }
-  const urls = subject.advertiseUrls ?? [];
-  const callsDaemon = pool.source.type === "embedded" || fetchesPill(pool);
-  if (callsDaemon && urls.length > 0 && urls.every((url) => isLoopback(URL.parse(url)?.hostname ?? ""))) {
+  const callsDaemon = usesTaskService(pool.source) || fetchesPill(pool);
+  if (callsDaemon && areAllLoopback(subject.advertiseUrls)) {
     warnings.push("its pods cannot reach the daemon on loopback: set server.host and server.advertise-urls");
   }
   return warnings;

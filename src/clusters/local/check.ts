@@ -7,7 +7,7 @@ import { OWN_PROGRAMS } from "./environment.js";
 
 /** Why the local cluster cannot run a pool at all. */
 export function unsupported({ template, image }: PoolSpec): string | undefined {
-  if (template) return "a template needs a Nomad cluster; give it a command, cpu and memory";
+  if (template) return "the local cluster has no job to clone as a template; give it a command, cpu and memory";
   if (image) return "the local cluster runs no images; drop image, or make the container engine's run its command";
   return undefined;
 }

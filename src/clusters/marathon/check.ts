@@ -1,4 +1,4 @@
-import { isLoopback } from "../../config/parsing/loopback.js";
+import { areAllLoopback, isLoopback } from "../../config/parsing/loopback.js";
 import type { Problem } from "../../model/problems.js";
 import type { PoolSpec } from "../../ports/pool-spec.js";
 import { shellWarnings } from "../shell-command.js";
@@ -39,9 +39,7 @@ export function checkAgents(agents: readonly Agent[], advertiseUrls: readonly st
       ),
     );
   }
-  const isLocalOnly =
-    advertiseUrls.length > 0 && advertiseUrls.every((url) => isLoopback(URL.parse(url)?.hostname ?? ""));
-  if (isLocalOnly && agents.some(({ hostname }) => !isLoopback(hostname))) {
+  if (areAllLoopback(advertiseUrls) && agents.some(({ hostname }) => !isLoopback(hostname))) {
     problems.push(
       warning(
         "workers on other machines cannot fetch their pills from a loopback address, and would be killed after " +

@@ -15,7 +15,7 @@ import { DeleteGate } from "./delete-gate.js";
 import { ForeignLoad } from "./foreign-load.js";
 import { type App, type Deployment, Marathon, type QueuedLaunch } from "./marathon.js";
 import { type Agent, Mesos } from "./mesos.js";
-import { standingOf } from "./phase.js";
+import { progressOf } from "./phase.js";
 
 /** Half of Marathon's default limit, at which it refuses deletes too, and everybody else's changes. */
 const DEFAULT_MAX_DEPLOYMENTS = 50;
@@ -188,7 +188,7 @@ export class MarathonCluster implements Cluster {
         shape: { cpu: app.cpus, memoryMb: app.mem, gpu: app.gpus },
         revision: app.labels?.[LABELS.revision] ?? "",
         index: indexFrom(app.labels?.[LABELS.index]),
-        ...standingOf(app, queued.get(app.id), hosts.has(node)),
+        ...progressOf(app, queued.get(app.id), hosts.has(node)),
       };
     });
   }

@@ -27,7 +27,7 @@ export function ownerMark(owner: string): string {
 
 /** Why Marathon cannot run a pool at all. */
 export function unsupported({ template, driver, image, shape }: PoolSpec): string | undefined {
-  if (template) return "a template needs a Nomad cluster; give it a command, cpu and memory";
+  if (template) return "an app of Marathon cannot be a template; give it a command, cpu and memory";
   if (driver !== undefined && driver !== "docker" && driver !== "mesos") {
     return `Marathon has no driver ${driver}; use docker or mesos, or leave it out`;
   }

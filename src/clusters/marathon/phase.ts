@@ -1,7 +1,7 @@
 import type { ClusterWorker, Phase } from "../../ports/cluster.js";
 import type { App, QueuedLaunch } from "./marathon.js";
 
-type Standing = Pick<ClusterWorker, "phase" | "detail">;
+type Progress = Pick<ClusterWorker, "phase" | "detail">;
 
 const ENDED = /^TASK_(FINISHED|FAILED|KILLED|ERROR)$/;
 const LOST = /^TASK_(LOST|UNREACHABLE|DROPPED|GONE|GONE_BY_OPERATOR|UNKNOWN)$/;
@@ -9,7 +9,7 @@ const LOST = /^TASK_(LOST|UNREACHABLE|DROPPED|GONE|GONE_BY_OPERATOR|UNKNOWN)$/;
 const OTHER_AGENTS = /^Unfulfilled(Constraint|Role)$/;
 
 /** A task that lives outranks any failure, which Marathon keeps on record after a restart. */
-export function standingOf(app: App, queued: QueuedLaunch | undefined, agentIsListed: boolean): Standing {
+export function progressOf(app: App, queued: QueuedLaunch | undefined, agentIsListed: boolean): Progress {
   const phases = app.tasks.map(taskPhase);
   if (app.tasksRunning > 0 && phases.length === 0) return { phase: "running" };
   const live = (["running", "starting", "stopping"] as const).find((phase) => phases.includes(phase));

@@ -1,17 +1,17 @@
-import { isLoopback } from "../../config/parsing/loopback.js";
+import { areAllLoopback, isLoopback } from "../../config/parsing/loopback.js";
 import { HttpError } from "../../http/client.js";
 import { formatDuration } from "../../model/format.js";
 import { messageOf, type Problem } from "../../model/problems.js";
 import { NO_RESOURCES } from "../../model/resources.js";
 import type { Launch } from "../../ports/cluster.js";
-import type { PoolSpec } from "../../ports/pool-spec.js";
+import { isAdopted, type PoolSpec } from "../../ports/pool-spec.js";
 import { usesTaskService } from "../../queues/declarations.js";
 import { shellWarnings } from "../shell-command.js";
 import { isDenied, type NomadApi, says } from "./api/api.js";
 import { wouldReplaceAllocations } from "./api/job.js";
 import { drainEndsInMs, type NomadNode } from "./api/nodes.js";
 import { checkPermissions, checkVolumeRights, isLimited, type JobWithVolumes, lacks } from "./permissions.js";
-import { isAdopted, type Reading } from "./reader.js";
+import type { Reading } from "./reader.js";
 import { indexWarnings, templateWarnings } from "./templates/template-check.js";
 
 interface Subject {
@@ -104,6 +104,5 @@ async function rehearse(subject: Subject, pool: PoolSpec, shape = pool.shape ?? 
 }
 
 function isOutOfReach(urls: readonly string[], nodes: readonly NomadNode[]): boolean {
-  const onlyLoopback = urls.length > 0 && urls.every((url) => isLoopback(URL.parse(url)?.hostname ?? ""));
-  return onlyLoopback && nodes.some(({ Address }) => Address && !isLoopback(Address));
+  return areAllLoopback(urls) && nodes.some(({ Address }) => Address && !isLoopback(Address));
 }

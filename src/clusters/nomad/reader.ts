@@ -1,7 +1,7 @@
 import { NO_RESOURCES, plus, type Resources } from "../../model/resources.js";
 import type { Labels } from "../../model/snapshot.js";
-import type { ClusterState, ClusterWorker, PoolFacts } from "../../ports/cluster.js";
-import type { PoolSpec, Template } from "../../ports/pool-spec.js";
+import { ADOPTED_REVISION, type ClusterState, type ClusterWorker, type PoolFacts } from "../../ports/cluster.js";
+import { isAdopted, type PoolSpec, type Template } from "../../ports/pool-spec.js";
 import { withEntrypointAdvice } from "../entrypoint.js";
 import { inStoppingOrder } from "./adoption/handover.js";
 import { isLive, type Obstacle, obstaclesIn, readAllocations, readBlockedEvaluations } from "./api/allocations.js";
@@ -18,9 +18,6 @@ import type { Recipient, Signals } from "./signals.js";
 import { readsNodeDetails } from "./templates/constraints.js";
 import { commandFacts, type Resolved, TemplateReader, templateFacts } from "./templates/pool-facts.js";
 import { constraintsOf } from "./templates/template.js";
-
-/** The revision of an adopted job's allocations. No launch has it, so the scaler rolls them. */
-const ADOPTED = "adopted";
 
 /** An adopted job's allocation, as one of its pool's workers. */
 export interface AdoptedWorker extends Recipient {
@@ -185,13 +182,13 @@ export class ClusterReader {
       const counted = allocation.DesiredStatus === "run";
       const origin = { allocation, task: task.Name, signal: pool.pillSignal, template };
       const worker: ClusterWorker = {
-        id: `${ADOPTED}-${allocation.ID}`,
+        id: `adopted-${allocation.ID}`,
         pool: pool.name,
         node: allocation.NodeID,
         // Nomad calls a task pending also while its process runs through the shutdown delay.
         phase: counted && allocation.ClientStatus === "pending" ? "starting" : "running",
         shape: heldBy(allocation, this.#mhzPerCpu),
-        revision: ADOPTED,
+        revision: ADOPTED_REVISION,
         pilledAtMs: counted ? undefined : this.#signals.pilledAtMs(origin),
         fixed: counted && allocation !== next,
       };
@@ -209,8 +206,4 @@ export class ClusterReader {
     }
     return held;
   }
-}
-
-export function isAdopted({ template }: PoolSpec): boolean {
-  return template?.adoptedCount !== undefined;
 }

@@ -275,7 +275,7 @@ describe("after the daemon has died", () => {
 it.each([
   [{ command: ["no-such-program"] }, "error", /no executable file called no-such-program on PATH/],
   [{ command: ["./run.sh"] }, "error", /no executable file at .*run.sh/],
-  [{ template: { job: "ocr" } }, "error", /needs a Nomad cluster/],
+  [{ template: { job: "ocr" } }, "error", /no job to clone as a template/],
   [{ image: "ocr:1" }, "error", /runs no images/],
   [{ command: ["sh", "-c", "cd /srv && node worker.js"] }, "warning", /put exec before/],
 ])("check names what is wrong with %j", async (fields, severity, message) => {

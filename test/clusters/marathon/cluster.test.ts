@@ -313,7 +313,7 @@ describe("check", () => {
   it.each([
     [{ command: ["celery", "worker"] }, "warning", /begin its command with poolwright supervise --/],
     [supervised("bash", "-lc", "cd /srv; celery worker"), "warning", /put exec before/],
-    [{ template: { job: "ocr" } }, "error", /needs a Nomad cluster/],
+    [{ template: { job: "ocr" } }, "error", /cannot be a template/],
     [{ driver: "raw_exec" }, "error", /no driver raw_exec/],
     [{ driver: "docker" }, "error", /needs an image/],
     [{ driver: "docker", image: "ocr", shape: { ...shape, gpu: 1 } }, "error", /only the mesos driver/],

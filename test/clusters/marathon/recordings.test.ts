@@ -4,7 +4,7 @@ import { expect, it, onTestFinished } from "vitest";
 import { MarathonCluster } from "../../../src/clusters/marathon/cluster.js";
 import { appsSchema, deploymentsSchema, queueSchema } from "../../../src/clusters/marathon/marathon.js";
 import { agentsSchema } from "../../../src/clusters/marathon/mesos.js";
-import { standingOf } from "../../../src/clusters/marathon/phase.js";
+import { progressOf } from "../../../src/clusters/marathon/phase.js";
 import { minus, sum } from "../../../src/model/resources.js";
 import { referenceData } from "../../support/files.js";
 import { startFakeMarathon } from "../../support/marathon/fake.js";
@@ -37,10 +37,10 @@ it("recorded apps, queue entries and deployments give their phases", (context) =
   const [running] = appsSchema.parse(recording(context, "marathon-apps-with-tasks")).apps;
   const [restarted] = appsSchema.parse(recording(context, "marathon-apps-last-failure")).apps;
   const [inBackoff] = queueSchema.parse(recording(context, "marathon-queue-delayed")).queue;
-  expect(standingOf(running, undefined, true)).toEqual({ phase: "running" });
-  expect(standingOf(restarted, undefined, true)).toEqual({ phase: "starting" });
-  expect(standingOf({ ...running, tasks: [], tasksRunning: 0 }, inBackoff, true)).toEqual({ phase: "exited" });
-  expect(standingOf({ ...restarted, tasks: [] }, inBackoff, true)).toEqual({
+  expect(progressOf(running, undefined, true)).toEqual({ phase: "running" });
+  expect(progressOf(restarted, undefined, true)).toEqual({ phase: "starting" });
+  expect(progressOf({ ...running, tasks: [], tasksRunning: 0 }, inBackoff, true)).toEqual({ phase: "exited" });
+  expect(progressOf({ ...restarted, tasks: [] }, inBackoff, true)).toEqual({
     phase: "failed",
     detail: "Abnormal executor termination",
   });

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import pLimit from "p-limit";
 import type { Lease } from "../../../ports/lease.js";
+import { Renewal } from "../../../state/renewal.js";
 import type { KubeApi } from "../api/api.js";
 import type { KubeObject } from "../api/objects.js";
 import { SharedObject } from "../api/shared-object.js";
@@ -28,8 +29,7 @@ export class KubernetesLease implements Lease {
   readonly #identity = `${hostname()}_${randomUUID()}`;
   readonly #inTurn = pLimit(1);
   #seen: { readonly record: string; readonly sinceMs: number } | undefined;
-  /** By both clocks: the monotonic one stands still while a machine sleeps, and the wall clock may be set back. */
-  #renewedAt: { readonly monotonicMs: number; readonly wallMs: number } | undefined;
+  #lastRenewal: Renewal | undefined;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(api: KubeApi, owner: Owner) {
@@ -46,16 +46,14 @@ export class KubernetesLease implements Lease {
   }
 
   isHeld(): boolean {
-    if (!this.#renewedAt) return false;
-    const { monotonicMs, wallMs } = this.#renewedAt;
-    return Math.max(performance.now() - monotonicMs, Date.now() - wallMs) < TRUSTED_FOR_MS;
+    return this.#lastRenewal?.isYoungerThan(TRUSTED_FOR_MS) ?? false;
   }
 
   release(): Promise<void> {
     return this.#inTurn(async () => {
       const hasLed = this.#timer !== undefined;
       clearInterval(this.#timer);
-      [this.#timer, this.#renewedAt] = [undefined, undefined];
+      [this.#timer, this.#lastRenewal] = [undefined, undefined];
       // Where the server cannot be reached, the lease runs out by itself.
       if (hasLed) await this.#vacate().catch(() => {});
     });
@@ -68,12 +66,12 @@ export class KubernetesLease implements Lease {
   }
 
   async #claim(): Promise<void> {
-    const askedAt = { monotonicMs: performance.now(), wallMs: Date.now() };
+    const renewal = new Renewal();
     const found = await this.#object.read();
     const { holderIdentity, acquireTime, leaseTransitions = 0 } = found?.spec ?? {};
     const isOurs = holderIdentity === this.#identity;
     if (found && holderIdentity && !isOurs && !this.#hasRunOut(found)) {
-      this.#renewedAt = undefined;
+      this.#lastRenewal = undefined;
       return;
     }
     // The server wants exactly six decimals.
@@ -82,7 +80,7 @@ export class KubernetesLease implements Lease {
       ? { acquireTime, leaseTransitions }
       : { acquireTime: now, leaseTransitions: leaseTransitions + 1 };
     const spec = { holderIdentity: this.#identity, leaseDurationSeconds: DURATION_S, renewTime: now, ...term };
-    if (await this.#object.replace(found, { spec })) this.#renewedAt = askedAt;
+    if (await this.#object.replace(found, { spec })) this.#lastRenewal = renewal;
   }
 
   #hasRunOut({ spec }: LeaseObject): boolean {

@@ -22,7 +22,7 @@ export interface Progress {
 
 const joined = (...parts: (string | undefined)[]): string => parts.flatMap((part) => part?.trim() || []).join(": ");
 
-export const hasEnded = ({ status }: Pod): boolean => status?.phase === "Succeeded" || status?.phase === "Failed";
+export const isFinished = ({ status }: Pod): boolean => status?.phase === "Succeeded" || status?.phase === "Failed";
 
 /** How far a pod has come, judged by its worker's container: a sidecar that a webhook added may outlive that. */
 export function progressOf(pod: Pod, container: string | undefined): Progress {
@@ -36,7 +36,7 @@ export function progressOf(pod: Pod, container: string | undefined): Progress {
     const isLost = !status.reason || NODES_FAULT.test(status.reason);
     return { phase: isLost ? "lost" : "failed", detail: joined(status.reason ?? "its node is gone", status.message) };
   }
-  if (hasEnded(pod) || (own?.state?.terminated && spec.restartPolicy === "Never")) {
+  if (isFinished(pod) || (own?.state?.terminated && spec.restartPolicy === "Never")) {
     if (status.phase === "Succeeded" || own?.state?.terminated?.exitCode === 0) return { phase: "exited" };
     const failed = own?.state?.terminated ? own : all.find(({ state }) => state?.terminated?.exitCode);
     return { phase: "failed", detail: failed ? failureOf(pod, failed, failed === own) : "its pod failed" };

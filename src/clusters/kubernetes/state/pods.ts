@@ -1,9 +1,10 @@
 import type { Resources } from "../../../model/resources.js";
 import type { ClusterWorker } from "../../../ports/cluster.js";
+import { indexFrom } from "../../worker-index.js";
 import { conditionOf, type Metadata, type Pod } from "../api/objects.js";
 import { ANNOTATIONS, LABELS, type Owner } from "../marks.js";
 import { type Blockage, blockageOf } from "./blocked.js";
-import { hasEnded, type Progress, progressOf } from "./phase.js";
+import { isFinished, type Progress, progressOf } from "./phase.js";
 import { effectiveRequests } from "./resources.js";
 
 export const TEMPLATE_HASH = "pod-template-hash";
@@ -44,17 +45,16 @@ export interface PodSummary {
 export function summarizePod(pod: Pod, owner: Owner, namespace: string): PodSummary | undefined {
   const { metadata, spec, status } = pod;
   const { uid, name, labels = {}, annotations = {} } = metadata;
-  const node = hasEnded(pod) ? undefined : (spec.nodeName ?? status?.nominatedNodeName);
+  const node = isFinished(pod) ? undefined : (spec.nodeName ?? status?.nominatedNodeName);
   const common = { uid, name, node, requests: effectiveRequests(pod) };
   const id = owner.workerIdOf(metadata);
   if (id) {
-    const index = annotations[ANNOTATIONS.index];
     const mark = {
       id,
       pool: annotations[ANNOTATIONS.pool] ?? "",
       node: spec.nodeName ?? annotations[ANNOTATIONS.node] ?? "",
       revision: annotations[ANNOTATIONS.revision] ?? "",
-      index: index === undefined ? undefined : Number(index),
+      index: indexFrom(annotations[ANNOTATIONS.index]),
       format: annotations[ANNOTATIONS.format],
       fetchesPill: annotations[ANNOTATIONS.pill] === "fetch",
     };
@@ -64,7 +64,7 @@ export function summarizePod(pod: Pod, owner: Owner, namespace: string): PodSumm
     return { ...common, node: spec.nodeName, placeholderOf: annotations[ANNOTATIONS.pool] ?? "" };
   }
   const deployment = metadata.namespace === namespace ? deploymentOf(metadata) : undefined;
-  if (hasEnded(pod) && !deployment) return undefined;
+  if (isFinished(pod) && !deployment) return undefined;
   const life = deployment && spec.nodeName ? lifeOf(pod, undefined) : undefined;
   const isOverhead = metadata.ownerReferences?.some(({ kind }) => kind === "DaemonSet" || kind === "Node");
   return {

@@ -1,7 +1,7 @@
 import { refuseNewerFormat } from "../../../model/format-version.js";
 import { sum } from "../../../model/resources.js";
 import type { Node } from "../../../model/snapshot.js";
-import type { BlockedJob, ClusterWorker } from "../../../ports/cluster.js";
+import { ADOPTED_REVISION, type BlockedJob, type ClusterWorker, hasEnded } from "../../../ports/cluster.js";
 import type { KubeApi } from "../api/api.js";
 import { Mirror } from "../api/mirror.js";
 import type { KubeNode, Pod } from "../api/objects.js";
@@ -12,8 +12,6 @@ import { type Life, type PodSummary, summarizePod, unkillableForMs } from "./pod
 
 /** How long a pod that is gone stays listed if nobody removes it, as under a dry run. */
 const REMEMBER_GONE_MS = 10 * 60_000;
-/** Never a launch's, so that the scaler replaces adopted pods as it does outdated workers. */
-const ADOPTED_REVISION = "adopted";
 
 export interface ViewReading {
   readonly summaries: readonly NodeSummary[];
@@ -58,22 +56,22 @@ export class ClusterView {
     const usage = new Map(summaries.map((node) => [node.name, { node, others: [] as PodSummary[] }]));
     // When no node at all is heard, the fault is more likely the control plane's.
     const trustsSilence = summaries.some((node) => node.silentSinceMs === undefined);
-    const sight = { workers: [] as ClusterWorker[], placeholders: [] as PodSummary[], adopted: new Map() };
+    const found = { workers: [] as ClusterWorker[], placeholders: [] as PodSummary[], adopted: new Map() };
     const pending: PodSummary[] = [];
     for (const pod of this.#pods.values()) {
       const place = usage.get(pod.node ?? "");
       const isCutOff = pod.node !== undefined && (!place || (trustsSilence && place.node.silentSinceMs !== undefined));
       const worker = pod.life && this.#workerOf(pod, isCutOff ? cutOff(pod.life, pod.node) : pod.life);
-      if (worker) sight.workers.push(worker);
-      else if (pod.placeholderOf !== undefined) sight.placeholders.push(pod);
+      if (worker) found.workers.push(worker);
+      else if (pod.placeholderOf !== undefined) found.placeholders.push(pod);
       else if (place) place.others.push(pod);
       else if (pod.blockage && !adoptedBy.has(pod.deployment ?? "")) pending.push(pod);
-      if (worker && !pod.mark) sight.adopted.set(worker.id, pod);
+      if (worker && !pod.mark) found.adopted.set(worker.id, pod);
     }
     for (const [name, { pod, atMs }] of this.#gone) {
       if (performance.now() - atMs > REMEMBER_GONE_MS) this.#gone.delete(name);
       const worker = pod.life && this.#workerOf(pod, vanished(pod.life));
-      if (worker) sight.workers.push(worker);
+      if (worker) found.workers.push(worker);
     }
     const nodes = Array.from(usage.values(), ({ node, others }) => ({
       id: node.name,
@@ -87,7 +85,7 @@ export class ClusterView {
       // `kubectl drain` cordons the node and then evicts its pods, and an eviction is a pill.
       draining: false,
     }));
-    return { ...sight, summaries, nodes, blocked: blockedJobs(pending, summaries) };
+    return { ...found, summaries, nodes, blocked: blockedJobs(pending, summaries) };
   }
 
   node(name: string | undefined): NodeSummary | undefined {
@@ -114,7 +112,6 @@ export class ClusterView {
     if (pool === undefined) return undefined;
     refuseNewerFormat(`the pod ${name}`, mark?.format, Number(MARK_FORMAT));
     const { phase, detail, deletion, preempted, boundTo } = life;
-    const isEnded = phase === "exited" || phase === "failed";
     // The Deployment's own controller clears those away.
     if (!mark && !node && !this.#gone.has(name)) return undefined;
     return {
@@ -124,7 +121,7 @@ export class ClusterView {
       revision: mark?.revision ?? ADOPTED_REVISION,
       index: mark?.index,
       shape: requests,
-      phase: preempted && isEnded ? "lost" : phase,
+      phase: preempted && hasEnded(life) ? "lost" : phase,
       detail,
       preempted: preempted || undefined,
       pilledAtMs: phase === "stopping" ? undefined : deletion?.atMs,
@@ -134,14 +131,12 @@ export class ClusterView {
   }
 }
 
-const isOver = ({ phase }: Life): boolean => phase === "exited" || phase === "failed" || phase === "lost";
-
 /** The pods of a silent node stay `Running` for as long as it is away. */
 function cutOff(life: Life, node: string | undefined): Life {
-  return isOver(life) ? life : { ...life, phase: "lost", detail: `its node ${node} does not answer` };
+  return hasEnded(life) ? life : { ...life, phase: "lost", detail: `its node ${node} does not answer` };
 }
 
 function vanished(life: Life): Life {
-  if (isOver(life)) return life;
+  if (hasEnded(life)) return life;
   return { ...life, phase: life.deletion ? "exited" : "lost", detail: "its pod was deleted" };
 }

@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import { z } from "zod";
 import { hasStatus } from "../../../http/client.js";
 import type { Lease } from "../../../ports/lease.js";
+import { Renewal } from "../../../state/renewal.js";
 import { isDenied, NomadApi, says } from "../api/api.js";
 import type { NomadConnection } from "../api/connection.js";
 import { variableRightsMessage, variablesFolder } from "./variables.js";
@@ -32,8 +33,7 @@ export class NomadLease implements Lease {
   readonly #path: string;
   readonly #file: string;
   #id: string | undefined;
-  /** By both clocks: the monotonic one stands still while a machine sleeps, and the wall clock may be set back. */
-  #renewedAt: { readonly monotonicMs: number; readonly wallMs: number } | undefined;
+  #lastRenewal: Renewal | undefined;
   #timer: NodeJS.Timeout | undefined;
 
   constructor({ connection, owner, stateDir }: NomadLeaseOptions) {
@@ -59,9 +59,7 @@ export class NomadLease implements Lease {
   }
 
   isHeld(): boolean {
-    if (!this.#renewedAt) return false;
-    const { monotonicMs, wallMs } = this.#renewedAt;
-    return Math.max(performance.now() - monotonicMs, Date.now() - wallMs) < TRUSTED_FOR_MS;
+    return this.#lastRenewal?.isYoungerThan(TRUSTED_FOR_MS) ?? false;
   }
 
   async release(): Promise<void> {
@@ -108,15 +106,15 @@ export class NomadLease implements Lease {
   }
 
   async #renew(): Promise<void> {
-    const askedAt = { monotonicMs: performance.now(), wallMs: Date.now() };
+    const renewal = new Renewal();
     if (!(await this.#ask("renew", this.#id))) this.#stopRenewing();
-    else if (this.#timer) this.#renewedAt = askedAt;
+    else if (this.#timer) this.#lastRenewal = renewal;
   }
 
   #stopRenewing(): void {
     clearInterval(this.#timer);
     this.#timer = undefined;
-    this.#renewedAt = undefined;
+    this.#lastRenewal = undefined;
   }
 
   /** False when the lock is not ours. */

@@ -1,7 +1,6 @@
-import type { PoolSpec } from "../../../ports/pool-spec.js";
+import { isAdopted, type PoolSpec } from "../../../ports/pool-spec.js";
 import { shellWarnings } from "../../shell-command.js";
 import type { Task } from "../api/job.js";
-import { isAdopted } from "../reader.js";
 import { isGpu } from "../resources.js";
 import { judgeOf } from "./constraints.js";
 import { perNodeLimitOf } from "./exclusive.js";

@@ -76,7 +76,7 @@ function listsOf(
 
 /**
  * A queue's own binding is its name, the separator twice, and its name again. Gives nothing without any binding,
- * and `""` where the separator is in doubt, as when old bindings remain.
+ * and `""` where the separator cannot be told, as when old bindings remain.
  */
 async function boundSeparator({ name, source }: Queue<CelerySource>, round: Round): Promise<string | undefined> {
   const [binding, other] = await round.ask(texts, "srandmember", `${source.prefix ?? ""}_kombu.binding.${name}`, 2);
