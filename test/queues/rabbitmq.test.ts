@@ -11,7 +11,7 @@ import { waitFor } from "../support/wait.js";
 import { captureWarnings, heldAttempts, startWorker } from "../worker/in-process.js";
 import { rabbitMqWorkerTests } from "../worker/rabbitmq.js";
 import { rabbitMqDaemonTests } from "./rabbitmq-daemon.js";
-import { openRouter, readOne, relayTo } from "./servers.js";
+import { openRouter, readOne, relayTo, serveHttp } from "./servers.js";
 
 let rabbitmq: RabbitMq;
 let queuesMade = 0;
@@ -70,14 +70,14 @@ describe.skipIf(!RABBITMQ || !OPENSSL)("RabbitMQ", () => {
     expect(await readOne(openRouter(), poolOf("pasted", { url: rabbitmq.url + ending }))).toMatchObject({ ready: 0 });
   });
 
-  it("makes four requests an iteration for any number of pools, over connections that it keeps", async () => {
+  it("makes five requests an iteration for any number of pools, over connections that it keeps", async () => {
     const relay = await relayTo(rabbitmq.url);
     const pools = Array.from({ length: 50 }, (_, at) => poolOf(`absent-${at}`, { url: relay.url }));
     const router = openRouter();
     for (let poll = 0; poll < 10; poll++) await router.read(pools);
-    // It asks once who the user is.
-    expect(relay.traffic.sent.match(/GET \//g)).toHaveLength(41);
-    expect(relay.sockets.size).toBeLessThanOrEqual(4);
+    // It asks once who the user is, and makes sure once that the queues are missing.
+    expect(relay.traffic.sent.match(/GET \//g)).toHaveLength(56);
+    expect(relay.sockets.size).toBeLessThanOrEqual(5);
     await router.close();
     await waitFor("connections to close", () => relay.sockets.size === 0);
   });
@@ -98,6 +98,18 @@ describe.skipIf(!RABBITMQ || !OPENSSL)("RabbitMQ", () => {
     expect(await readOne(openRouter(), pools[0])).toMatchObject({ ready: 1 });
     const lost = await readOne(openRouter(), poolOf("guarded", { vhost: "typo" }));
     expect(lost).toEqual({ kind: "unknown", cause: expect.stringContaining('has no virtual host "typo"') });
+  });
+
+  it("warns of a memory alarm while it lasts, whichever tag the user has", async () => {
+    await rabbitmq.publish("stalled");
+    await rabbitmq.api("PUT", "users/manager", { password: "manager", tags: "management" });
+    await rabbitmq.api("PUT", "permissions/%2F/manager", { configure: "^$", write: "^$", read: "^$" });
+    const pool = poolOf("stalled", { url: rabbitmq.url.replace("guest:guest", "manager:manager") });
+    const warnings = async () => (await readOne(openRouter(), pool)).warnings;
+    const clear = await rabbitmq.raiseMemoryAlarm();
+    await expect.poll(warnings, POLL).toEqual([expect.stringMatching(/has a memory alarm on n\d+@localhost/)]);
+    await clear();
+    await expect.poll(warnings, POLL).toEqual([]);
   });
 
   it("warns when a task may outlast the acknowledgement timeout", async () => {
@@ -224,6 +236,21 @@ describe.skipIf(!RABBITMQ || !OPENSSL)("RabbitMQ", () => {
     await worker.pill();
     expect(attempts.map(({ signal }) => signal.aborted)).toEqual([true, false]);
   });
+});
+
+it("a list that RabbitMQ began while it was starting makes no queue missing", async () => {
+  const queue = { name: "q", type: "classic", messages_ready: 3, messages_unacknowledged: 0 };
+  const broker = { health: 503, lists: [[], [], [queue]] };
+  const { host } = await serveHttp(({ url }, response) => {
+    const isCounts = url.includes("disable_stats");
+    const status = isCounts ? 200 : url.includes("ready-to-serve") ? broker.health : 404;
+    response.writeHead(status).end(JSON.stringify((isCounts && broker.lists.shift()) || []));
+  });
+  const [router, pool] = [openRouter(), poolSpec("q", { source: { type: "rabbitmq", url: `http://${host}` } })];
+  expect(await readOne(router, pool)).toEqual({ kind: "unknown", cause: expect.stringContaining("is starting") });
+  broker.health = 200;
+  expect(await readOne(router, pool)).toMatchObject({ kind: "known", ready: 3 });
+  expect(await readOne(router, pool)).toMatchObject({ kind: "missing" });
 });
 
 describe("RabbitMQ's figures", () => {

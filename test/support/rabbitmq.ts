@@ -1,9 +1,10 @@
 import { type ChildProcess, execFile } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { type ConfirmChannel, connect } from "amqplib";
+import { onTestFinished } from "vitest";
 import { HttpClient } from "../../src/http/client.js";
 import { selfSignedCertificate } from "./certificate.js";
 import { writeFiles } from "./files.js";
@@ -54,7 +55,7 @@ export async function startRabbitMq({ statisticsMs = 500, withTls = false } = {}
   const programs = dirname(RABBITMQ);
   const env = {
     ...process.env,
-    PATH: `${programs}${delimiter}${process.env.PATH}`,
+    PATH: [programs, join(programs, "../lib/erlang/bin"), process.env.PATH].join(delimiter),
     HOME: folder,
     ERL_EPMD_PORT: `${epmdPort}`,
     // Erlang's schedulers spin while they wait, which starves tests that run beside them.
@@ -82,6 +83,14 @@ export async function startRabbitMq({ statisticsMs = 500, withTls = false } = {}
   async function resume() {
     server = startService(RABBITMQ, [], { env });
     await waitFor("RabbitMQ", () => api("GET", "health/checks/ready-to-serve-clients"), 240_000);
+  }
+
+  /** As `rabbitmqctl` does, which takes many seconds to start. */
+  async function setMemoryLimit(limit: string) {
+    const cookie = readFileSync(join(folder, ".erlang.cookie"), "utf8");
+    const call = `vm_memory_monitor set_vm_memory_high_watermark [${limit}]`;
+    const args = ["-address", `127.0.0.1:${distPort}`, "-R", "-c", cookie, "-a", call];
+    await promisify(execFile)("erl_call", args, { env });
   }
 
   async function withChannel<T>(use: (channel: ConfirmChannel) => Promise<T>, vhost = "/") {
@@ -114,8 +123,13 @@ export async function startRabbitMq({ statisticsMs = 500, withTls = false } = {}
         await channel.assertQueue(queue, { durable: true });
         for (const payload of payloads) channel.sendToQueue(queue, Buffer.from(payload), { persistent: true });
       }, vhost),
-    /** Runs `rabbitmqctl`, which listens on loopback too, but must not ask for the broker's own port. */
-    control: (...args: string[]) => promisify(execFile)("rabbitmqctl", args, { env: { ...env, ERL_AFLAGS: "" } }),
+    /** Until the current test ends, or the function that this gives is called. */
+    async raiseMemoryAlarm() {
+      const clear = () => setMemoryLimit("0.6");
+      onTestFinished(clear);
+      await setMemoryLimit("{absolute, 1}");
+      return clear;
+    },
     /** Shuts the broker down. `resume` brings it back on the same ports and data. */
     halt: () => endService(server),
     resume,

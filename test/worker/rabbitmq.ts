@@ -1,4 +1,4 @@
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it } from "vitest";
 import { commandHandler } from "../../src/worker/command-handler.js";
 import { linesOf } from "../batch/support.js";
 import { SECRET } from "../contracts/queues.js";
@@ -160,8 +160,7 @@ export function rabbitMqWorkerTests(broker: () => RabbitMq) {
         channel.sendToQueue("alarmed", Buffer.from("asked"), { replyTo: "alarmed-answers" });
         for (const text of ["bad", "plain"]) channel.sendToQueue("alarmed", Buffer.from(text));
       });
-      await broker().control("set_vm_memory_high_watermark", "absolute", "1");
-      onTestFinished(async () => void (await broker().control("set_vm_memory_high_watermark", "0.6")));
+      await broker().raiseMemoryAlarm();
       await waitFor("the alarm", () =>
         broker()
           .api("GET", "health/checks/alarms")

@@ -1,5 +1,6 @@
 import { formatDuration } from "../../model/format.js";
 import type { QueueView } from "./figures.js";
+import type { Alarm } from "./management.js";
 
 const DEFAULT_ACK_TIMEOUT_MS = 30 * 60_000;
 
@@ -14,6 +15,13 @@ export const MONITORING_ADVICE =
 export const PREFETCH_WARNING =
   "a RabbitMQ consumer has no prefetch limit, so it takes tasks that other workers could run. " +
   "Set its prefetch to the pool's concurrency";
+
+export function alarmWarning({ node, resource }: Alarm): string {
+  return (
+    `RabbitMQ has a ${resource} alarm on ${node}, so it takes no messages: publishers wait, and so do workers that ` +
+    "have a result to send or a failed task to park"
+  );
+}
 
 /** RabbitMQ applies one policy to a queue, so a second one would do nothing, or replace the first. */
 function howToSet({ statistics }: QueueView, setting: string): string {

@@ -2,16 +2,23 @@ import { InputError } from "../../model/problems.js";
 import type { FailedTasks, Failures } from "../../ports/queues.js";
 import { CELERY_ADVICE, isCeleryAckingEarly } from "../celery.js";
 import type { Broker, BrokerOptions, Queue, QueueReport } from "../source.js";
-import { AUTO_ACK_ADVICE, MONITORING_ADVICE, PREFETCH_WARNING, poisonAdvice, timeoutAdvice } from "./advice.js";
+import {
+  AUTO_ACK_ADVICE,
+  alarmWarning,
+  MONITORING_ADVICE,
+  PREFETCH_WARNING,
+  poisonAdvice,
+  timeoutAdvice,
+} from "./advice.js";
 import { failedTaskOf, moveBack, parkingQueueOf } from "./failed.js";
 import { type Consumer, deliveryLimitOf, holdersOf, type QueueView, readingOf } from "./figures.js";
-import { Management } from "./management.js";
+import { type Alarm, Management } from "./management.js";
 import { managementUrlOf, type RabbitMqSource, vhostOf } from "./settings.js";
 
 type RabbitQueue = Queue<RabbitMqSource>;
 type Views = ReadonlyMap<string, QueueView>;
 
-/** The queues of one virtual host, read in four requests however many there are. */
+/** The queues of one virtual host, read in five requests however many there are. */
 export class RabbitMqBroker implements Broker<RabbitMqSource> {
   readonly #management: Management;
   readonly #vhost: string;
@@ -20,6 +27,8 @@ export class RabbitMqBroker implements Broker<RabbitMqSource> {
   #seesAllConsumers: boolean | undefined;
   /** Queues whose consumers, when last seen, took tasks without acknowledging them. */
   #autoAcked = new Set<string>();
+  /** Queues that were asked for, and that a broker in service did not list. */
+  #missing: ReadonlySet<string> = new Set();
 
   constructor(source: RabbitMqSource, { maxDurationMs, timeoutMs }: BrokerOptions) {
     this.#vhost = vhostOf(source);
@@ -28,14 +37,15 @@ export class RabbitMqBroker implements Broker<RabbitMqSource> {
   }
 
   async read(queues: readonly RabbitQueue[]): Promise<QueueReport[]> {
-    const views = await this.#view();
+    const [views, alarms] = await Promise.all([this.#viewOf(queues), this.#management.alarms().catch(() => [])]);
     this.#seesAllConsumers ??= await this.#management.seesOtherUsers().catch(() => undefined);
     this.#autoAcked = new Set([...views].filter(([, view]) => this.#isAutoAcked(view)).map(([name]) => name));
     // A pool that names its parking queue as its dead-letter queue has it counted as that.
     const deadLetters = new Set(queues.filter(({ isDeadLetter }) => isDeadLetter).map(({ name }) => name));
     return queues.map((queue) => {
       const parking = parkingQueueOf(queue.name);
-      return this.#report(queue, views.get(queue.name), deadLetters.has(parking) ? undefined : views.get(parking));
+      const parked = deadLetters.has(parking) ? undefined : views.get(parking);
+      return this.#report(queue, views.get(queue.name), parked, alarms);
     });
   }
 
@@ -87,6 +97,20 @@ export class RabbitMqBroker implements Broker<RabbitMqSource> {
     return (await this.#view()).get(isDeadLetter ? name : parkingQueueOf(name));
   }
 
+  /**
+   * A list that is asked for while the broker starts has no queues, even if it arrives afterwards. So a queue is missing
+   * only if it is absent from one that was asked for once the broker was in service.
+   */
+  async #viewOf(queues: readonly RabbitQueue[]): Promise<Views> {
+    const absentFrom = (views: Views): string[] => queues.map(({ name }) => name).filter((name) => !views.has(name));
+    const first = await this.#view();
+    const isNews = absentFrom(first).some((name) => !this.#missing.has(name));
+    if (isNews && !(await this.#management.isServing())) return first;
+    const views = isNews ? await this.#view() : first;
+    this.#missing = new Set(absentFrom(views));
+    return views;
+  }
+
   async #view(): Promise<Views> {
     // Only the counts are essential: a broker may have its statistics turned off.
     const optional = <T>(rows: Promise<T[]>): Promise<T[]> => rows.catch(() => []);
@@ -118,10 +142,16 @@ export class RabbitMqBroker implements Broker<RabbitMqSource> {
       : this.#autoAcked.has(counts.name);
   }
 
-  #report({ name, source }: RabbitQueue, view: QueueView | undefined, parked: QueueView | undefined): QueueReport {
+  #report(
+    { name, source }: RabbitQueue,
+    view: QueueView | undefined,
+    parked: QueueView | undefined,
+    alarms: readonly Alarm[],
+  ): QueueReport {
     if (!view) {
       const cause = `${this.#management.label} has no queue "${name}" in virtual host "${this.#vhost}"`;
-      return { reading: { kind: "missing", cause } };
+      if (this.#missing.has(name)) return { reading: { kind: "missing", cause } };
+      return { reading: { kind: "unknown", cause: `${cause}, but it is starting or in maintenance` } };
     }
     const acksEarly = this.#autoAcked.has(name) || isCeleryAckingEarly(source);
     const reading = readingOf(view, acksEarly);
@@ -129,8 +159,9 @@ export class RabbitMqBroker implements Broker<RabbitMqSource> {
     const showsAcks = Boolean(reading.inFlight || view.statistics?.message_stats?.ack);
     const isGreedy = view.consumers.some((row) => row.prefetch_count === 0 && row.ack_required);
     const ackAdvice = isCeleryAckingEarly(source) ? CELERY_ADVICE : AUTO_ACK_ADVICE;
+    const warnings = [...alarms.map(alarmWarning), ...(isGreedy ? [PREFETCH_WARNING] : [])];
     return {
-      reading: { ...reading, failures: failuresOf(view, parked), warnings: isGreedy ? [PREFETCH_WARNING] : undefined },
+      reading: { ...reading, failures: failuresOf(view, parked), warnings },
       redelivers: !acksEarly && (this.#seesAllConsumers || showsAcks),
       holders: holdersOf(view),
       advice: acksEarly ? [ackAdvice] : this.#seesAllConsumers ? [] : [MONITORING_ADVICE],

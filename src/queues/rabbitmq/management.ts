@@ -53,12 +53,14 @@ const messageRow = z.object({
     z.object({ message_id: lenient(z.string()), headers: lenient(z.record(z.string(), z.unknown())) }),
   ),
 });
+const alarmCheck = z.object({ alarms: z.array(z.object({ node: z.string(), resource: z.string() })).default([]) });
 const user = z.object({ name: z.string(), tags: z.union([z.array(z.string()), z.string()]) });
 
 export type QueueRow = z.infer<typeof queueRow>;
 export type ConsumerRow = z.infer<typeof consumerRow>;
 export type MessageRow = z.infer<typeof messageRow>;
-export type ChannelRow = z.infer<typeof channelRow>;
+export type Alarm = z.infer<typeof alarmCheck>["alarms"][number];
+type ChannelRow = z.infer<typeof channelRow>;
 
 /** One virtual host, as RabbitMQ's management API shows it. Each method is one request. */
 export class Management {
@@ -102,6 +104,18 @@ export class Management {
     return this.#get(`vhosts/${this.#escapedVhost}/channels`, z.array(channelRow), {
       columns: "name,messages_unacknowledged",
     });
+  }
+
+  /** The nodes that are short of memory or disk. */
+  async alarms(): Promise<Alarm[]> {
+    const { body } = await this.#client.request("GET", "/api/health/checks/alarms", { accept: [503] });
+    return parseReply(alarmCheck, body, this.label).alarms;
+  }
+
+  /** False while the node starts, or is in maintenance. A version without this check answers 404. */
+  async isServing(): Promise<boolean> {
+    const path = "/api/health/checks/ready-to-serve-clients";
+    return (await this.#client.request("GET", path, { accept: [404, 503] })).status !== 503;
   }
 
   /** Without one of these tags the API silently leaves out other users' consumers and channels. */
