@@ -24,9 +24,12 @@ export function settingsRead(source: QueueSource): Map<string, SourceSetting> {
 
 /** Why a source cannot be opened. */
 export function sourceProblem(source: QueueSource): KeyProblem | undefined {
-  for (const [key, { isRequired }] of settingsRead(source)) {
-    if (isRequired && source[key] === undefined)
-      return { key, message: `is missing, and ${source.type} queues need it` };
+  for (const [key, { isRequired, replacesKind }] of settingsRead(source)) {
+    const isGiven = source[key] !== undefined;
+    if (isRequired && !isGiven) return { key, message: `is missing, and ${source.type} queues need it` };
+    if (replacesKind && isGiven && source.kind !== undefined) {
+      return { key, message: `stands in place of a kind, so it cannot be used with the kind ${source.kind}` };
+    }
   }
   return typeOf(source).problem?.(source);
 }
@@ -36,10 +39,10 @@ export function brokerOf(source: QueueSource): string {
   return JSON.stringify([source.type, typeOf(source).identity(source)]);
 }
 
-/** Sources share a connection when they are the same broker, reached in the same way. */
+/** Sources share a connection when they are the same broker, reached in the same way. One that cannot be opened spoils no other. */
 export function connectionOf(source: QueueSource): string {
   const settings = [...settingsRead(source)].filter(([, { isAddress, isConnection }]) => isAddress || isConnection);
-  return JSON.stringify([brokerOf(source), ...settings.map(([key]) => source[key])]);
+  return JSON.stringify([brokerOf(source), sourceProblem(source), ...settings.map(([key]) => source[key])]);
 }
 
 /** Whether its tasks are in the daemon's own task service. */

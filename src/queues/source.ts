@@ -81,6 +81,8 @@ export interface BrokerOptions {
 export interface SourceSetting<T = unknown> extends Setting<T> {
   /** It chooses the connection, as `queues.url` always does: pools that differ in it do not share one. */
   readonly isConnection?: boolean;
+  /** It stands in place of `queues.kind`: a source has one or the other, and a pool's own wins over the settings'. */
+  readonly replacesKind?: boolean;
   /** `worker.yml` may also write it as a list, which `parse` gets with commas between. */
   readonly isList?: boolean;
 }

@@ -7,7 +7,7 @@ import { messageOf } from "../model/problems.js";
 import { type WayToConnect, waysToConnect } from "./postgres-tls.js";
 
 const CONNECT_TIMEOUT_MS = 5000;
-const MAX_CONNECTIONS = 4;
+export const MAX_CONNECTIONS = 4;
 /** After this long without a byte of answer, a new connection asks the server whether it works on the statement. */
 const SILENCE_MS = 3000;
 /** While a large statement is sent, the server is silent and not yet working. This is the slowest network allowed for. */

@@ -60,6 +60,36 @@ describe("a source's keys", () => {
     ["{ prioritySteps: [0, x] }", "source.prioritySteps"],
   ])("are refused as %s", (text, message) => expect(() => read(`source: ${text}`, REDIS)).toThrow(message));
 
+  it("give a pool its own kind or query in place of either in the settings, and refuse both together", () => {
+    const postgres = ["queues.type=postgres", "queues.url=postgres://127.0.0.1:1/jobs"];
+    const layoutOf = (own: string, inherited: string) => {
+      const { kind, query } = read(`source: { ${own} }`, [...postgres, inherited]).spec.source;
+      return { kind, query };
+    };
+    expect(layoutOf("kind: pg-boss", "queues.query=SELECT 1")).toEqual({ kind: "pg-boss" });
+    expect(layoutOf("query: SELECT 2", "queues.kind=pg-boss")).toEqual({ query: "SELECT 2" });
+    const refusal = "stands in place of a kind, so it cannot be used with the kind pg-boss";
+    expect(() => read("source: { kind: pg-boss, query: SELECT 2 }", postgres)).toThrow(`source.query: ${refusal}`);
+    expect(() => read("", [...postgres, "queues.kind=pg-boss", "queues.query=SELECT 1"])).toThrow(refusal);
+  });
+
+  it("keep one server's token and sentinels from a pool that names another", () => {
+    const prometheus = ["queues.type=prometheus", "queues.url=http://a", "queues.token=secret", "queues.query=up"];
+    expect(read('source: { url: "http://b" }', prometheus).spec.source).toEqual({
+      type: "prometheus",
+      url: "http://b",
+      query: "up",
+    });
+    const masterAt = (url: string) =>
+      read(`source: { url: "${url}" }`, [...REDIS, "queues.sentinel-master=main"]).spec.source.sentinelMaster;
+    expect([masterAt("redis://127.0.0.1:1/2"), masterAt("redis://other")]).toEqual(["main", undefined]);
+  });
+
+  it("name a file from the pool's folder", () => {
+    const { spec } = read('source: { type: nats, url: "nats://a", stream: JOBS, credentialsFile: ocr.creds }');
+    expect(spec.source.credentialsFile).toBe(join(spec.folder, "ocr.creds"));
+  });
+
   it("are parsed in one way, whichever sources share them", () => {
     const rows = Object.values(QUEUE_BACKENDS).flatMap(({ settings }) => Object.entries(settings));
     const disputed = rows.filter(([key, { parse }]) => rows.some((row) => row[0] === key && row[1].parse !== parse));

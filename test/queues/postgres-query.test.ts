@@ -97,6 +97,29 @@ describe.skipIf(!POSTGRES)("a query of the user's own", () => {
     ]);
   });
 
+  it("is read for sixty pools with a query each, and slow ones leave only those behind them unknown", async () => {
+    const url = sharedPostgresUrl();
+    const quick = Array.from({ length: 60 }, (_, at) => poolOf(url, `SELECT ${at}`, `quick-${at}`));
+    const readings = await openRouter().read(quick);
+    expect(quick.map(({ name }) => readings.get(name).ready)).toEqual([...quick.keys()]);
+    const slow = Array.from({ length: 20 }, (_, at) => poolOf(url, `SELECT ${at} FROM pg_sleep(600)`, `slow-${at}`));
+    const [first, ...others] = (await openRouter({ timeoutMs: 1500 }).read([quick[7], ...slow])).values();
+    expect([first.ready, others.at(-1).cause]).toEqual([7, expect.stringContaining("other pools' queries took all")]);
+  });
+
+  it("is read beside a pool that has neither a query nor a kind, whichever comes first", async () => {
+    const [sound, lacking] = [poolOf(sharedPostgresUrl(), "SELECT 7"), poolOf(sharedPostgresUrl(), undefined, "bare")];
+    for (const pools of [
+      [sound, lacking],
+      [lacking, sound],
+    ]) {
+      expect(Object.fromEntries(await openRouter().read(pools))).toMatchObject({
+        q: { ready: 7 },
+        bare: { cause: expect.stringContaining("source.kind must be pg-boss or graphile-worker") },
+      });
+    }
+  });
+
   it("does not count one figure for two queues", async () => {
     const pool = { ...poolOf(sharedPostgresUrl(), "SELECT 7"), lowerQueues: ["low"] };
     expect(await readOne(openRouter(), pool)).toMatchObject({ cause: expect.stringContaining("needs a column queue") });

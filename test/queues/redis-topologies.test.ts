@@ -4,6 +4,7 @@ import { createServer as createTlsServer } from "node:tls";
 import { Queue, Worker } from "bullmq";
 import { Cluster } from "ioredis";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { KINDS } from "../../src/queues/redis/kinds.js";
 import { poolSpec } from "../contracts/pool-spec.js";
 import { SECRET } from "../contracts/queues.js";
 import { OPENSSL, selfSignedCertificate } from "../support/certificate.js";
@@ -16,7 +17,8 @@ import { startCluster, startSentinel, startServer } from "./redis-servers.js";
 import { openRouter, readOne, serveTcp } from "./servers.js";
 
 /** The queue `<kind>-<n>` of each kind gets two ready tasks. Several spread over a cluster's masters. */
-const QUEUES = ["bullmq", "celery", "stream", "list"].flatMap((kind) => [1, 2, 3].map((n) => [kind, `${kind}-${n}`]));
+const QUEUES = Object.keys(KINDS).flatMap((kind) => [1, 2, 3].map((n) => [kind, `${kind}-${n}`]));
+const LIST_PREFIXES = { sidekiq: "queue:", rq: "rq:queue:" };
 
 async function fill(client) {
   for (const [kind, name] of QUEUES) {
@@ -27,7 +29,7 @@ async function fill(client) {
     } else if (kind === "stream") {
       await client.xgroup("CREATE", name, "g", "0", "MKSTREAM");
       for (const task of [1, 2]) await client.xadd(name, "*", "task", task);
-    } else await client.lpush(name, "{}", "{}");
+    } else await client.lpush((LIST_PREFIXES[kind] ?? "") + name, "{}", "{}");
   }
 }
 

@@ -1,5 +1,7 @@
+import { resolve } from "node:path";
 import { z } from "zod";
 import type { QueueSource } from "../../ports/pool-spec.js";
+import { hostOf } from "../../queues/address.js";
 import { settingsRead, sourceKeyOf } from "../../queues/declarations.js";
 import { SOURCES } from "../../queues/registry.js";
 import type { SourceSetting, SourceType } from "../../queues/source.js";
@@ -66,10 +68,23 @@ export function settingOf(sourceKey: string): string {
 
 const givenIn = (own: OwnKeys) => Object.entries(own).filter(([, value]) => value !== undefined);
 
-/** A pool of another type than the settings' inherits nothing from them. */
-export function sourceOfPool(own: OwnKeys, inherited: QueueSource): QueueSource {
-  const base = own.type === undefined || own.type === inherited.type ? inherited : { type: inherited.type };
-  return { ...base, ...Object.fromEntries(givenIn(own)) };
+/** A pool of another type than the settings' inherits nothing from them. Its own paths are resolved from `folder`. */
+export function sourceOfPool(own: OwnKeys, settings: QueueSource, folder: string): QueueSource {
+  const given = Object.fromEntries(givenIn(own));
+  const inherited = given.type === undefined || given.type === settings.type ? settings : { type: settings.type };
+  const source: Record<string, unknown> & QueueSource = { ...inherited, ...given };
+  const isOtherServer = hostOf(source.url) !== hostOf(inherited.url);
+  for (const [key, { isPath, isConnection, replacesKind }] of settingsRead(source)) {
+    const value = given[key];
+    if (value === undefined) {
+      // The token or the sentinels of one server must not be used for another.
+      if ((isConnection && isOtherServer) || (replacesKind && given.kind !== undefined)) delete source[key];
+      continue;
+    }
+    if (isPath) source[key] = resolve(folder, String(value));
+    if (replacesKind && given.kind === undefined) Object.assign(source, { kind: undefined });
+  }
+  return source;
 }
 
 /** The keys under a pool's `source` that have no effect, each with the reason. */

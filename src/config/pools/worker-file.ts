@@ -102,7 +102,7 @@ export function readWorkerFile(file: string, { cluster, queues, tasks }: PoolCon
   const text = readTextFile(file, MEGABYTE);
   const { value: fields, where } = parseYaml(text, file, workerFileSchema);
   const folder = resolve(dirname(file));
-  const source = sourceOfPool(fields.source ?? {}, queues);
+  const source = sourceOfPool(fields.source ?? {}, queues, folder);
   const problem = fields.source && sourceProblem(source);
   if (problem) throw new InputError(`${where(["source", problem.key])}: ${problem.message}`);
   const queueNames = queueNamesOf(fields, basename(folder));

@@ -21,6 +21,8 @@ const FORMS = new Map<unknown, object[]>([
   [poolFields.maxPerNode, WHOLE],
   [poolFields.priority, WHOLE],
   [poolFields.fallback, WHOLE],
+  [poolFields.spare, WHOLE],
+  [poolFields.maxWait, DURATION],
   [poolFields.startup, DURATION],
   [poolFields.taskTime, DURATION],
   [poolFields.deadline, DURATION],

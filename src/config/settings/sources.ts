@@ -52,7 +52,7 @@ export function fileAssignments(file: string): Assignment[] {
 
 const PREFIX = "POOLWRIGHT_";
 
-export const variableOf = (name: string): string => PREFIX + name.toUpperCase().replace(/[.-]/g, "_");
+const variableOf = (name: string): string => PREFIX + name.toUpperCase().replace(/[.-]/g, "_");
 
 const NAME_BY_VARIABLE = new Map([...SETTING_BY_NAME.keys()].map((name) => [variableOf(name), name]));
 const SECTIONS = [...SETTING_BY_NAME.values()].map(({ key }) => variableOf(key.replace(/\..*/, ".")));

@@ -1,6 +1,7 @@
+import pLimit from "p-limit";
 import { messageOf } from "../../model/problems.js";
 import type { FailedTasks } from "../../ports/queues.js";
-import { PostgresConnections, type Run } from "../../sql/postgres-connections.js";
+import { MAX_CONNECTIONS, PostgresConnections, type Run } from "../../sql/postgres-connections.js";
 import { unknownReading } from "../readings.js";
 import type { Broker, Queue, QueueReport } from "../source.js";
 import { graphileWorker } from "./graphile-worker.js";
@@ -37,18 +38,22 @@ export class PostgresBroker implements Broker<PostgresSource> {
     this.#timeoutMs = timeoutMs;
   }
 
-  read(queues: readonly Queue<PostgresSource>[]): Promise<QueueReport[]> {
-    const names = new Map<string, Set<string>>();
-    for (const queue of queues)
-      names.set(layoutKeyOf(queue), (names.get(layoutKeyOf(queue)) ?? new Set()).add(queue.name));
-    const reads = new Map<string, Promise<Map<string, QueueReport | undefined>>>();
-    return Promise.all(
-      queues.map(async (queue) => {
-        const key = layoutKeyOf(queue);
-        if (!reads.has(key)) reads.set(key, this.#read(layoutOf(queue.source), [...(names.get(key) ?? [])]));
-        return (await reads.get(key))?.get(queue.name) as QueueReport;
-      }),
-    );
+  async read(queues: readonly Queue<PostgresSource>[]): Promise<QueueReport[]> {
+    const groups = new Map<string, { layout: Layout; names: Set<string> }>();
+    for (const queue of queues) {
+      const key = layoutKeyOf(queue);
+      const group = groups.get(key) ?? { layout: layoutOf(queue.source), names: new Set() };
+      groups.set(key, group);
+      group.names.add(queue.name);
+    }
+    const deadlineMs = performance.now() + this.#timeoutMs;
+    // They wait their turn here, because a wait for one of the pool's connections would end as an outage of the server.
+    const limit = pLimit(MAX_CONNECTIONS);
+    const read = await limit
+      .map(groups, async ([key, { layout, names }]) => [key, await this.#read(layout, [...names], deadlineMs)] as const)
+      .finally(() => limit.clearQueue());
+    const reports = new Map(read);
+    return queues.map((queue) => reports.get(layoutKeyOf(queue))?.get(queue.name) as QueueReport);
   }
 
   async failed({ name, source, isDeadLetter }: Queue<PostgresSource>, limit: number): Promise<FailedTasks | undefined> {
@@ -67,12 +72,21 @@ export class PostgresBroker implements Broker<PostgresSource> {
     return this.#connections.close();
   }
 
-  async #read(layout: Layout, names: readonly string[]): Promise<Map<string, QueueReport | undefined>> {
-    const reports = await this.#inTransaction("READ ONLY", (select) => layout.read(select, names)).catch((error) => {
+  /** By queue name. */
+  async #read(layout: Layout, names: readonly string[], deadlineMs: number) {
+    const allUnknown = (cause: unknown) => new Map(names.map((name) => [name, { reading: unknownReading(cause) }]));
+    if (performance.now() > deadlineMs) {
+      return allUnknown(
+        `${this.#label}: other pools' queries took all of ${this.#timeoutMs} ms. Let one query serve several queues`,
+      );
+    }
+    try {
+      const reports = await this.#inTransaction("READ ONLY", (select) => layout.read(select, names));
+      return new Map(names.map((name, at) => [name, reports[at]]));
+    } catch (error) {
       if (!(error instanceof StatementError)) throw error;
-      return names.map(() => ({ reading: unknownReading(error) }));
-    });
-    return new Map(names.map((name, at) => [name, reports[at]]));
+      return allUnknown(error);
+    }
   }
 
   async #inTransaction<T>(mode: "READ ONLY" | "READ WRITE", work: (select: Select) => Promise<T>): Promise<T> {

@@ -4,7 +4,11 @@ import type { SourceSettings, SourceWith } from "../source.js";
 
 export const settings = {
   "queues.url": urlSetting("the database, with user and password"),
-  "queues.query": { parse: parseName, help: "a `SELECT` of your own that counts the tasks, in place of a `kind`" },
+  "queues.query": {
+    parse: parseName,
+    help: "a `SELECT` of your own that counts the tasks, in place of a `kind`",
+    replacesKind: true,
+  },
 } as const satisfies SourceSettings;
 
 const parseSchema = matching(/^[A-Za-z_]\w*$/, "a name of letters, digits and underscores");

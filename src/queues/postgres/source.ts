@@ -21,7 +21,7 @@ export const postgres: SourceType<PostgresSource> = {
   identity: ({ url }) => `${hostOf(url, 5432)}${pathOf(url)}`,
   namespace: ({ query, kind, schema }) => query ?? [kind, schema],
   // Graphile Worker leaves a killed worker's job locked for four hours, which is as good as lost.
-  redelivers: ({ query, kind }) => query === undefined && kind === "pg-boss",
+  redelivers: ({ kind }) => kind === "pg-boss",
   async open({ url = "" }, { timeoutMs }) {
     const { PostgresBroker } = await import("./broker.js");
     return new PostgresBroker(url, timeoutMs);
