@@ -1,4 +1,6 @@
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { onTestFinished } from "vitest";
 import type { Status } from "../../src/scaler/api.js";
 import { runCli, startCli } from "./cli.js";
 import { tempFolder, writeFiles } from "./files.js";
@@ -13,6 +15,19 @@ export interface Configuration {
   files?: Record<string, string>;
 }
 
+/** A daemon leaves its local workers running when it is killed, and busy ones that are not interruptible when it stops. */
+async function endLeftWorkers(stateDir: string) {
+  const records = join(stateDir, "workers");
+  if (!existsSync(records) || readdirSync(records).length === 0) return;
+  const { LocalCluster } = await import("../../src/clusters/local/cluster.js");
+  const cluster = new LocalCluster({ stateDir, closeGraceMs: 0 });
+  // A test may have left records that cannot be read, and then knows of no process.
+  await cluster.read([]).then(
+    () => cluster.close(),
+    () => {},
+  );
+}
+
 /** Writes a configuration into a temporary folder. Its state folder is `state`. */
 export async function configure({ settings, pools = {}, files = {} }: Configuration = {}) {
   const all = {
@@ -25,14 +40,16 @@ export async function configure({ settings, pools = {}, files = {} }: Configurat
   };
   const lines = Object.entries(all).map(([key, value]) => `${key}=${value}\n`);
   const folder = tempFolder({ "poolwright.properties": lines.join(""), "pools/.keep": "", ...files });
-  const config = join(folder, "poolwright.properties");
+  const [config, stateDir] = [join(folder, "poolwright.properties"), join(folder, "state")];
+  // Hooks run last to first, so this follows the end of every daemon, and precedes the removal of the folder.
+  onTestFinished(() => endLeftWorkers(stateDir));
   const writePool = (name: string, pool: string | object) =>
     writeFiles(folder, { [`pools/${name}/worker.yml`]: typeof pool === "string" ? pool : JSON.stringify(pool) });
   for (const [name, pool] of Object.entries(pools)) writePool(name, pool);
   return {
     folder,
     config,
-    stateDir: join(folder, "state"),
+    stateDir,
     token: settings?.["server.token"],
     writePool,
     /** Runs a command with `--config` after its other arguments. */
