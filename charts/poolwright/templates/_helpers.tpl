@@ -22,13 +22,15 @@ poolwright/owner: {{ include "poolwright.name" . | quote }}
 {{ include "poolwright.name" . }}.{{ .Release.Namespace }}
 {{- end -}}
 
-{{/* Settings may be written with dots, or nested, as --set writes them. */}}
+{{/* Settings may be written with dots, or nested, as --set writes them. A value may be a list, or have several lines. */}}
 {{- define "poolwright.lines" -}}
 {{- range $key, $value := .values -}}
 {{- if kindIs "map" $value -}}
 {{- include "poolwright.lines" (dict "prefix" (print $.prefix $key ".") "values" $value) -}}
-{{- else -}}
-{{ $.prefix }}{{ $key }}={{ ternary $value (toJson $value) (kindIs "string" $value) | replace "\\" "\\\\" }}{{ "\n" }}
+{{- else if not (kindIs "invalid" $value) -}}
+{{- $text := ternary $value (toJson $value) (kindIs "string" $value) -}}
+{{- if kindIs "slice" $value }}{{ $text = join "," $value }}{{ end -}}
+{{ $.prefix }}{{ $key }}={{ $text | replace "\\" "\\\\" | replace "\n" "\\n" }}{{ "\n" }}
 {{- end -}}
 {{- end -}}
 {{- end -}}

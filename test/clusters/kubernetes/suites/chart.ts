@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
+import { loadSettings } from "../../../../src/config/settings/settings.js";
 import { CONSUMER, openJournal } from "../../../e2e/journal.js";
 import { workerCount } from "../../../e2e/main-job.js";
 import { runCli } from "../../../support/cli.js";
@@ -22,7 +23,7 @@ function helmInstall({ kubeconfig }: Site, values: object) {
 }
 
 /** What a daemon's pod would get: the chart's files, variables and service account. Only its address differs. */
-async function podSurroundings(site: Site) {
+async function asInDaemonPod(site: Site) {
   const { api, namespace } = site;
   const secret = async (name: string) => (await api.find<{ data }>(api.path("secrets", name))).data;
   const [{ spec }] = await waitFor("both daemons' pods", async () => {
@@ -45,8 +46,10 @@ async function podSurroundings(site: Site) {
     POOLWRIGHT_SERVER_PORT: `${await freePorts()}`,
     POOLWRIGHT_STATE_DIR: installation.stateDir,
   };
-  const check = () => runCli(["check", "--config", installation.config], { env });
-  return { token, check, start: () => startDaemon(installation, { env }) };
+  const cli = (...args: string[]) => runCli([...args, "--config", installation.config], { env });
+  const settings = () => loadSettings({ file: installation.config, env });
+  const { path: probePath } = spec.containers[0].readinessProbe.httpGet;
+  return { token, probePath, cli, settings, start: () => startDaemon(installation, { env }) };
 }
 
 export function chartSuite() {
@@ -58,14 +61,33 @@ export function chartSuite() {
         ...{ capabilities: { drop: ["ALL"] }, seccompProfile: { type: "RuntimeDefault" } },
       };
       await site.deploy("ocr", 0, { containers: [container("main", 1, { securityContext })] });
-      await helmInstall(site, {});
-      const before = await podSurroundings(site);
+      expect(await helmInstall(site, {})).toContain("WARNING: embedded tasks would be kept inside a daemon's pod");
+      const before = await asInDaemonPod(site);
+      const state = { data: { format: "1", revision: "7" } };
+      await site.api.patch(site.api.path("configmaps", "pw-state"), state);
       const pools = { "Größe 1": { template: { job: "ocr", adoptedCount: 1 }, max: 1_000_000 } };
       await helmInstall(site, { pools, placeholders: 2, settings: { scaling: { "grow-early": false } } });
       await site.api.send("DELETE", site.api.path("pods"));
-      const after = await podSurroundings(site);
+      const after = await asInDaemonPod(site);
       expect(after.token).toBe(before.token);
-      expect(await after.check()).toMatchObject({ code: 0, stderr: "", stdout: "OK: 1 pool on 1 node.\n" });
+      expect(await site.api.find(site.api.path("configmaps", "pw-state"))).toMatchObject(state);
+      expect(await after.cli("check")).toMatchObject({ code: 0, stderr: "", stdout: "OK: 1 pool on 1 node.\n" });
+    });
+
+    it("passes on settings that are lists, several lines or unset, and warns only of embedded tasks", async () => {
+      const site = await openSite([]);
+      const query = "SELECT count(*)\nFROM jobs WHERE name ~ '\\d'";
+      const settings = {
+        queues: { type: "postgres", url: "postgres://127.0.0.1:1/jobs", query: `${query}\n` },
+        "cluster.nodes": ["n1", "n2"],
+        "tasks.max-duration": null,
+      };
+      const pool = { image: IMAGE, cpu: 1, memory: 64 };
+      expect(await helmInstall(site, { settings, pools: { a: pool } })).not.toContain("WARNING");
+      const { queues, scaler } = (await asInDaemonPod(site)).settings();
+      expect([queues.query, scaler.nodes.names]).toEqual([query, ["n1", "n2"]]);
+      const pools = { a: pool, b: { ...pool, source: "embedded" } };
+      expect(await helmInstall(site, { settings, pools })).toContain("WARNING");
     });
 
     it("runs the main job through a takeover, a drain and a lost node, and leaves nothing behind", async () => {
@@ -93,12 +115,14 @@ export function chartSuite() {
           large: { template: "large", ...times },
         },
       });
-      const leader = await (await podSurroundings(site)).start();
-      const standby = await (await podSurroundings(site)).start();
+      const { start, probePath } = await asInDaemonPod(site);
+      const leader = await start();
+      const standby = await (await asInDaemonPod(site)).start();
       const nodesInUse = async () => new Set((await site.workerPods()).map(({ spec }) => spec.nodeName));
       const running = () => journal.entries("begun").length - journal.entries("done").length;
       await waitFor("one pool to fill the cluster", () => running() === 7);
       expect((await standby.status()).role).toBe("standby");
+      for (const { url } of [leader, standby]) expect((await fetch(url + probePath)).status).toBe(200);
 
       await rabbitmq.publish("large", journal.tasks("large", 100));
       await journal.progresses("large");
