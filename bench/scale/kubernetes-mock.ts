@@ -3,7 +3,7 @@ import { Owner } from "../../src/clusters/kubernetes/marks.js";
 import { readBlueprint } from "../../src/clusters/kubernetes/pools/blueprint.js";
 import { workerPod } from "../../src/clusters/kubernetes/pools/worker-pod.js";
 import { mockKubernetes, mockNode, running } from "../../test/support/kubernetes/mock.js";
-import { listen } from "../../test/support/nomad-mock.js";
+import { listen } from "../../test/support/listen.js";
 import { BUSY_POOLS, NODES, POOLS, WORKERS_PER_NODE } from "./cluster.js";
 
 const CHANGES_A_SECOND = 100;

@@ -1,6 +1,7 @@
 import { Owner } from "../../src/clusters/nomad/owner.js";
 import { commandBlueprint, workerJob } from "../../src/clusters/nomad/worker-job.js";
-import { listen, mockNode, mockNomad } from "../../test/support/nomad-mock.js";
+import { listen } from "../../test/support/listen.js";
+import { mockNode, mockNomad } from "../../test/support/nomad-mock.js";
 import { BUSY_POOLS, NODES, POOLS, WORKERS_PER_NODE } from "./cluster.js";
 
 const nodes = Array.from({ length: NODES }, () => mockNode(crypto.randomUUID()));

@@ -58,6 +58,8 @@ export class Release implements PoolRelease {
   async run(): Promise<number> {
     for (const pool of this.#request.pools.values()) if (pool) await this.#restore(pool);
     const known = new Map((await this.workers()).map(({ id, pool }) => [id, pool]));
+    // A daemon that was killed may have left its requests for nodes.
+    if (this.#request.all) await this.#releaser.cluster.reportUnmet?.([]);
     const unfinished = new Set([...this.#restored.keys(), ...known.values()]);
     while (unfinished.size > 0) {
       await sleep(this.#request.intervalMs);

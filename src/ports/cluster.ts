@@ -144,8 +144,8 @@ export interface Cluster {
   remove(workerId: string): Promise<void>;
   /** The output of a worker that the last `read` listed. One that has not started has none. */
   logs?(workerId: string, request: LogRequest): Promise<void>;
-  /** For a cluster that can prompt a node autoscaler. Pools that are not named lack nothing. */
-  reportUnmet?(unmet: readonly UnmetDemand[]): Promise<void>;
+  /** For a cluster that can prompt a node autoscaler. Pools that are not named lack nothing. `headroom` stays free on each node. */
+  reportUnmet?(unmet: readonly UnmetDemand[], headroom?: Resources): Promise<void>;
   /** A reload has changed `tasks.max-duration`, which holds for the workers that start from now on. */
   configure?(settings: { readonly maxDurationMs: number }): void;
   /**

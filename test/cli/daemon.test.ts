@@ -7,7 +7,8 @@ import { OPENSSL, selfSignedCertificate } from "../support/certificate.js";
 import { runCli, startCli } from "../support/cli.js";
 import { configure, startDaemon } from "../support/daemon.js";
 import { tempFolder, writeFiles } from "../support/files.js";
-import { listen, mockNode, mockNomad } from "../support/nomad-mock.js";
+import { listen } from "../support/listen.js";
+import { mockNode, mockNomad } from "../support/nomad-mock.js";
 import { waitFor } from "../support/wait.js";
 
 const NODE = { "cluster.local-nodes": "n1 cpu=2 memory=8GB" };

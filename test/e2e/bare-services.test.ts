@@ -5,7 +5,7 @@ import { MarathonCluster } from "../../src/clusters/marathon/cluster.js";
 import { HttpClient } from "../../src/http/client.js";
 import { configure, startDaemon } from "../support/daemon.js";
 import { referenceData } from "../support/files.js";
-import { listen } from "../support/nomad-mock.js";
+import { listen } from "../support/listen.js";
 import { waitFor } from "../support/wait.js";
 
 /** Routes are patterns for "METHOD path". One gives a body, or a status as a number. All else is 404. */

@@ -1,6 +1,4 @@
-import { once } from "node:events";
-import { createServer, type RequestListener, type Server } from "node:http";
-import type { AddressInfo } from "node:net";
+import type { RequestListener } from "node:http";
 
 // For what a test cluster cannot have: GPUs, TLS and a thousand nodes. Records have the fields that Nomad 1.11 sends.
 
@@ -143,12 +141,4 @@ export function mockNomad(nodes: ReturnType<typeof mockNode>[], allocations: Ret
     response.writeHead(reply ? 200 : 404).end(JSON.stringify(reply));
   };
   return { listener, jobs, requests, register };
-}
-
-export async function listen(server: Server | RequestListener) {
-  const listening = (typeof server === "function" ? createServer(server) : server).listen(0, "127.0.0.1");
-  // Like Nomad, it leaves idle connections open.
-  listening.keepAliveTimeout = 0;
-  await once(listening, "listening");
-  return { address: `127.0.0.1:${(listening.address() as AddressInfo).port}`, close: () => void listening.close() };
 }

@@ -40,8 +40,12 @@ const endingOf = ({ phase, detail }: ClusterWorker): string =>
 
 function nodeWithRoom(pool: Pool, { nodes, workers }: Snapshot): string | undefined {
   return nodes.find((node) => {
-    const used = sum([node.foreign, ...workers.filter((worker) => worker.node === node.id).map(({ shape }) => shape)]);
-    return accepts(node, pool) && fits(pool.shape, minus(node.capacity, used));
+    const there = workers.filter((worker) => worker.node === node.id);
+    const used = sum([node.foreign, ...there.map(({ shape }) => shape)]);
+    const hasPlace =
+      there.length < (node.maxWorkers ?? Number.POSITIVE_INFINITY) &&
+      there.filter((worker) => worker.pool === pool.name).length < (pool.maxPerNode ?? Number.POSITIVE_INFINITY);
+    return hasPlace && accepts(node, pool) && fits(pool.shape, minus(node.capacity, used));
   })?.id;
 }
 
@@ -130,7 +134,8 @@ export async function runDrill(options: DrillOptions): Promise<DrillOutcome> {
   const pool = snapshot.pools.find(({ name }) => name === spec.name);
   if (!pool || pool.excluded) return failed(pool?.excluded ?? "the cluster cannot run it");
   const node = nodeWithRoom(pool, snapshot);
-  if (node === undefined) return failed(`no node has ${formatResources(pool.shape)} free for it`);
+  if (node === undefined)
+    return failed(`no node that may take another of its workers has ${formatResources(pool.shape)} free`);
 
   const { cluster } = new FailureRecorder(await clusterApart(settings));
   const server = await startDrillServer(settings, spec);

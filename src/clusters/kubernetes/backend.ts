@@ -1,6 +1,7 @@
 import { parseHttpUrl, parseName, parseText, parseTimeout, wholeNumber } from "../../config/parsing/values.js";
 import type { SettingTable, ValuesOf } from "../../config/settings/declaration.js";
 import type { ClusterBackend } from "../backend.js";
+import { ENTRYPOINT_OPTIONS } from "../entrypoint.js";
 import { EXAMPLE_COMMAND } from "../starter.js";
 
 const settings = {
@@ -27,6 +28,7 @@ const settings = {
 } as const satisfies SettingTable;
 
 const poolOptions = {
+  ...ENTRYPOINT_OPTIONS,
   priorityClass: { parse: parseName, help: "the workers' PriorityClass" },
   evictionGrace: {
     parse: parseTimeout,

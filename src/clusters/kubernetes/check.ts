@@ -3,9 +3,10 @@ import { messageOf, type Problem } from "../../model/problems.js";
 import type { PoolSpec } from "../../ports/pool-spec.js";
 import { usesTaskService } from "../../queues/declarations.js";
 import { shellWarnings } from "../shell-command.js";
-import { isRefusal, type KubeApi } from "./api/api.js";
+import { isFullQuota, isRefusal, type KubeApi, podRefusalOf } from "./api/api.js";
 import type { KubeNode, KubeObject, LabelSelector } from "./api/objects.js";
 import type { Owner } from "./marks.js";
+import { type PlaceholderSettings, placeholderPod } from "./placeholders/pod.js";
 import type { Blueprint } from "./pools/blueprint.js";
 import { PoolCatalog, type RunnablePool } from "./pools/catalog.js";
 import { fetchesPill } from "./pools/worker-pod.js";
@@ -18,6 +19,7 @@ interface Subject {
   readonly owner: Owner;
   readonly pools: readonly PoolSpec[];
   readonly maxDurationMs: number;
+  readonly placeholders?: PlaceholderSettings | undefined;
   readonly advertiseUrls?: readonly string[] | undefined;
 }
 
@@ -69,6 +71,7 @@ export async function checkCluster(subject: Subject): Promise<Problem[]> {
       else {
         for (const text of poolWarnings(subject, pool, known, nodes)) about("warning", text);
         for (const text of budgetWarnings(known.blueprint, budgets)) about("warning", text);
+        for (const text of await placeholderErrors(subject, pool, known)) about("error", text);
       }
     }
   } catch (error) {
@@ -93,6 +96,18 @@ function poolWarnings(subject: Subject, pool: PoolSpec, known: RunnablePool, nod
     warnings.push("its pods cannot reach the daemon on loopback: set server.host and server.advertise-urls");
   }
   return warnings;
+}
+
+async function placeholderErrors(subject: Subject, pool: PoolSpec, known: RunnablePool): Promise<string[]> {
+  const { api, owner, placeholders: settings } = subject;
+  const body = settings?.max ? placeholderPod(pool, known, { owner, settings }) : undefined;
+  try {
+    if (body) await api.send("POST", api.path("pods"), { query: { dryRun: "All" }, body });
+    return [];
+  } catch (error) {
+    if (!isRefusal(error)) throw error;
+    return isFullQuota(error) ? [] : [`Kubernetes refuses its placeholders: ${podRefusalOf(error)}`];
+  }
 }
 
 /** A budget that is not a plain `minAvailable` asks the pods' owner for its replicas, and ours has none. */

@@ -1,9 +1,11 @@
 import pLimit from "p-limit";
 import { formatDuration } from "../../model/format.js";
 import type { Problem } from "../../model/problems.js";
+import type { Resources } from "../../model/resources.js";
 import type { Labels } from "../../model/snapshot.js";
 import type { Cluster, ClusterState, Launch, LogRequest, UnmetDemand } from "../../ports/cluster.js";
 import type { PoolSpec } from "../../ports/pool-spec.js";
+import { withEntrypointAdvice } from "../entrypoint.js";
 import { changeReplicas } from "./adoption/replicas.js";
 import { isRefusal, KubeApi, refusalOf } from "./api/api.js";
 import type { Connection } from "./api/kubeconfig.js";
@@ -11,7 +13,8 @@ import type { Pod } from "./api/objects.js";
 import { checkCluster } from "./check.js";
 import { streamLog } from "./logs.js";
 import { ANNOTATIONS, Owner } from "./marks.js";
-import { type PlaceholderScene, type PlaceholderSettings, Placeholders } from "./placeholders.js";
+import { type LastRead, Placeholders } from "./placeholders/placeholders.js";
+import type { PlaceholderSettings } from "./placeholders/pod.js";
 import { PodWriter } from "./pod-writer.js";
 import { PoolCatalog } from "./pools/catalog.js";
 import { poolFacts } from "./pools/facts.js";
@@ -44,8 +47,9 @@ export class KubernetesCluster implements Cluster {
   readonly #placeholders: Placeholders;
   readonly #handovers = pLimit(1);
   #options: KubernetesOptions;
-  #scene: PlaceholderScene = { listed: [], pools: new Map(), nodeLabels: {} };
+  #lastRead: LastRead = { listed: [], pools: new Map(), nodeLabels: {} };
   #adopted: ReadonlyMap<string, PodSummary> = new Map();
+  #keepsPlaceholders = false;
 
   constructor(options: KubernetesOptions) {
     this.#options = options;
@@ -70,10 +74,11 @@ export class KubernetesCluster implements Cluster {
       if (template?.adoptedCount !== undefined && problem === undefined) adoptedBy.set(template.job, name);
     }
     const { summaries, nodes, workers, blocked, placeholders, adopted } = this.#view.read(adoptedBy);
-    this.#scene = { listed: placeholders, pools: known, nodeLabels };
+    this.#lastRead = { listed: placeholders, pools: known, nodeLabels };
     this.#adopted = adopted;
     const pools = new Map(Array.from(known, ([pool, one]) => [pool.name, poolFacts(pool, one, summaries, workers)]));
-    return { nodes, workers, pools, blocked, workerPriority: 0 };
+    const advised = workers.map((worker) => withEntrypointAdvice(worker, specs));
+    return { nodes, workers: advised, pools, blocked, workerPriority: 0 };
   }
 
   async start(launch: Launch): Promise<void> {
@@ -122,8 +127,9 @@ export class KubernetesCluster implements Cluster {
     if (metadata) await streamLog(this.#api, metadata.name, container, request);
   }
 
-  reportUnmet(unmet: readonly UnmetDemand[]): Promise<void> {
-    return this.#placeholders.update(unmet, this.#scene);
+  reportUnmet(unmet: readonly UnmetDemand[], headroom?: Resources): Promise<void> {
+    this.#keepsPlaceholders = unmet.length > 0;
+    return this.#placeholders.update(unmet, this.#lastRead, headroom);
   }
 
   check(pools: readonly PoolSpec[]): Promise<Problem[]> {
@@ -131,6 +137,8 @@ export class KubernetesCluster implements Cluster {
   }
 
   async close(): Promise<void> {
+    // With no daemon to delete them once they are placed, they would hold the nodes that they had prompted.
+    if (this.#keepsPlaceholders) await this.reportUnmet([]).catch(() => {});
     this.#view.close();
     this.#api.close();
   }

@@ -43,7 +43,7 @@ export async function checkCluster(subject: Subject): Promise<Problem[]> {
       else {
         problems.push(...poolWarnings(subject, reading, pool, facts.allowedNodes));
         if (pool.template || pool.priority !== undefined || mayLackRights)
-          problems.push(...(await rehearse(subject, pool, facts.shape)));
+          problems.push(...(await dryRun(subject, pool, facts.shape)));
       }
     }
   } catch (failure) {
@@ -90,7 +90,7 @@ async function plan(api: NomadApi, job: JobWithVolumes): Promise<boolean> {
 }
 
 /** Has Nomad plan a worker's job, which starts nothing. */
-async function rehearse(subject: Subject, pool: PoolSpec, shape = pool.shape ?? NO_RESOURCES): Promise<Problem[]> {
+async function dryRun(subject: Subject, pool: PoolSpec, shape = pool.shape ?? NO_RESOURCES): Promise<Problem[]> {
   const job = await subject.jobFor({ id: "check", pool, node: "none", shape, revision: "", env: pool.env });
   try {
     const isPlanned = await plan(subject.api, job);

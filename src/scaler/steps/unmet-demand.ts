@@ -18,7 +18,7 @@ export async function reportUnmetDemand(context: Context, { short }: Review): Pr
     const workers = unmetWorkers(pool, outcome, settings.clearWithinMs, own);
     return workers > 0 ? [{ pool: pool.name, workers }] : [];
   });
-  await parts.cluster.reportUnmet(unmet).catch((error) => {
+  await parts.cluster.reportUnmet(unmet, settings.headroom).catch((error) => {
     warnings.raise("unmet", `The cluster could not be asked for more nodes: ${messageOf(error)}`);
   });
 }

@@ -6,7 +6,7 @@ import { KubeApi } from "../../../src/clusters/kubernetes/api/api.js";
 import { findConnection } from "../../../src/clusters/kubernetes/api/kubeconfig.js";
 import { OPENSSL, selfSignedCertificate } from "../../support/certificate.js";
 import { tempFolder, writeFiles } from "../../support/files.js";
-import { listen } from "../../support/nomad-mock.js";
+import { listen } from "../../support/listen.js";
 
 /** A server that says who called it, and takes no token that begins with "stale". */
 async function startServer() {
@@ -83,6 +83,7 @@ describe.skipIf(!OPENSSL)("connecting", () => {
 
 describe("kubeconfig files", () => {
   const files = {
+    empty: "",
     first:
       "current-context: live\nusers:\n- { name: me, user: { token: first } }\n- { name: old, user: { auth-provider: {} } }\n",
     ".kube/config": `current-context: test
@@ -100,7 +101,7 @@ preferences: {}
 
   it("are merged and chosen from as kubectl does", () => {
     const HOME = tempFolder(files);
-    const KUBECONFIG = ["first", "absent", ".kube/config"].map((name) => join(HOME, name)).join(delimiter);
+    const KUBECONFIG = ["first", "absent", "empty", ".kube/config"].map((name) => join(HOME, name)).join(delimiter);
     const ca = { file: join(HOME, ".kube/ca.crt") };
     expect(findConnection({}, { HOME })).toMatchObject({ namespace: "default", token: { text: "second" }, ca });
     expect(findConnection({}, { HOME, KUBECONFIG })).toMatchObject({ namespace: "jobs", token: { text: "first" }, ca });
@@ -108,5 +109,14 @@ preferences: {}
     expect(() => findConnection({ context: "lvie" }, { KUBECONFIG })).toThrow(/context "lvie".*"live"/);
     expect(() => findConnection({ context: "legacy" }, { KUBECONFIG })).toThrow(/auth-provider is not supported/);
     expect(() => findConnection({}, { HOME: tempFolder() })).toThrow(/there is no kubeconfig at .* not a pod/);
+  });
+
+  it("are refused as kubectl config view prints them without --raw", () => {
+    const config = files[".kube/config"]
+      .replace("certificate-authority: ca.crt", "certificate-authority-data: DATA+OMITTED")
+      .replace("second", "REDACTED");
+    expect(() => findConnection({ kubeconfig: join(tempFolder({ config }), "config") }, {})).toThrow(
+      /:7: .*certificate-authority-data: is not PEM text .* --raw\n.*:9: .*token: is not a token: .* --raw$/,
+    );
   });
 });

@@ -4,7 +4,7 @@ import { Owner } from "../../../src/clusters/kubernetes/marks.js";
 import { workerPod } from "../../../src/clusters/kubernetes/pools/worker-pod.js";
 import { poolSpec } from "../../contracts/pool-spec.js";
 import { mockKubernetes, mockNode, running } from "../../support/kubernetes/mock.js";
-import { listen } from "../../support/nomad-mock.js";
+import { listen } from "../../support/listen.js";
 import { waitFor } from "../../support/wait.js";
 
 const HOUR_MS = 3_600_000;

@@ -55,6 +55,7 @@ export async function openSite(nodes: StandInNode[] = [{ name: "a" }], namespace
     ...{ namespace, connection, api, kubeconfig, addNode, open, pods, create },
     settings: { "cluster.type": "kubernetes", "cluster.kubeconfig": kubeconfig, "scaling.interval": "300ms" },
     workerPods: () => pods("poolwright/pool"),
+    placeholders: () => pods("poolwright/placeholder"),
     kubectl: (...args: string[]) => plane.kubectl(args, kubeconfig),
     deploy(name: string, replicas: number, spec: object) {
       const labels = { app: name };

@@ -9,8 +9,9 @@ import { judgeOf } from "../../../src/clusters/nomad/templates/constraints.js";
 import { InputError } from "../../../src/model/problems.js";
 import { poolSpec } from "../../contracts/pool-spec.js";
 import { tempFolder } from "../../support/files.js";
+import { listen } from "../../support/listen.js";
 import { NOMAD } from "../../support/nomad.js";
-import { listen, mockAllocation, mockNode, mockNomad } from "../../support/nomad-mock.js";
+import { mockAllocation, mockNode, mockNomad } from "../../support/nomad-mock.js";
 import { launch, messagesOf, openCluster } from "./support.js";
 
 async function serve(server) {

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { statSync } from "node:fs";
 import { isIPv6 } from "node:net";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { z } from "zod";
@@ -45,24 +45,31 @@ export interface ConnectionChoice {
 type Environment = Readonly<Record<string, string | undefined>>;
 
 const text = z.string().nullish();
+/** `kubectl config view` prints a word in place of each certificate and secret. */
+const WITHOUT_RAW = "if this is the output of kubectl config view, add --raw";
+const pemData = z
+  .string()
+  .transform((base64) => Buffer.from(base64, "base64").toString())
+  .refine((pem) => pem === "" || pem.includes("-----BEGIN"), `is not PEM text in base64: ${WITHOUT_RAW}`)
+  .nullish();
 const listOf = <Shape extends z.ZodRawShape>(shape: Shape) =>
   z.array(z.object({ name: z.string(), ...shape })).nullish();
 
 const cluster = z.object({
   server: text,
   "certificate-authority": text,
-  "certificate-authority-data": text,
+  "certificate-authority-data": pemData,
   "tls-server-name": text,
   "insecure-skip-tls-verify": flag.nullish(),
   "proxy-url": text,
 });
 const user = z.looseObject({
-  token: text,
+  token: text.refine((token) => token !== "REDACTED", `is not a token: ${WITHOUT_RAW}`),
   tokenFile: text,
   "client-certificate": text,
-  "client-certificate-data": text,
+  "client-certificate-data": pemData,
   "client-key": text,
-  "client-key-data": text,
+  "client-key-data": pemData,
   exec: z
     .object({
       apiVersion: z.string(),
@@ -90,7 +97,8 @@ export function findConnection(
   accountFolder = SERVICE_ACCOUNT_FOLDER,
 ): Connection {
   const usual = env.KUBECONFIG ? env.KUBECONFIG.split(delimiter) : env.HOME ? [join(env.HOME, ".kube", "config")] : [];
-  const files = choice.kubeconfig ? [choice.kubeconfig] : usual.filter((file) => existsSync(file));
+  const hasContent = (file: string) => statSync(file, { throwIfNoEntry: false })?.size;
+  const files = choice.kubeconfig ? [choice.kubeconfig] : usual.filter(hasContent);
   const found = files.length > 0 ? fromKubeconfig(files, choice.context) : fromPod(env, accountFolder);
   if (!found) {
     const looked = usual.length > 0 ? ` at ${usual.join(" or ")}` : "";
@@ -161,7 +169,7 @@ function identityOf(given: z.output<typeof user>, folder: string): Partial<Conne
   };
 }
 
-function material(base64: string | null | undefined, path: string | null | undefined, folder: string): Material {
-  if (base64) return { text: Buffer.from(base64, "base64").toString() };
+function material(pem: string | null | undefined, path: string | null | undefined, folder: string): Material {
+  if (pem) return { text: pem };
   return path ? { file: resolve(folder, path) } : undefined;
 }

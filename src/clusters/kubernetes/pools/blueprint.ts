@@ -1,6 +1,7 @@
 import { InputError } from "../../../model/problems.js";
 import { NO_RESOURCES } from "../../../model/resources.js";
 import type { PoolSpec, Template } from "../../../ports/pool-spec.js";
+import { replacesEntrypoint } from "../../entrypoint.js";
 import type { KubeApi } from "../api/api.js";
 import type { Container, Deployment, PodSpec, TextMap } from "../api/objects.js";
 import type { PoolOptions } from "../backend.js";
@@ -31,7 +32,8 @@ export async function readBlueprint(api: KubeApi, pool: PoolSpec): Promise<Bluep
   const { template, image, command, shape = NO_RESOURCES } = pool;
   if (template) return fromDeployment(await readDeployment(api, template), template);
   if (!image) throw new InputError("Kubernetes needs an image to run the command in, or a template");
-  const worker = { name: "worker", image, command: command?.map(literal), resources: requirementsOf(shape) };
+  const program = { [replacesEntrypoint(pool) ? "command" : "args"]: command?.map(literal) };
+  const worker = { name: "worker", image, ...program, resources: requirementsOf(shape) };
   // Nodes with GPUs are usually tainted to keep other pods off.
   const tolerations = shape.gpu > 0 ? [{ key: "nvidia.com/gpu", operator: "Exists", effect: "NoSchedule" }] : undefined;
   return { labels: {}, annotations: {}, worker, spec: { automountServiceAccountToken: false, tolerations } };

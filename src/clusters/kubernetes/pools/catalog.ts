@@ -3,7 +3,7 @@ import { InputError } from "../../../model/problems.js";
 import { NO_RESOURCES, type Resources } from "../../../model/resources.js";
 import type { PoolSpec } from "../../../ports/pool-spec.js";
 import { refuseIfAutoscaled } from "../adoption/autoscalers.js";
-import { isRefusal, type KubeApi, refusalOf } from "../api/api.js";
+import { isFullQuota, isRefusal, type KubeApi, podRefusalOf, refusalOf } from "../api/api.js";
 import type { Pod } from "../api/objects.js";
 import { type Placement, placementOf } from "../state/placement.js";
 import { effectiveRequests } from "../state/resources.js";
@@ -12,7 +12,7 @@ import { type PodContext, workerPod } from "./worker-pod.js";
 
 const READS_AT_ONCE = 8;
 /** Admission rules change without our seeing it. A pod that they refused is tried at every read. */
-const REHEARSE_AFTER_MS = 60_000;
+const DRY_RUN_AFTER_MS = 60_000;
 
 /** A worker's pod once admission has added defaults, overhead and sidecars. */
 export interface Admitted {
@@ -38,8 +38,6 @@ interface Entry {
   /** Until when its dry run holds. */
   freshUntilMs: number;
 }
-
-const isFullQuota = (refusal: string): boolean => refusal.includes("exceeded quota");
 
 /** What each pool's pods are made of, and what the API server says to a dry run of one. */
 export class PoolCatalog {
@@ -83,18 +81,18 @@ export class PoolCatalog {
     if (last && performance.now() < last.freshUntilMs) return last;
     if (pool.template?.adoptedCount !== undefined) await refuseIfAutoscaled(this.#api, pool.template.job);
     try {
-      const admitted = await this.#rehearse(pool, blueprint, context);
-      return { known: { blueprint, admitted }, revision, freshUntilMs: performance.now() + REHEARSE_AFTER_MS };
+      const admitted = await this.#dryRun(pool, blueprint, context);
+      return { known: { blueprint, admitted }, revision, freshUntilMs: performance.now() + DRY_RUN_AFTER_MS };
     } catch (error) {
       if (!isRefusal(error)) throw error;
-      const refusal = `Kubernetes refuses its pods: ${refusalOf(error).replace(/^pods? "[^"]*" is \w+: /i, "")}`;
-      if (!isFullQuota(refusal)) throw new InputError(refusal);
+      const refusal = `Kubernetes refuses its pods: ${podRefusalOf(error)}`;
+      if (!isFullQuota(error)) throw new InputError(refusal);
       const admitted = last && last.known.problem === undefined ? last.known.admitted : undefined;
       return { known: { blueprint, admitted, fullQuota: refusal }, revision, freshUntilMs: 0 };
     }
   }
 
-  async #rehearse(pool: PoolSpec, blueprint: Blueprint, context: PodContext): Promise<Admitted> {
+  async #dryRun(pool: PoolSpec, blueprint: Blueprint, context: PodContext): Promise<Admitted> {
     const launch = { id: "dry-run", pool, node: "none", shape: NO_RESOURCES, revision: "", env: pool.env };
     const body = workerPod(blueprint, launch, context);
     const pod = await this.#api.send<Pod>("POST", this.#api.path("pods"), { query: { dryRun: "All" }, body });

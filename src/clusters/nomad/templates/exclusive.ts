@@ -7,7 +7,7 @@ import { constraintsOf, type JobGroup } from "./template.js";
 
 const NAMES_ONE_NODE = /^\$\{(node|attr)\.unique\./;
 
-export function staticPortsOf({ group }: JobGroup): number[] {
+function staticPortsOf({ group }: JobGroup): number[] {
   const networks = [group, ...group.Tasks.map(({ Resources }) => Resources)].flatMap(({ Networks }) => Networks ?? []);
   return networks.flatMap(({ ReservedPorts }) => ReservedPorts ?? []).map(({ Value }) => Value);
 }

@@ -50,6 +50,21 @@ export function adapterSuite() {
       await waitFor("its Secret to go", async () => !(await site.api.find(site.api.path("secrets", name))));
     });
 
+    it("hands its command to the image's ENTRYPOINT where that names no program, or the pool says so", async () => {
+      const site = await openSite();
+      const cluster = site.open();
+      await site.launch(cluster, imagePool("a", { command: ["--queue", "$(ocr)"] }));
+      await site.launch(cluster, imagePool("b", { command: ["work"], clusterOptions: { keepEntrypoint: true } }));
+      const programOf = async (pool: string) => {
+        const [{ command, args }] = (await site.pods(`poolwright/pool=${pool}`))[0].spec.containers;
+        return { command, args };
+      };
+      expect([await programOf("a"), await programOf("b")]).toEqual([
+        { args: ["--queue", "$$(ocr)"] },
+        { args: ["work"] },
+      ]);
+    });
+
     it("cannot be killed once it has its pill, unless it fetches its pills", async () => {
       const site = await openSite();
       const [cluster, workers] = [site.open(), realWorkers({ image: IMAGE })];
@@ -211,6 +226,51 @@ export function adapterSuite() {
     });
   });
 
+  describe("placeholders", () => {
+    const settings = { max: 4, image: IMAGE };
+    const NO_HEADROOM = { cpu: 0, memoryMb: 0, gpu: 0 };
+
+    it.each([
+      { room: "is headroom", fields: {}, headroom: { ...NO_HEADROOM, cpu: 1.75 } },
+      { room: "is beside the pool's one worker a node", fields: { maxPerNode: 1 }, headroom: NO_HEADROOM },
+    ])("wait for a new node while the only room $room, and go with their daemon", async ({ fields, headroom }) => {
+      const site = await openSite([{ name: "a", cpu: 2 }]);
+      const [cluster, pool] = [site.open({ placeholders: settings }), imagePool("p", fields)];
+      await site.launch(cluster, pool);
+      await cluster.reportUnmet([{ pool: "p", workers: 2 }], headroom);
+      const places = async () =>
+        (await site.placeholders()).map(({ spec, status }) => spec.nodeName ?? status.conditions?.[0].reason).sort();
+      await waitFor("the scheduler", async () => (await places()).every(Boolean));
+      expect(await places()).toEqual(["Unschedulable", "Unschedulable"]);
+      await site.addNode({ name: "b", cpu: 2 });
+      await waitFor("one to be placed", async () => (await places()).includes("b"));
+      expect(await places()).toEqual(["Unschedulable", "b"]);
+      await cluster.close();
+      expect(await places()).toEqual([]);
+    });
+
+    it("that are refused are named, also by check, and the other pools get theirs", async () => {
+      const site = await openSite([]);
+      await site.create("limitranges", "small", { limits: [{ type: "Pod", max: { memory: "1Gi" } }] });
+      const sized = (name: string, memoryMb: number) => imagePool(name, { shape: { cpu: 1, memoryMb, gpu: 0 } });
+      const [cluster, pools] = [site.open({ placeholders: settings }), [sized("large", 1024), sized("small", 64)]];
+      await cluster.read(pools);
+      const unmet = pools.map(({ name }) => ({ pool: name, workers: 9 }));
+      await expect(cluster.reportUnmet(unmet, { ...NO_HEADROOM, memoryMb: 64 })).rejects.toThrow(
+        /^Kubernetes refuses the placeholders of large: maximum memory usage per Pod is 1Gi/,
+      );
+      expect(await site.pods("poolwright/placeholder=small")).toHaveLength(2);
+      const unclassed = site.open({ placeholders: { ...settings, priorityClass: "nonesuch" } });
+      expect(messages(await unclassed.check([pools[1]]))).toContainEqual(
+        expect.stringMatching(/^error: pool "small": .* its placeholders: no PriorityClass with name nonesuch/),
+      );
+
+      const { cli } = await configure({ settings: site.settings });
+      expect(await cli(["release", "--all"])).toMatchObject({ code: 0 });
+      expect(await site.placeholders()).toEqual([]);
+    });
+  });
+
   describe("check", () => {
     it("names each right that is missing", async () => {
       const site = await openSite();
@@ -233,13 +293,22 @@ export function adapterSuite() {
       ]);
     });
 
-    it("drills a worker that ignores its pill, and leaves nothing behind", async () => {
+    it("drills workers that drain, die of their pill and ignore it, and leaves nothing behind", async () => {
       const site = await openSite();
-      const command = ["sh", "-c", "trap '' TERM; sleep 600"];
-      const deaf = { image: IMAGE, command, cpu: 1, memory: 64, startup: "1s" };
-      const { cli } = await configure({ settings: site.settings, pools: { deaf } });
-      const { code, stderr } = await cli(["check", "--drill", "deaf", "--drill-timeout", "1s"]);
-      expect([code, stderr]).toEqual([1, expect.stringContaining("it still ran 1s after its pill, and was killed")]);
+      const pool = (trap: string) => ({
+        ...{ image: IMAGE, cpu: 1, memory: 64, startup: "2s" },
+        command: ["sh", "-c", `trap '${trap}' TERM; while sleep 0.1; do :; done`],
+      });
+      const pools = { sound: pool("exit 0"), frail: pool("exit 3"), deaf: pool("") };
+      const { cli } = await configure({ settings: site.settings, pools });
+      const drill = (name: string, ...flags: string[]) => cli(["check", "--drill", name, ...flags]);
+      expect(await Promise.all([drill("sound"), drill("frail"), drill("deaf", "--drill-timeout", "1s")])).toMatchObject(
+        [
+          { code: 0, stdout: expect.stringContaining("A worker of sound drained") },
+          { code: 1, stderr: expect.stringContaining("its pill ended it: exit code 3") },
+          { code: 1, stderr: expect.stringContaining("it still ran 1s after its pill, and was killed") },
+        ],
+      );
       const left = () => site.kubectl("get", "pods,secrets,configmaps", "--selector=poolwright/owner", "-o=name");
       await waitFor("nothing to be left", async () => (await left()) === "");
     });

@@ -99,7 +99,7 @@ export function daemonSuite() {
       const finishTasks = journal.hold("wide");
       await publish("wide", 500);
       await startDaemon({ settings, pools: { wide: pool("wide", 1) } });
-      const placeholders = () => site.pods("poolwright/placeholder");
+      const { placeholders } = site;
       const isUnschedulable = ({ status }) => status.conditions?.[0].reason === "Unschedulable";
       await begun("wide", 1);
       await waitFor("two to be pending", async () => (await placeholders()).filter(isUnschedulable).length === 2);
