@@ -1,4 +1,4 @@
-import { dominantShare, fits, NO_RESOURCES, plus, type Resources, times } from "../model/resources.js";
+import { dominantShare, fits, NO_RESOURCES, plus, type Resources, sum, times } from "../model/resources.js";
 import { unmatchedTeams } from "../planner/policy/promises.js";
 import { usableCluster } from "../planner/policy/usable-cluster.js";
 import type { TeamStatus } from "./api.js";
@@ -16,6 +16,8 @@ export class TeamUse {
   readonly #context: Context;
   readonly #cluster: Resources = NO_RESOURCES;
   readonly #used = new Map<string | undefined, Resources>();
+  /** What the last daemon's workers may take up that no read has shown yet. */
+  readonly #unaccounted = new Map<string | undefined, Resources>();
 
   constructor(context: Context) {
     this.#context = context;
@@ -23,6 +25,10 @@ export class TeamUse {
     if (!settings.teams?.length) return;
     this.#cluster = usableCluster(state.nodes.list, state.workers.all());
     for (const worker of state.workers.all()) if (worker.phase !== "reserved") this.add(worker);
+    for (const { name, team, shape = NO_RESOURCES } of state.pools.values()) {
+      const room = times(shape, state.workers.unaccounted(name));
+      this.#unaccounted.set(team, plus(this.#unaccounted.get(team) ?? NO_RESOURCES, room));
+    }
   }
 
   add(worker: TrackedWorker): void {
@@ -34,7 +40,8 @@ export class TeamUse {
   allows(worker: TrackedWorker): boolean {
     const name = this.#teamOf(worker);
     const max = this.#context.settings.teams?.find((team) => team.name === name)?.max ?? 1;
-    return max >= 1 || fits(plus(this.#usedBy(name), worker.shape), times(this.#cluster, max));
+    const unaccounted = this.#unaccounted.get(name) ?? NO_RESOURCES;
+    return max >= 1 || fits(sum([this.#usedBy(name), unaccounted, worker.shape]), times(this.#cluster, max));
   }
 
   statuses(): TeamStatus[] {

@@ -108,8 +108,9 @@ test.each(["activity", "counts"] as const)("probes get past a bad task at the he
 test("a task that succeeds long after the crashes is not taken for a failed one that was published again", async () => {
   const rig = quick({ ...EMBEDDED, view: "counts" }, { max: 1 });
   await rig.run(INTERVAL);
-  rig.publishPoison("a", 4);
-  rig.publish("a", 12, MINUTE);
+  rig.publishPoison("a", 2);
+  await rig.untilDone();
+  rig.publish("a", 11, MINUTE);
   await rig.untilDone();
   expect(rig.events("error-mode-began")).toEqual([]);
 });

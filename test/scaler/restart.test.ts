@@ -30,8 +30,13 @@ describe("a restarted daemon", () => {
     expect(rig.events("worker-pilled")).toHaveLength(1);
   });
 
-  test("does not exceed max when its first reads leave workers out", async () => {
-    const rig = await filled({ nodes: [8], pools: { a: { max: 3 } } });
+  test.each([
+    ["max", { max: 3 }],
+    ["maxPerNode", { maxPerNode: 3 }],
+    ["a team's max", { team: "search" }],
+  ])("does not exceed %s when its first reads leave workers out", async (_, a) => {
+    const teams = [{ name: "search", share: 0, max: 0.4 }];
+    const rig = await filled({ nodes: [8], pools: { a }, settings: { teams } });
     await rig.run(2 * MINUTE);
     rig.faults.partialReads = 0.5;
     for (let restarts = 0; restarts < 20; restarts++) await rig.restart();

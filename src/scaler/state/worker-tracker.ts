@@ -63,7 +63,7 @@ export class WorkerTracker {
     return this.#byPool.get(pool) ?? NO_WORKERS;
   }
 
-  /** Workers that the last daemon had and no read has shown yet. They count towards `max` until we are sure. */
+  /** Workers that the last daemon had and no read has shown yet. They count towards every limit until we are sure. */
   unaccounted(pool: string): number {
     return this.#unaccounted.get(pool)?.workers ?? 0;
   }

@@ -41,7 +41,9 @@ class Occupancy {
   fits({ node, shape }: TrackedWorker, { name, maxPerNode }: TrackedPool): boolean {
     const [free, places] = [this.room.get(node), this.#places.get(node)];
     if (!free || !places || !fits(shape, free) || places.pools.length >= places.most) return false;
-    return places.pools.length < maxPerNode || places.pools.filter((pool) => pool === name).length < maxPerNode;
+    // Workers that no read has shown yet may be on any node.
+    const most = maxPerNode - this.#tracked.unaccounted(name);
+    return places.pools.length < most || places.pools.filter((pool) => pool === name).length < most;
   }
 
   holdRoom({ node, pool, shape }: TrackedWorker): void {
