@@ -75,7 +75,9 @@ describe("metrics", () => {
   });
 
   it.for(["config/prometheus/alerts.yml", "docs/metrics.md"])("serves every metric that %s names", async (file) => {
-    const served = (await watched(poolStatus("ct")).scrape()).match(/(?<=^# TYPE )poolwright_\w+/gm);
+    const { metrics, scaler, scrape } = watched(poolStatus("ct"));
+    metrics.observe({ ...iterated(0, scaler.status()), blocked: [] });
+    const served = (await scrape()).match(/(?<=^# TYPE )poolwright_\w+/gm);
     const named = new Set(readFileSync(join(ROOT, file), "utf8").match(/poolwright_\w+/g));
     expect(served).toEqual(expect.arrayContaining([...named]));
     if (file.startsWith("docs")) expect(named).toEqual(new Set(served));
