@@ -120,9 +120,14 @@ function mayStayAfterAll({ why, shape, pool }: Placement): boolean {
   return why?.kind !== "force-kill" && fits(shape, pool.spec.shape);
 }
 
-/** The largest part of any one resource that is free on the node. */
-export function emptiness({ free, spec }: DraftNode): number {
-  return dominantShare(free, spec.capacity);
+/**
+ * By the largest part of any one resource that is free. Nodes whose GPUs are unused are all equal by that, so their
+ * other resources decide: a node must rank as fuller with each worker, or workers would move to it and be stopped there.
+ */
+export function emptiestFirst(a: DraftNode, b: DraftNode): number {
+  const emptiness = ({ free, spec }: DraftNode, gpu = free.gpu): number =>
+    dominantShare({ ...free, gpu }, spec.capacity);
+  return emptiness(b) - emptiness(a) || emptiness(b, 0) - emptiness(a, 0);
 }
 
 /** The room that is free, or can be expected to come free. */

@@ -1,4 +1,4 @@
-import { type Draft, type DraftNode, emptiness, fitsAtOnce, hasPlaceOn, isUp, type Placement } from "../draft.js";
+import { type Draft, type DraftNode, emptiestFirst, fitsAtOnce, hasPlaceOn, isUp, type Placement } from "../draft.js";
 import type { DraftPool } from "../draft-pool.js";
 import { isUnderOurControl } from "../policy/may-stop.js";
 import { CONSOLIDATED_PER_PLAN } from "../tuning.js";
@@ -10,9 +10,7 @@ import { teamHasRoom } from "./teams.js";
  * Workers only ever move towards fuller nodes, so they cannot move back and forth.
  */
 export function consolidate(draft: Draft): void {
-  const inUse = draft.nodes
-    .filter(({ placements }) => placements.length > 0)
-    .sort((a, b) => emptiness(a) - emptiness(b));
+  const inUse = draft.nodes.filter(({ placements }) => placements.length > 0).sort((a, b) => emptiestFirst(b, a));
   const movable = new Set(draft.pools.filter(isAtRest));
   const isMovable = ({ pool, worker }: Placement): boolean =>
     movable.has(pool) && worker?.state === "idle" && isUnderOurControl(worker, pool.spec);

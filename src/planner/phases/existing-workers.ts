@@ -4,7 +4,7 @@ import {
   BUSY_RANK,
   type Draft,
   type DraftNode,
-  emptiness,
+  emptiestFirst,
   hasPlaceOn,
   holdUntilDrained,
   mayBeBusy,
@@ -100,7 +100,7 @@ export function stopSurplus(draft: Draft): void {
     .flatMap((node) => node.placements.toReversed())
     .filter(({ pool, worker }) => over.has(pool) && isUnderOurControl(worker, pool.spec))
     // Emptying the emptiest nodes leaves room in large pieces.
-    .sort((a, b) => stopRank(a) - stopRank(b) || emptiness(b.node) - emptiness(a.node));
+    .sort((a, b) => stopRank(a) - stopRank(b) || emptiestFirst(a.node, b.node));
   for (const placement of placements) {
     if (placement.pool.count > placement.pool.demand.keepLimit) draft.remove(placement, { kind: "surplus" });
   }
