@@ -25,6 +25,8 @@ export class DraftPool {
   readonly workers: readonly Worker[];
   /** Its team's `max` allows it no more than this, where that is fewer than it could use. */
   teamLimit: number | undefined;
+  /** The most workers that it could have for a while: its part of its team's `max`, and what no pool of the team wants. */
+  teamRoom = Number.POSITIVE_INFINITY;
   /** Set where it stands in for a blocked job, whose instances then hold room in the draft as workers would. */
   blockedJob: JobToYieldTo | undefined;
   /** A worker's share of the cluster. */

@@ -47,6 +47,13 @@ describe.each([
     expect(planWith({ min: 1, max: 1, surge: 1 }).stopped).not.toContain("old");
   });
 
+  test("the old worker goes first where its team's max leaves no place for two", () => {
+    const planUnder = (max: string) =>
+      planWith({ min: 1, team: "search" }, full, { settings: { "teams.search.max": max } });
+    expect(planUnder("15%").stopped).toContain("old");
+    expect(planUnder("30%").stopped).not.toContain("old");
+  });
+
   test("the old worker goes first where no replacement finds room", () => {
     const fixed = full.map((worker) => ({ ...worker, fixed: true }));
     expect(planWith({ min: 1 }, fixed).stopped).toEqual(["old"]);

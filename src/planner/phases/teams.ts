@@ -1,5 +1,5 @@
 import TinyQueue from "tinyqueue";
-import { fits, minus, type Resources, sum, times } from "../../model/resources.js";
+import { countFitting, fits, minus, type Resources, sum, times } from "../../model/resources.js";
 import type { Draft } from "../draft.js";
 import type { DraftPool } from "../draft-pool.js";
 import { countHosted } from "../policy/can-host.js";
@@ -19,8 +19,11 @@ export function divideTeams(draft: Draft): void {
     const members = draft.pools.filter(({ spec }) => spec.team === name).map((pool) => memberOf(draft, pool));
     if (max < 1) {
       const parts = divide(draft, members, times(cluster, max), 0, mostWithinMax);
-      for (const [member, part] of parts)
+      const left = minus(times(cluster, max), sum([...parts].map(([{ pool }, part]) => times(pool.spec.shape, part))));
+      for (const [member, part] of parts) {
+        member.pool.teamRoom = part + countFitting(member.pool.spec.shape, left);
         if (part < Math.min(member.hostable, member.pool.demand.keepLimit)) limit(member, part);
+      }
     }
     if (share > 0) {
       const parts = divide(draft, members, times(cluster, share), SHARE_ROUNDING, mostWithinShare);

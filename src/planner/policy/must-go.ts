@@ -33,9 +33,7 @@ export function workersToReplaceFirst(draft: Draft, pool: DraftPool): Worker[] {
   const staying = pool.workers.filter((worker) => worker.state !== "draining" && !reasonToRetire(draft, worker));
   const missing = promised - staying.filter(isUp).length;
   // A worker and its replacement run side by side for a while, and both count against a max.
-  const allowed =
-    Math.min(pool.spec.max + (pool.spec.surge ?? 0), pool.teamLimit ?? Number.POSITIVE_INFINITY) -
-    Math.max(promised, staying.length);
+  const allowed = Math.min(pool.spec.max + (pool.spec.surge ?? 0), pool.teamRoom) - Math.max(promised, staying.length);
   const hasTime = (worker: Worker): boolean => {
     const { drainEndsInMs = Number.POSITIVE_INFINITY } = draft.nodeOf(worker).spec;
     return drainEndsInMs > pool.spec.startupMs + DRAIN_TASK_TIMES * pool.spec.taskTimeMs;
