@@ -11,7 +11,7 @@ import { fill } from "./phases/fill.js";
 import { forceKill } from "./phases/force-kill.js";
 import { placeFirstWorkers, placeFloors } from "./phases/guarantees.js";
 import { moveWaiting } from "./phases/move-waiting.js";
-import { divideTeams } from "./phases/teams.js";
+import { divideTeams, shortOfTheirShare } from "./phases/teams.js";
 import { stopMethod } from "./policy/may-stop.js";
 import { MANY_SWITCHES, MAX_ROUNDS } from "./tuning.js";
 
@@ -20,6 +20,8 @@ export function plan(snapshot: Snapshot): Plan {
   let draft = firstDraft(snapshot, new Set());
   const unreplaceable = unreplaceablePools(draft);
   if (unreplaceable.size > 0) draft = firstDraft(snapshot, unreplaceable);
+  const placeable = shortOfTheirShare(draft);
+  if (placeable.size > 0) draft = firstDraft(snapshot, unreplaceable, placeable);
   if (snapshot.gate !== "closed") {
     fill(draft);
     settle(draft);
@@ -35,9 +37,13 @@ export function plan(snapshot: Snapshot): Plan {
 }
 
 /** What the guarantees alone ask for. The pools in `unreplaceable` give up their retiring workers before any replacement is up. */
-function firstDraft(snapshot: Snapshot, unreplaceable: ReadonlySet<string>): Draft {
+function firstDraft(
+  snapshot: Snapshot,
+  unreplaceable: ReadonlySet<string>,
+  placeable?: ReadonlyMap<string, number>,
+): Draft {
   const draft = new Draft(snapshot);
-  divideTeams(draft);
+  divideTeams(draft, placeable);
   placeExisting(draft, unreplaceable);
   if (snapshot.gate === "open") stopSurplus(draft);
   forceKill(draft);

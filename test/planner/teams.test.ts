@@ -27,6 +27,28 @@ describe("rule 9: keep teams' shares", () => {
     expect(full([big, small({ ready })], HALF).targets).toEqual({ big: 12 - kept, small: kept });
   });
 
+  test.each([{}, { "teams.search.max": "50%" }])(
+    "the part that one pool finds no room for goes to another: %j",
+    (max) => {
+      const result = planFor({
+        nodes: [
+          { id: "n1", cpu: 12, memory: "64GB", labels: { zone: "west" } },
+          { id: "n2", cpu: 12, memory: "64GB" },
+        ],
+        pools: [
+          big,
+          pool("fixed", { min: 5, nodes: { zone: "west" } }),
+          pool("west", { team: "search", ready: 50_000, nodes: { zone: "west" } }),
+          small({ ready: 20 }),
+        ],
+        workers: [...workers("fixed", ["n1"], 5), ...workers("west", ["n1"], 1), ...workers("big", ["n2"], 6)],
+        settings: { ...HALF, ...max },
+      });
+      expect(result.targets).toEqual({ big: 1, fixed: 5, west: 1, small: 5 });
+      expect(plan(carriedOut(result.snapshot, result)).stop).toEqual([]);
+    },
+  );
+
   test("33% of twelve workers is four", () => {
     expect(full([big, small()], { "teams.search.share": "33%" }).targets.small).toBe(4);
   });

@@ -9,14 +9,16 @@ import { SHARE_ROUNDING, TEAM_SWITCH_MARGIN } from "../tuning.js";
 
 /**
  * Rule 9: divides each team's `max` and share among its pools, as limits and floors of their own. The later phases then
- * keep both without knowing of teams.
+ * keep both without knowing of teams. `placeable` is what `shortOfTheirShare` found in an earlier draft.
  */
-export function divideTeams(draft: Draft): void {
+export function divideTeams(draft: Draft, placeable?: ReadonlyMap<string, number>): void {
   const { nodes, workers, policy } = draft.snapshot;
   if (!policy.teams?.length) return;
   const cluster = usableCluster(nodes, workers);
   for (const { name, share, max } of policy.teams) {
-    const members = draft.pools.filter(({ spec }) => spec.team === name).map((pool) => memberOf(draft, pool));
+    const members = draft.pools
+      .filter(({ spec }) => spec.team === name)
+      .map((pool) => memberOf(draft, pool, placeable?.get(pool.spec.name)));
     if (max < 1) {
       const parts = divide(draft, members, times(cluster, max), 0, mostWithinMax);
       const left = minus(times(cluster, max), sum([...parts].map(([{ pool }, part]) => times(pool.spec.shape, part))));
@@ -30,6 +32,19 @@ export function divideTeams(draft: Draft): void {
       for (const [{ pool }, part] of parts) guarantee(pool, part);
     }
   }
+}
+
+/**
+ * By name, the pools that found no room for their part of a share, and how many workers they did find room for.
+ * Another pool of the team may be able to use the rest.
+ */
+export function shortOfTheirShare({ snapshot, pools, steps }: Draft): Map<string, number> {
+  // Only a full iteration may stop busy workers, so no other can tell that there is no room.
+  if (snapshot.gate !== "open" || steps.ranOut) return new Map();
+  const hasTeammate = (pool: DraftPool): boolean =>
+    pools.some((other) => other !== pool && other.spec.team === pool.spec.team);
+  const short = pools.filter((pool) => pool.count < pool.demand.teamShare && hasTeammate(pool));
+  return new Map(short.map(({ spec, count }) => [spec.name, count]));
 }
 
 /** Whether the pool's team stays within its `max` with one more of its workers than the draft has. */
@@ -48,14 +63,16 @@ interface Member {
   readonly staying: number;
   /** The most workers that the cluster could hold of it. A part beyond that would be lost to the whole team. */
   readonly hostable: number;
+  /** The most that it is known to find room for now. It gets more only if no other member wants them. */
+  readonly placeable: number;
 }
 
-function memberOf({ snapshot }: Draft, pool: DraftPool): Member {
+function memberOf({ snapshot }: Draft, pool: DraftPool, placeable = Number.POSITIVE_INFINITY): Member {
   const { spec } = pool;
   const staying = pool.workers.filter(({ state }) => state !== "draining").length;
   let hostable = 0;
   for (const node of snapshot.nodes) hostable += countHosted(node, spec);
-  return { pool, staying, hostable: Math.max(hostable, staying) };
+  return { pool, staying, hostable: Math.max(hostable, staying), placeable };
 }
 
 const mostWithinMax = ({ pool: { demand }, staying }: Member): number =>
@@ -122,6 +139,8 @@ interface Bid {
 
 /** Before every right: a worker that cannot be stopped now takes up its team's room whatever else is claimed. */
 const IMMOVABLE = 0;
+/** After every right. */
+const UNPLACEABLE = RIGHTS.share + 1;
 
 function bidFor({ snapshot: { gate, policy } }: Draft, member: Member, k: number): Bid {
   const { pool, staying } = member;
@@ -133,6 +152,7 @@ function bidFor({ snapshot: { gate, policy } }: Draft, member: Member, k: number
     const { starvedForMs } = pool.spec;
     return bid(exists ? turnAfterMs(policy) : starvedForMs);
   }
+  if (right > RIGHTS.floor && k > member.placeable) return { ...bid(1 / k), right: UNPLACEABLE };
   const margin = exists ? 1 + TEAM_SWITCH_MARGIN : 1;
   return bid(margin * (right === RIGHTS.share ? pool.value(k) / pool.size : pool.spec.weight / (k * pool.size)));
 }
