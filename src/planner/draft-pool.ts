@@ -1,8 +1,15 @@
 import { dominantShare, type Resources } from "../model/resources.js";
 import type { JobToYieldTo, Node, Policy, Pool, Worker } from "../model/snapshot.js";
 import type { NodeNeeds } from "./policy/can-host.js";
-import { type Demand, demandOf, streamLoad, workersThatOutrunStartup, workersToClear } from "./policy/demand.js";
-import { afterStartup, workerValue } from "./policy/value.js";
+import {
+  type Demand,
+  demandOf,
+  sizeToStartInTime,
+  streamLoad,
+  workersThatOutrunStartup,
+  workersToClear,
+} from "./policy/demand.js";
+import { afterStartup, workerValue, workOffMs } from "./policy/value.js";
 import type { PoolKind } from "./pool-kind.js";
 import { LEAST_USEFUL_LOAD, OVERDUE_AFTER_MS } from "./tuning.js";
 
@@ -47,6 +54,7 @@ export class DraftPool {
 
   readonly #setting: Setting;
   #kind: PoolKind | undefined;
+  #warmWorkers: number | undefined;
   /** The search asks for these far more often than the count changes. */
   #lastValue = Number.NaN;
   #lastValueAt = -1;
@@ -117,6 +125,12 @@ export class DraftPool {
   /** Its task has run so far beyond the usual time that there is no telling when it will end. */
   isOverdue(worker: Worker | undefined): boolean {
     return this.spec.uneven === true && (worker?.busyForMs ?? 0) > this.spec.taskTimeMs + OVERDUE_AFTER_MS;
+  }
+
+  /** Whether its wait target still needs one more worker `inMs` from now, when the backlog may be gone. */
+  isStillShortIn(inMs: number): boolean {
+    this.#warmWorkers ??= sizeToStartInTime({ ...this.spec, ready: 0, inFlight: 0 }, this.workers).get;
+    return this.count < this.#warmWorkers || inMs <= workOffMs(this.spec, Math.max(1, this.count));
   }
 
   /** Its backlog is gone before a new worker could be up. */

@@ -55,3 +55,11 @@ test("a pool that waits for draining room is told for how long", () => {
   expect(outcome.b.draining).toEqual({ workers: 2, meanWaitMs: 40 * 60_000 });
   expect(outcome.b.reason).toContain("in about 40m");
 });
+
+test("a time that a stream makes long is not put down to the tasks alone", () => {
+  const { start } = planFor({
+    nodes: nodes(1, { cpu: 4 }),
+    pools: [pool("thumbs", { ready: 3, taskTime: "30s", publishRate: 0.1 })],
+  });
+  expect(start.at(-1).reason).toMatch(/^thumbs has 3 tasks and more coming, about 1h31m/);
+});

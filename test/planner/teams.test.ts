@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { plan } from "../../src/planner/planner.js";
+import { unmatchedTeams } from "../../src/planner/policy/promises.js";
 import { carriedOut, nodes, planFor, pool, workers } from "./support.js";
 
 const twelve = nodes(3, { cpu: 8 });
@@ -99,4 +100,11 @@ describe("rule 9: keep teams' shares", () => {
     expect(targets).toEqual({ big: 5, small: 1 });
     expect(stop).toMatchObject([{ reason: "the max of team crawl leaves big 5 workers" }]);
   });
+});
+
+test("a team without settings is warned of once, however many pools name it", () => {
+  const { snapshot } = planFor({ nodes: twelve, pools: ["a", "b", "c"].map((name) => small({ name })) });
+  expect(unmatchedTeams([], snapshot.pools)).toEqual([
+    "pool a and 2 more have team: search, but neither teams.search.share nor .max is set",
+  ]);
 });

@@ -73,6 +73,32 @@ describe("rule 8: meet wait targets", () => {
     expect(stopped).toEqual(Array(3).fill(expect.stringMatching(/^soon/)));
   });
 
+  test("a worker with hours to go gets no pill for a backlog of seconds, but does for a stream", () => {
+    const stoppedFor = (fields: object) =>
+      planFor({
+        nodes: nodes(1, { cpu: 8 }),
+        pools: [
+          pool("long", { ready: 50, inFlight: 2, taskTime: "2h" }),
+          { ...flood, ready: 2000 },
+          pool("chat", { taskTime: "10s", maxWait: "1m", ...fields }),
+        ],
+        workers: [...workers("long", ["n1"], 2, "busy", { busyFor: "1m" }), ...workers("flood", ["n1"], 2)],
+      }).stopped.map((id) => id.split("-")[0]);
+    expect(stoppedFor({ ready: 3 })).toEqual(["flood"]);
+    expect(stoppedFor({ ready: 3, publishRate: 0.2 })).toEqual(["flood", "long"]);
+  });
+
+  test("draining room is not given as the cause of a shortfall that it does not close", () => {
+    const { outcome } = planFor({
+      nodes: nodes(1),
+      pools: [{ ...flood, team: "web" }, stream("notify", { ready: 20 })],
+      workers: workers("flood", ["n1"], 8),
+      settings: { "teams.web.share": "100%" },
+    });
+    expect(outcome.notify.reason).toMatch(/and it has 1: .* is held for the share of team web$/);
+    expect(outcome.notify.remedy).toMatch(/^Add nodes with/);
+  });
+
   test("targets that cannot all be met share by weight, and the others keep a worker and say why", () => {
     const heavy = { publishRate: 20 };
     const result = besideFlood([stream("a", { ...heavy, weight: 2 }), stream("b", heavy)]);
@@ -121,6 +147,15 @@ describe("spare", () => {
       workers: [...workers("api", ["n1"], 3), ...workers("api", ["n1"], 1, "idle")],
     });
     expect(outcome.api).toMatchObject({ limit: "max", reason: "at its max of 4, with 3 tasks and a spare of 2" });
+  });
+
+  test("that another pool's min keeps out is promised no turn", () => {
+    const { reason } = planFor({
+      nodes: nodes(1),
+      pools: [{ ...flood, min: 8 }, pool("api", { spare: 2 })],
+      workers: workers("flood", ["n1"], 8),
+    }).outcome.api;
+    expect(reason).toMatch(/such as those of other pools' min$/);
   });
 
   test("is no priority for a backlog", () => {

@@ -47,7 +47,10 @@ export function atMaxPerNode({ nodes }: Draft, pool: DraftPool): Verdict | undef
 /** Says who holds the room of a pool that has no worker. */
 export function whyNoFirstWorker(draft: Draft, pool: DraftPool): Verdict {
   const { gate, policy } = draft.snapshot;
-  const turn = `it may take a turn after ${formatDuration(turnAfterMs(policy))} without a worker`;
+  // A pool that wants only warm workers has no right to a first worker, and so none to a turn.
+  const { active } = pool.demand;
+  const turn = active ? `; it may take a turn after ${formatDuration(turnAfterMs(policy))} without a worker` : "";
+  const holders = active ? "other pools' only ones" : "those of other pools' min";
   const { shape } = pool.spec;
   const taken = draft.nodes.find(
     ({ spec, free }) => !fits(shape, free) && fits(shape, plus(free, spec.foreign)) && accepts(spec, pool.spec),
@@ -56,18 +59,18 @@ export function whyNoFirstWorker(draft: Draft, pool: DraftPool): Verdict {
     const held = `${formatResources(taken.spec.foreign)} on ${nameOf(taken)}`;
     return {
       limit: "share",
-      reason: `other jobs and headroom hold ${held}, where it would otherwise fit; ${turn}`,
+      reason: `other jobs and headroom hold ${held}, where it would otherwise fit${turn}`,
       remedy: "Move the other job, lower cluster.headroom, or add a node.",
     };
   }
   const cause =
     gate === "open"
-      ? `the room that it could use is held by workers that cannot give way now, such as other pools' only ones; ${turn}`
+      ? `the room that it could use is held by workers that cannot give way now, such as ${holders}${turn}`
       : "workers are switched only in the next full iteration";
   return {
     limit: "share",
     reason: `${noRoom(draft, pool)}, and ${cause}`,
-    remedy: `Add a ${nodeFor(pool)}, so that the first workers of all pools fit at once.`,
+    remedy: `Add a ${nodeFor(pool)}${active ? ", so that the first workers of all pools fit at once" : ""}.`,
   };
 }
 
@@ -88,7 +91,7 @@ export function hasItsShare(draft: Draft, pool: DraftPool): Verdict {
   return {
     limit: "share",
     reason: `${noRoom(draft, pool)}, and it has its share: ${backlogOf(pool)}`,
-    remedy: `Add ${nodeFor(pool, "s")}, or raise its weight or min to take room from other pools.`,
+    remedy: `Add ${nodeFor(pool, "s")}, or take room from other pools with a maxWait, a min or a higher weight.`,
   };
 }
 

@@ -21,7 +21,9 @@ export function outcomes(draft: Draft): Outcome[] {
     const { spec, count, demand } = pool;
     const draining = drainingRoom.get(pool);
     const shortage = (): Verdict | undefined => {
-      const verdict = waitingFor(pool, draining) ?? shortOf(draft, pool);
+      // Room that is draining is not the cause where the pool lacks what it is owed even with that room.
+      const lasting = count < demand.floor && !pool.killWithheld ? shortOf(draft, pool) : undefined;
+      const verdict = lasting ?? waitingFor(pool, draining) ?? shortOf(draft, pool);
       const node = lostRoomOn.get(pool);
       return verdict && node ? { ...verdict, reason: `${roomTakenOn(node)}; ${verdict.reason}` } : verdict;
     };
@@ -70,7 +72,7 @@ function waitingFor({ spec, killWithheld }: DraftPool, draining: Draining | unde
   if (!draining) return undefined;
   return {
     limit: "draining-room",
-    reason: `room for ${counted(draining.workers, "worker")} comes free when the workers that are leaving have gone, in about ${formatDuration(draining.meanWaitMs)}`,
+    reason: `room for ${counted(draining.workers, "worker")} comes free when the workers that are leaving have gone, in about ${formatDuration(draining.meanWaitMs)}${draining.workers > 1 ? " on average" : ""}`,
     remedy: "Wait for their tasks to end, or add a node.",
   };
 }

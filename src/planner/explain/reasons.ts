@@ -1,8 +1,11 @@
 import { counted, formatDuration, formatResources } from "../../model/format.js";
 import type { DraftNode, Placement, Why } from "../draft.js";
 import type { DraftPool } from "../draft-pool.js";
-import { taskCount } from "../policy/demand.js";
+import { streamLoad, taskCount } from "../policy/demand.js";
 import { workOffMs } from "../policy/value.js";
+
+/** A stream that keeps this part of a pool busy is named, as the tasks alone would not explain the time. */
+const NOTABLE_STREAM_SHARE = 0.25;
 
 export const KILL_WITHHELD = "a force kill is withheld, because the kill budget is overdrawn";
 
@@ -24,7 +27,8 @@ export function backlogOf(pool: DraftPool): string {
 function describeBacklog({ spec, count }: DraftPool): string {
   if (taskCount(spec) === 0) return "no tasks";
   const time = count > 0 ? `, about ${formatDuration(workOffMs(spec, count))} with ${counted(count, "worker")}` : "";
-  return `${counted(taskCount(spec), "task")}${time}`;
+  const stream = time && streamLoad(spec) >= count * NOTABLE_STREAM_SHARE ? " and more coming" : "";
+  return `${counted(taskCount(spec), "task")}${stream}${time}`;
 }
 
 /** The claim by which the pool gets its room, where `kind` does not say: the one that asks for the most. */

@@ -151,7 +151,7 @@ function isWorthStoppingNow({ snapshot: { gate } }: Draft, claim: Claim, placeme
   const { pool, worker } = placement;
   const isIdle = worker?.state === "idle";
   if (claim.kind === "sooner") return isIdle;
-  if (isUrgent(claim.for, claim.kind)) return true;
+  if (isUrgent(claim.for, claim.kind)) return comesInTime(claim.for, drainMs(worker, pool.spec));
   if (claim.kind !== "share") return gate === "open" || isPending(placement) || (isIdle && pool.isSpare(k));
   if (pool.isOverdue(worker)) return false;
   if (isPending(placement) && !claim.asIfLaunched) return true;
@@ -159,6 +159,12 @@ function isWorthStoppingNow({ snapshot: { gate } }: Draft, claim: Claim, placeme
   if (!pool.isSpare(k)) return gate === "open" && !canWait;
   // A stream's spare worker is needed again soon, so a pool that can wait leaves it alone.
   return (gate === "open" || isIdle) && (pool.spec.publishRate === 0 || !canWait);
+}
+
+/** A pill to a worker that has hours to go does nothing for a wait target whose backlog lasts minutes. */
+function comesInTime(claimant: DraftPool, inMs: number): boolean {
+  const { maxWaitMs } = claimant.spec;
+  return maxWaitMs === undefined || inMs <= maxWaitMs || claimant.isStillShortIn(inMs);
 }
 
 /** The worker's value to its own pool, and the cost of switching. A spare worker has no value to lose. */

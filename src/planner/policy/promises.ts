@@ -9,7 +9,11 @@ export function unmatchedTeams(teams: readonly Team[] = [], pools: readonly Name
   const unset = pools.filter(({ team }) => team !== undefined && !teams.some(({ name }) => name === team));
   return [
     ...unused.map(({ name }) => `no pool has team: ${name}, so the settings teams.${name}.* have no effect`),
-    ...unset.map(({ name, team }) => `pool ${name} has team: ${team}, but neither teams.${team}.share nor .max is set`),
+    ...[...new Set(unset.map(({ team }) => team))].map((team) => {
+      const [first, ...others] = unset.filter((pool) => pool.team === team).map(({ name }) => name);
+      const subject = others.length > 0 ? `pool ${first} and ${others.length} more have` : `pool ${first} has`;
+      return `${subject} team: ${team}, but neither teams.${team}.share nor .max is set`;
+    }),
   ];
 }
 
