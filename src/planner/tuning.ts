@@ -28,6 +28,8 @@ export const WAIT_TARGET = {
   catchUp: 0.5,
   /** A stream keeps this many standard deviations of its load beyond what it asks for. Lower restarts more workers. */
   keepDeviations: 0.3,
+  /** Room that comes this soon is taken without asking whether the need will last, as a rising load is underestimated. */
+  soonMs: 5 * 60_000,
 } as const;
 
 // Teams

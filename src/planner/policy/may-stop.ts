@@ -11,6 +11,7 @@ import {
   SETTLING_SLACK,
   SWITCH_MARGIN,
   TURN_AFTER_SCALE_AFTERS,
+  WAIT_TARGET,
 } from "../tuning.js";
 import { drainMs } from "./drain-time.js";
 import { inValue } from "./value.js";
@@ -163,8 +164,7 @@ function isWorthStoppingNow({ snapshot: { gate } }: Draft, claim: Claim, placeme
 
 /** A pill to a worker that has hours to go does nothing for a wait target whose backlog lasts minutes. */
 function comesInTime(claimant: DraftPool, inMs: number): boolean {
-  const { maxWaitMs } = claimant.spec;
-  return maxWaitMs === undefined || inMs <= maxWaitMs || claimant.isStillShortIn(inMs);
+  return claimant.spec.maxWaitMs === undefined || inMs <= WAIT_TARGET.soonMs || claimant.isStillShortIn(inMs);
 }
 
 /** The worker's value to its own pool, and the cost of switching. A spare worker has no value to lose. */
