@@ -103,7 +103,7 @@ function stops(draft: Draft): Stop[] {
     if (!worker || draft.otherStops.has(worker.id)) continue;
     all.push({
       worker: worker.id,
-      how: stopMethod(draft.snapshot.policy, worker, placement.pool.spec, placement.why),
+      how: stopMethod(draft.snapshot.policy, worker, placement.pool, placement.why),
       reason: stopReason(placement),
     });
   }

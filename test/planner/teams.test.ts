@@ -100,6 +100,19 @@ describe("rule 9: keep teams' shares", () => {
     expect(targets).toEqual({ big: 5, small: 1 });
     expect(stop).toMatchObject([{ reason: "the max of team crawl leaves big 5 workers" }]);
   });
+
+  test.each([
+    ["starting", []],
+    ["busy", [{ how: "pill" }]],
+  ])("where a team's max has room for one worker, turns cut no task or start-up short: %s", (state, stops) => {
+    const { stop } = planFor({
+      nodes: twelve,
+      pools: [big, small({ team: "crawl", starvedFor: "10m" })],
+      workers: workers("big", ["n1"], 1, state),
+      settings: { "teams.crawl.max": "10%", "scaling.supervisor": "direct" },
+    });
+    expect(stop).toMatchObject(stops);
+  });
 });
 
 test("a team without settings is warned of once, however many pools name it", () => {

@@ -38,7 +38,7 @@ export function placeExisting(draft: Draft, unreplaceable: ReadonlySet<string>):
     if (reason) {
       // A drain or a roll is no reason to cut a task short. Only an orphan, which has no figures, may be killed.
       const gently = node.spec.draining || pool?.spec.ready !== null;
-      const how = gently ? "pill" : stopMethod(draft.snapshot.policy, worker, pool?.spec);
+      const how = gently ? "pill" : stopMethod(draft.snapshot.policy, worker, pool);
       draft.otherStops.set(worker.id, { worker: worker.id, how, reason });
     }
     if (worker.state === "draining" || reason) {

@@ -148,7 +148,9 @@ function bidFor({ snapshot: { gate, policy } }: Draft, member: Member, k: number
   const right = exists && (gate !== "open" || pool.demand.held) ? IMMOVABLE : rightTo(pool, k);
   const bid = (worth: number): Bid => ({ member, index: pool.index, k, right, worth });
   if (right === RIGHTS["first-worker"]) {
-    // Where not all first workers fit, a pool keeps its own until another is due a turn.
+    // Where not all first workers fit, a pool keeps its own until another is due a turn. One that is still
+    // starting has done nothing with its turn, and with a long start-up no pool would ever get to a task.
+    if (exists && pool.workers.every(({ state }) => state === "starting")) return bid(Number.MAX_VALUE);
     const { starvedForMs } = pool.spec;
     return bid(exists ? turnAfterMs(policy) : starvedForMs);
   }

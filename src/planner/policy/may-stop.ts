@@ -203,14 +203,20 @@ function mayInterrupt(worker: Worker, pool: Pool | undefined): boolean {
   return pool?.interruptible === true && !worker.onTurn;
 }
 
-/** No task is cut short for a wait target, `spare`, a team's share or a blocked job, whatever the supervisor. */
-export function stopMethod({ supervisor }: Policy, worker: Worker, pool: Pool | undefined, why?: Why): Stop["how"] {
+/** No task is cut short for a wait target, `spare`, a team's share or max, or a blocked job, whatever the supervisor. */
+export function stopMethod(
+  { supervisor }: Policy,
+  worker: Worker,
+  pool: DraftPool | undefined,
+  why?: Why,
+): Stop["how"] {
+  if (why?.kind === "surplus" && pool?.teamLimit !== undefined) return "pill";
   if (why && "for" in why) {
     const { blockedJob, spec } = why.for;
     const isForWarmWorker = why.kind === "on-time" && spec.dueInMs === undefined;
     if (blockedJob || spec.maxWaitMs !== undefined || isForWarmWorker || why.kind === "team-share") return "pill";
   }
-  return supervisor === "direct" && mayInterrupt(worker, pool) ? "kill" : "pill";
+  return supervisor === "direct" && mayInterrupt(worker, pool?.spec) ? "kill" : "pill";
 }
 
 /** Whether a force kill may have the worker's room. */
