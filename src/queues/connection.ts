@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { QueueSource } from "../ports/pool-spec.js";
 import { sourceProblem, typeOf } from "./declarations.js";
-import { unknownReading } from "./readings.js";
+import { unknownReading } from "./replies.js";
 import type { Broker, BrokerOptions, Queue, QueueReport } from "./source.js";
 
 /** How long an iteration waits for a broker that failed last time. Its answer may still clear it for the next. */

@@ -9,6 +9,8 @@ import { problemsByMessage } from "./pools/problems.js";
 import { PoolReadings } from "./pools/readings.js";
 import type { BrokerOptions, Queue, QueueReport } from "./source.js";
 
+const REQUEST_TIMEOUT_MS = 10_000;
+
 type Reports = ReadonlyMap<Queue, QueueReport>;
 
 /** One `Queues` over every pool's own source. A source that fails or hangs affects only its pools. */
@@ -19,8 +21,11 @@ export class QueueRouter implements Queues {
   /** By queue id, what its broker last showed. It still holds while the broker is down. */
   readonly #redelivery = new Map<string, boolean>();
 
-  constructor(options: BrokerOptions) {
-    this.#options = options;
+  constructor({
+    timeoutMs = REQUEST_TIMEOUT_MS,
+    ...options
+  }: Omit<BrokerOptions, "timeoutMs"> & { timeoutMs?: number }) {
+    this.#options = { ...options, timeoutMs };
   }
 
   /** Never rejects. Closes the connections that none of `pools` uses. */

@@ -75,7 +75,7 @@ export interface BrokerOptions {
   /** `tasks.max-duration`. */
   readonly maxDurationMs: number;
   /** For each request. */
-  readonly timeoutMs?: number | undefined;
+  readonly timeoutMs: number;
 }
 
 export interface SourceSetting<T = unknown> extends Setting<T> {

@@ -100,7 +100,7 @@ describe.skipIf(!POSTGRES)("a query of the user's own", () => {
   it("is read for sixty pools with a query each, and slow ones leave only those behind them unknown", async () => {
     const url = sharedPostgresUrl();
     const quick = Array.from({ length: 60 }, (_, at) => poolOf(url, `SELECT ${at}`, `quick-${at}`));
-    const readings = await openRouter().read(quick);
+    const readings = await openRouter({ timeoutMs: 60_000 }).read(quick);
     expect(quick.map(({ name }) => readings.get(name).ready)).toEqual([...quick.keys()]);
     const slow = Array.from({ length: 20 }, (_, at) => poolOf(url, `SELECT ${at} FROM pg_sleep(600)`, `slow-${at}`));
     const [first, ...others] = (await openRouter({ timeoutMs: 1500 }).read([quick[7], ...slow])).values();

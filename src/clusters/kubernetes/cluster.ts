@@ -7,9 +7,10 @@ import type { Cluster, ClusterState, Launch, LogRequest, UnmetDemand } from "../
 import type { PoolSpec } from "../../ports/pool-spec.js";
 import { withEntrypointAdvice } from "../entrypoint.js";
 import { changeReplicas } from "./adoption/replicas.js";
-import { isRefusal, KubeApi, refusalOf } from "./api/api.js";
+import { KubeApi } from "./api/api.js";
 import type { Connection } from "./api/kubeconfig.js";
 import type { Pod } from "./api/objects.js";
+import { isRefusal, refusalOf } from "./api/refusals.js";
 import { checkCluster } from "./check.js";
 import { streamLog } from "./logs.js";
 import { ANNOTATIONS, Owner } from "./marks.js";

@@ -1,7 +1,8 @@
 import { hasStatus } from "../../http/client.js";
 import type { Launch } from "../../ports/cluster.js";
-import { type KubeApi, refusalOf } from "./api/api.js";
+import type { KubeApi } from "./api/api.js";
 import { type KubeObject, type OwnerReference, type Pod, referenceTo } from "./api/objects.js";
+import { refusalOf } from "./api/refusals.js";
 import { SharedObject } from "./api/shared-object.js";
 import { ANNOTATIONS, type Owner } from "./marks.js";
 import type { Blueprint } from "./pools/blueprint.js";

@@ -1,5 +1,4 @@
-import type { Problem } from "../../model/problems.js";
-import { messageOf } from "../../model/problems.js";
+import { messageOf, type Problem } from "../../model/problems.js";
 import type { KubeApi, Resource } from "./api/api.js";
 
 /** Something that the daemon's account must be allowed. */

@@ -16,7 +16,7 @@ import { Logs } from "./logs.js";
 import type { LocalNode } from "./nodes.js";
 import { listProcesses } from "./processes.js";
 import { Records } from "./records.js";
-import { type Home, LocalWorker } from "./worker.js";
+import { LocalWorker, type WorkerFiles } from "./worker.js";
 
 const DEFAULT_CLOSE_GRACE_MS = 10_000;
 const KILL_WAIT_MS = 5000;
@@ -39,7 +39,7 @@ export class LocalCluster implements Cluster {
   readonly #nodes: readonly Node[];
   readonly #folder: string;
   readonly #records: Records;
-  readonly #home: Home;
+  readonly #files: WorkerFiles;
   /** One operation at a time, so that none meets a worker that is half started. */
   readonly #inTurn = pLimit(1);
   #workers = new Map<string, LocalWorker>();
@@ -52,7 +52,7 @@ export class LocalCluster implements Cluster {
     this.#nodes = (nodes?.length ? nodes : [thisMachine()]).map(asNode);
     this.#folder = resolve(stateDir ?? join(tmpdir(), `poolwright-${randomUUID()}`));
     this.#records = new Records(join(this.#folder, "workers"));
-    this.#home = {
+    this.#files = {
       logs: new Logs(join(this.#folder, "logs")),
       binFolder: join(this.#folder, "bin"),
       records: stateDir === undefined || readOnly ? undefined : this.#records,
@@ -62,7 +62,7 @@ export class LocalCluster implements Cluster {
   read(pools: readonly PoolSpec[]): Promise<ClusterState> {
     return this.#inTurn(async () => {
       await this.#refresh();
-      if (!this.#options.readOnly) for (const id of this.#workers.keys()) this.#home.logs.trim(id);
+      if (!this.#options.readOnly) for (const id of this.#workers.keys()) this.#files.logs.trim(id);
       const workers = Array.from(this.#workers.values(), (worker) => worker.describe());
       return { nodes: this.#nodes, workers, pools: poolProblems(pools, unsupported) };
     });
@@ -72,7 +72,7 @@ export class LocalCluster implements Cluster {
     return this.#write(launch.id, async (existing) => {
       if (existing) return;
       if (this.#isClosing) throw new Error("the local cluster is closing");
-      this.#workers.set(launch.id, await LocalWorker.start(launch, this.#home));
+      this.#workers.set(launch.id, await LocalWorker.start(launch, this.#files));
     });
   }
 
@@ -91,7 +91,7 @@ export class LocalCluster implements Cluster {
 
   async logs(workerId: string, request: LogRequest): Promise<void> {
     if (!this.#workers.has(workerId)) return;
-    await this.#home.logs.read(workerId, request, () => this.#workers.get(workerId)?.isLive ?? false);
+    await this.#files.logs.read(workerId, request, () => this.#workers.get(workerId)?.isLive ?? false);
   }
 
   async check(pools: readonly PoolSpec[]): Promise<Problem[]> {
@@ -155,19 +155,19 @@ export class LocalCluster implements Cluster {
   async #refresh(): Promise<void> {
     const wasOpen = this.#isOpen;
     if (!wasOpen)
-      this.#workers = new Map(this.#records.load().records.map((r) => [r.id, new LocalWorker(r, this.#home)]));
+      this.#workers = new Map(this.#records.load().records.map((r) => [r.id, new LocalWorker(r, this.#files)]));
     const adopted = [...this.#workers.values()].filter((worker) => worker.isAdopted && worker.isLive);
     const processes = adopted.length > 0 ? await listProcesses() : [];
-    for (const worker of adopted) await worker.lookFor(processes, wasOpen);
+    for (const worker of adopted) await worker.noticeEnd(processes, wasOpen);
     if (wasOpen || this.#options.readOnly) return;
-    linkOwnPrograms(this.#home.binFolder);
+    linkOwnPrograms(this.#files.binFolder);
     this.#isOpen = true;
   }
 
   #forget(workerId: string): void {
     this.#records.delete(workerId);
     this.#workers.delete(workerId);
-    this.#home.logs.retire(workerId, (id) => this.#workers.has(id));
+    this.#files.logs.retire(workerId, (id) => this.#workers.has(id));
   }
 }
 

@@ -15,7 +15,7 @@ const GATE = 'read -r _ && exec "$@" </dev/null';
 /** Linux derives a start time from its boot time, which wavers. */
 const BIRTH_TOLERANCE_MS = 2000;
 
-export interface Home {
+export interface WorkerFiles {
   readonly logs: Logs;
   readonly binFolder: string;
   /** Unset where nothing is to be written. */
@@ -25,22 +25,22 @@ export interface Home {
 /** One worker's process: our own child, or one that an earlier daemon started. */
 export class LocalWorker {
   readonly #record: WorkerRecord;
-  readonly #home: Home;
+  readonly #files: WorkerFiles;
   /** An earlier daemon started it, so it is not our child. */
   readonly isAdopted: boolean;
 
-  constructor(record: WorkerRecord, home: Home, { isAdopted } = { isAdopted: true }) {
+  constructor(record: WorkerRecord, files: WorkerFiles, { isAdopted } = { isAdopted: true }) {
     this.#record = record;
-    this.#home = home;
+    this.#files = files;
     this.isAdopted = isAdopted;
   }
 
-  static async start(launch: Launch, home: Home): Promise<LocalWorker> {
+  static async start(launch: Launch, files: WorkerFiles): Promise<LocalWorker> {
     const { id, pool, node, shape, revision, index, env } = launch;
-    const child = home.logs.opened(id, (output) =>
+    const child = files.logs.opened(id, (output) =>
       spawn("/bin/sh", ["-c", GATE, "poolwright", ...(pool.command ?? [])], {
         cwd: pool.folder,
-        env: workerEnvironment(env, home.binFolder),
+        env: workerEnvironment(env, files.binFolder),
         stdio: ["pipe", ...output],
         // A session of its own: a terminal's Ctrl-C misses it, and its process group can be killed.
         detached: true,
@@ -62,13 +62,13 @@ export class LocalWorker {
       pid,
       phase: "running",
     };
-    const worker = new LocalWorker(record, home, { isAdopted: false });
+    const worker = new LocalWorker(record, files, { isAdopted: false });
     child.once("exit", (code, signal) => worker.#exited(code, signal)).unref();
     stdin?.on("error", () => {});
     try {
       // Without `ps` a worker still runs, but cannot be adopted; `check` says so.
-      if (home.records) record.bornAtMs = (await listProcesses(pid).catch(() => []))[0]?.bornAtMs;
-      home.records?.save(record);
+      if (files.records) record.bornAtMs = (await listProcesses(pid).catch(() => []))[0]?.bornAtMs;
+      files.records?.save(record);
       stdin?.write("\n");
     } finally {
       stdin?.end();
@@ -89,10 +89,10 @@ export class LocalWorker {
    * Notices the end of an adopted worker. `justSeen` says that it lived a moment ago, so that a process group
    * with its number, and without a leader, can only hold what it has left behind.
    */
-  async lookFor(processes: readonly ProcessEntry[], justSeen: boolean): Promise<void> {
+  async noticeEnd(processes: readonly ProcessEntry[], justSeen: boolean): Promise<void> {
     const { pid, pilledAtMs, phase } = this.#record;
     const found = processes.find((entry) => entry.pid === pid);
-    if (found?.groupId === pid && (await this.#is(found))) return;
+    if (found?.groupId === pid && (await this.#isOwnProcess(found))) return;
     if (justSeen && !found) sendSignal(-pid, "SIGKILL");
     if (phase === "stopping") this.#end("failed", "was killed");
     else if (pilledAtMs !== undefined) this.#end("exited");
@@ -117,7 +117,7 @@ export class LocalWorker {
     this.#update({ phase: "lost", detail: "was ended when the daemon stopped" });
   }
 
-  async #is({ pid, bornAtMs }: ProcessEntry): Promise<boolean> {
+  async #isOwnProcess({ pid, bornAtMs }: ProcessEntry): Promise<boolean> {
     if (Math.abs(bornAtMs - (this.#record.bornAtMs ?? 0)) <= BIRTH_TOLERANCE_MS) return true;
     // Either the pid was reused, or the clock was set, which on Linux moves every start time.
     if (!(await hasVariable(pid, "POOLWRIGHT_WORKER_ID", this.#record.id))) return false;
@@ -138,7 +138,7 @@ export class LocalWorker {
   #update(change: Partial<WorkerRecord>): void {
     Object.assign(this.#record, change);
     try {
-      this.#home.records?.save(this.#record);
+      this.#files.records?.save(this.#record);
     } catch {
       // A full disk must not keep a worker from being stopped. The record from its start is enough to adopt it.
     }

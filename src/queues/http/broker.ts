@@ -1,10 +1,8 @@
 import { z } from "zod";
 import { HttpClient, HttpError, withoutSecrets } from "../../http/client.js";
-import { count, excerpt, parseReply, unknownReading } from "../readings.js";
+import { count, excerpt, optional, parseReply, unknownReading } from "../replies.js";
 import type { Broker, Queue, QueueReport } from "../source.js";
 
-/** Many JSON encoders write an unset field as `null`. */
-const optional = <T>(schema: z.ZodType<T>) => schema.nullish().transform((value) => value ?? undefined);
 const durationMs = z.number().nonnegative();
 
 const listing = z.object({ version: optional(z.literal(1)), queues: z.array(z.looseObject({ name: z.string() })) });
@@ -36,7 +34,7 @@ export class HttpBroker implements Broker {
   readonly #url: URL;
   readonly #label: string;
 
-  constructor(url: string, timeoutMs: number | undefined) {
+  constructor(url: string, timeoutMs: number) {
     this.#url = new URL(url);
     this.#label = `the queue service at ${withoutSecrets(url)}`;
     this.#client = new HttpClient({ name: "the queue service", url: new URL("/", url).href, timeoutMs });

@@ -12,10 +12,8 @@ import {
 import { z } from "zod";
 import { withoutSecrets } from "../../http/client.js";
 import { messageOf } from "../../model/problems.js";
-import { parseJson, parseReply } from "../readings.js";
+import { parseJson, parseReply } from "../replies.js";
 import { DEFAULT_PORT, type NatsSource, serversOf } from "./settings.js";
-
-const DEFAULT_TIMEOUT_MS = 10_000;
 
 const failure = z.object({ error: z.object({ err_code: z.number(), description: z.string() }) });
 
@@ -37,7 +35,7 @@ export class JetStreamApi {
   readonly #timeoutMs: number;
   #opening: Promise<NatsConnection> | undefined;
 
-  constructor(source: NatsSource, timeoutMs = DEFAULT_TIMEOUT_MS) {
+  constructor(source: NatsSource, timeoutMs: number) {
     this.label = `NATS at ${serversOf(source.url ?? "")
       .map(withoutSecrets)
       .join(", ")}`;

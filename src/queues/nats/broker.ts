@@ -1,6 +1,7 @@
 import { z } from "zod";
-import { ageMs, count, unknownReading } from "../readings.js";
+import { count, unknownReading } from "../replies.js";
 import type { Broker, Queue, QueueReport } from "../source.js";
+import { ageMs } from "../timestamps.js";
 import { JetStreamApi, Refusal } from "./api.js";
 import { NAME, type NatsSource } from "./settings.js";
 
@@ -36,7 +37,7 @@ export class NatsBroker implements Broker<NatsSource> {
   /** By stream, when the user was last forbidden to read a message. */
   readonly #forbiddenAtMs = new Map<string, number>();
 
-  constructor(source: NatsSource, timeoutMs: number | undefined) {
+  constructor(source: NatsSource, timeoutMs: number) {
     this.#api = new JetStreamApi(source, timeoutMs);
   }
 

@@ -2,7 +2,7 @@ import pLimit from "p-limit";
 import { messageOf } from "../../model/problems.js";
 import type { FailedTasks } from "../../ports/queues.js";
 import { MAX_CONNECTIONS, PostgresConnections, type Run } from "../../sql/postgres-connections.js";
-import { unknownReading } from "../readings.js";
+import { unknownReading } from "../replies.js";
 import type { Broker, Queue, QueueReport } from "../source.js";
 import { graphileWorker } from "./graphile-worker.js";
 import type { Layout, Select } from "./layout.js";
@@ -10,7 +10,6 @@ import { ownQuery } from "./own-query.js";
 import { pgBoss } from "./pg-boss.js";
 import type { PostgresSource } from "./settings.js";
 
-const DEFAULT_TIMEOUT_MS = 10_000;
 /** The server's own timeout should come first, because it also ends the work. */
 const CLIENT_GRACE_MS = 2_000;
 const QUERY_CANCELED = "57014";
@@ -32,7 +31,7 @@ export class PostgresBroker implements Broker<PostgresSource> {
   readonly #label: string;
   readonly #timeoutMs: number;
 
-  constructor(url: string, timeoutMs = DEFAULT_TIMEOUT_MS) {
+  constructor(url: string, timeoutMs: number) {
     this.#connections = new PostgresConnections(url, timeoutMs + CLIENT_GRACE_MS);
     this.#label = `PostgreSQL at ${this.#connections.label}`;
     this.#timeoutMs = timeoutMs;

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { FailedTasks } from "../../ports/queues.js";
-import { count, excerpt, parseReply } from "../readings.js";
+import { count, excerpt, optional, parseReply } from "../replies.js";
 import type { QueueReport } from "../source.js";
 
 export type Row = Readonly<Record<string, unknown>>;
@@ -19,7 +19,6 @@ export interface Layout {
 
 /** `bigint` and `numeric` arrive as text. */
 const numeric = z.union([z.number(), z.string().transform(Number)]);
-const optional = <T>(schema: z.ZodType<T>) => schema.nullish().transform((value) => value ?? undefined);
 const optionalCount = optional(numeric.pipe(count));
 
 export const figuresRow = z.object({

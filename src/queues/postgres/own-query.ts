@@ -1,4 +1,4 @@
-import { unknownReading } from "../readings.js";
+import { unknownReading } from "../replies.js";
 import type { QueueReport } from "../source.js";
 import { figuresRow, type Layout, type Row, reportOf } from "./layout.js";
 

@@ -1,9 +1,8 @@
 import { z } from "zod";
 import { HttpClient, HttpError } from "../../http/client.js";
-import { excerpt, parseReply } from "../readings.js";
+import { excerpt, parseReply } from "../replies.js";
 import type { PrometheusSource } from "./settings.js";
 
-const DEFAULT_TIMEOUT_MS = 10_000;
 /** The server gives up on a slow query before we give up on the server, so that only its own pools are unknown. */
 const SERVER_SHARE = 0.8;
 /** A query that is malformed, that cannot be run, or that has timed out. */
@@ -36,7 +35,7 @@ export class PrometheusApi {
   readonly #client: HttpClient;
   readonly #timeoutMs: number;
 
-  constructor({ url = "", token }: PrometheusSource, timeoutMs = DEFAULT_TIMEOUT_MS) {
+  constructor({ url = "", token }: PrometheusSource, timeoutMs: number) {
     const headers = token === undefined ? undefined : { authorization: `Bearer ${token}` };
     this.#client = new HttpClient({ name: "Prometheus", url, headers, timeoutMs });
     this.#timeoutMs = timeoutMs;

@@ -1,4 +1,4 @@
-import { unknownReading } from "../readings.js";
+import { unknownReading } from "../replies.js";
 import type { Broker, Queue, QueueReport } from "../source.js";
 import { type Answer, PrometheusApi } from "./api.js";
 import type { PrometheusSource } from "./settings.js";
@@ -27,7 +27,7 @@ interface Figure {
 export class PrometheusBroker implements Broker<PrometheusSource> {
   readonly #api: PrometheusApi;
 
-  constructor(source: PrometheusSource, timeoutMs: number | undefined) {
+  constructor(source: PrometheusSource, timeoutMs: number) {
     this.#api = new PrometheusApi(source, timeoutMs);
   }
 

@@ -2,7 +2,8 @@ import { z } from "zod";
 import { withoutSecrets } from "../../http/client.js";
 import { messageOf } from "../../model/problems.js";
 import type { FailedTask } from "../../ports/queues.js";
-import { epochMs, excerpt } from "../readings.js";
+import { excerpt } from "../replies.js";
+import { epochMs } from "../timestamps.js";
 import type { MessageRow } from "./management.js";
 
 const CONNECT_TIMEOUT_MS = 10_000;

@@ -1,6 +1,6 @@
 import type { Activity, Cap, QueueFigures, QueueReading } from "../../ports/queues.js";
-import { ageMs, epochMs } from "../readings.js";
 import type { Holder } from "../source.js";
+import { ageMs, epochMs } from "../timestamps.js";
 import type { ConsumerRow, QueueRow } from "./management.js";
 
 const CLASSIC_LAG_MS = 100;

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { HttpClient, HttpError } from "../../http/client.js";
-import { count, parseReply } from "../readings.js";
+import { count, parseReply } from "../replies.js";
 
 const PEEKED_BYTES = 1000;
 
@@ -69,7 +69,7 @@ export class Management {
   readonly #vhost: string;
   readonly #escapedVhost: string;
 
-  constructor(url: string, vhost: string, timeoutMs: number | undefined) {
+  constructor(url: string, vhost: string, timeoutMs: number) {
     this.#client = new HttpClient({ name: "RabbitMQ", url, timeoutMs });
     this.label = this.#client.label;
     this.#vhost = vhost;

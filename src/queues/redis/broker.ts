@@ -1,5 +1,5 @@
 import type { FailedTasks } from "../../ports/queues.js";
-import { unknownReading } from "../readings.js";
+import { unknownReading } from "../replies.js";
 import type { Broker, Queue, QueueReport } from "../source.js";
 import { Connection } from "./connection.js";
 import type { Layout, RedisKind } from "./kind.js";
@@ -14,7 +14,7 @@ export class RedisBroker implements Broker {
   readonly #connection: Connection;
   readonly #kinds: Readonly<Record<string, RedisKind>>;
 
-  constructor(source: RedisSource, kinds: Readonly<Record<string, RedisKind>>, timeoutMs: number | undefined) {
+  constructor(source: RedisSource, kinds: Readonly<Record<string, RedisKind>>, timeoutMs: number) {
     this.#connection = new Connection(source, timeoutMs);
     this.#kinds = kinds;
   }

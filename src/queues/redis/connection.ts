@@ -4,7 +4,6 @@ import { messageOf } from "../../model/problems.js";
 import { createClient, mastersOf } from "./client.js";
 import type { RedisSource } from "./settings.js";
 
-const DEFAULT_TIMEOUT_MS = 10_000;
 /** Replies that say that the server, and not one command, is at fault. */
 const SERVER_FAULT = /^(NOAUTH|LOADING|BUSY|MASTERDOWN|CLUSTERDOWN)\b/;
 
@@ -21,7 +20,7 @@ export class Connection {
   readonly #timeoutMs: number;
   #opening: Promise<Redis | Cluster> | undefined;
 
-  constructor(source: RedisSource, timeoutMs = DEFAULT_TIMEOUT_MS) {
+  constructor(source: RedisSource, timeoutMs: number) {
     const service = source.sentinelMaster ? "Redis by Sentinel" : source.cluster ? "Redis Cluster" : "Redis";
     this.label = `${service} at ${withoutSecrets(source.url ?? "")}`;
     this.#source = source;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { count, parseReply } from "../readings.js";
+import { count, parseReply } from "../replies.js";
 import type { Send, SendToAll } from "./connection.js";
 
 export const texts = z.array(z.string());

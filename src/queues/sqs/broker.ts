@@ -4,11 +4,10 @@ import { z } from "zod";
 import { withoutSecrets } from "../../http/client.js";
 import { formatDuration } from "../../model/format.js";
 import { messageOf } from "../../model/problems.js";
-import { count, parseJson, parseReply, unknownReading } from "../readings.js";
+import { count, parseJson, parseReply, unknownReading } from "../replies.js";
 import type { Broker, BrokerOptions, Queue, QueueReport } from "../source.js";
 import type { SqsSource } from "./settings.js";
 
-const DEFAULT_TIMEOUT_MS = 10_000;
 /** AWS says that its counts may need this long to settle. */
 const LAG_MS = 60_000;
 const MISSING = /^(QueueDoesNotExist|AWS\.SimpleQueueService\.NonExistentQueue)$/;
@@ -37,7 +36,7 @@ export class SqsBroker implements Broker<SqsSource> {
   readonly #maxDurationMs: number;
   readonly #urls = new Map<string, string | undefined>();
 
-  constructor({ region, endpoint }: SqsSource, { timeoutMs = DEFAULT_TIMEOUT_MS, maxDurationMs }: BrokerOptions) {
+  constructor({ region, endpoint }: SqsSource, { timeoutMs, maxDurationMs }: BrokerOptions) {
     // On Node 20 the SDK would print a notice among the log's JSON lines.
     process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
     this.#client = new SQSClient({

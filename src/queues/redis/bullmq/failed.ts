@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { InputError } from "../../../model/problems.js";
 import type { FailedTasks } from "../../../ports/queues.js";
-import { excerpt } from "../../readings.js";
+import { excerpt } from "../../replies.js";
 import { optionalNumber, optionalText, type Round, texts } from "../round.js";
 
 const RETRIES_PER_CALL = 500;

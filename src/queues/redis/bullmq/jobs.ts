@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { parseJson } from "../../readings.js";
+import { parseJson } from "../../replies.js";
 import { optionalNumber, optionalText, type Round } from "../round.js";
 
 export interface ActiveJob {

@@ -1,7 +1,7 @@
 import { formatDuration } from "../../../model/format.js";
 import type { Activity, Cap } from "../../../ports/queues.js";
-import { ageMs } from "../../readings.js";
 import type { Queue } from "../../source.js";
+import { ageMs } from "../../timestamps.js";
 import type { Layout } from "../kind.js";
 import { lastCause, listFailed, retryFailed } from "./failed.js";
 import { type ActiveJob, arrivalsMs, readActiveJobs } from "./jobs.js";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { parseJson } from "../../readings.js";
+import { parseJson } from "../../replies.js";
 import { type Round, texts } from "../round.js";
 
 const MAX_HELD_TASKS_READ = 10_000;

@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { CELERY_ADVICE, isCeleryAckingEarly } from "../../celery.js";
-import { ageMs, epochMs, parseJson } from "../../readings.js";
+import { parseJson } from "../../replies.js";
 import type { Queue } from "../../source.js";
+import { ageMs, epochMs } from "../../timestamps.js";
 import type { Layout } from "../kind.js";
 import { optionalText, type Round, texts } from "../round.js";
 import { noneHeld, readHeld } from "./held.js";

@@ -1,7 +1,7 @@
 import { inflateSync } from "node:zlib";
 import { z } from "zod";
 import type { FailedTasks } from "../../../ports/queues.js";
-import { excerpt } from "../../readings.js";
+import { excerpt } from "../../replies.js";
 import { optionalText, type Round, texts } from "../round.js";
 
 const RETRIES_PER_CALL = 500;

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Activity } from "../../../ports/queues.js";
-import { ageMs } from "../../readings.js";
+import { ageMs } from "../../timestamps.js";
 import type { Layout } from "../kind.js";
 import { optionalText, type Round, texts } from "../round.js";
 import { listFailed, readCause, readFailed, retryFailed } from "./failed.js";

@@ -1,5 +1,6 @@
 import type { FailedTasks, Failures } from "../../../ports/queues.js";
-import { epochMs, excerpt } from "../../readings.js";
+import { excerpt } from "../../replies.js";
+import { epochMs } from "../../timestamps.js";
 import { type Round, texts } from "../round.js";
 import { type Job, readJobSet, type TimedJob } from "./jobs.js";
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { parseJson } from "../../readings.js";
+import { parseJson } from "../../replies.js";
 import { type Round, texts } from "../round.js";
 
 const jobSchema = z.object({

@@ -1,5 +1,5 @@
 import type { Activity } from "../../../ports/queues.js";
-import { ageMs, epochMs } from "../../readings.js";
+import { ageMs, epochMs } from "../../timestamps.js";
 import type { Layout } from "../kind.js";
 import { optionalText, type Round } from "../round.js";
 import { listDead, readFailures, retryDead } from "./dead.js";

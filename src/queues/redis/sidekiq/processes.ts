@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { epochMs, parseJson } from "../../readings.js";
+import { parseJson } from "../../replies.js";
+import { epochMs } from "../../timestamps.js";
 import { optionalText, type Round, texts } from "../round.js";
 
 /** Past this many, running jobs count as hidden. */

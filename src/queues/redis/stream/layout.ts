@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { ageMs, count } from "../../readings.js";
+import { count } from "../../replies.js";
+import { ageMs } from "../../timestamps.js";
 import type { Layout } from "../kind.js";
 import type { Round } from "../round.js";
 import type { StreamSource } from "./settings.js";

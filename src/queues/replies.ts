@@ -3,7 +3,12 @@ import { messageOf } from "../model/problems.js";
 import { validate } from "../model/validation.js";
 import type { QueueReading } from "../ports/queues.js";
 
+const EXCERPT_LENGTH = 200;
+
 export const count = z.number().int().nonnegative();
+
+/** SQL and many JSON encoders write an unset field as `null`. */
+export const optional = <T>(schema: z.ZodType<T>) => schema.nullish().transform((value) => value ?? undefined);
 
 export function unknownReading(error: unknown): QueueReading {
   return { kind: "unknown", cause: messageOf(error) };
@@ -13,12 +18,6 @@ export function unknownReading(error: unknown): QueueReading {
 export function parseReply<T>(schema: z.ZodType<T>, reply: unknown, service: string): T {
   return validate(schema, reply, (problem) => new Error(`${service} gave an answer that cannot be read (${problem})`));
 }
-
-const EXCERPT_LENGTH = 200;
-/** As seconds this is in the year 5138, and as milliseconds in 1973. */
-const MOST_EPOCH_SECONDS = 1e11;
-/** In 2001. An earlier stamp is some other number, such as an id that the producer chose. */
-const EARLIEST_STAMP_MS = 1e12;
 
 /** What a task holds is the users' own, so text that is not such JSON gives nothing. */
 export function parseJson<T>(schema: z.ZodType<T>, text: string | null): T | undefined {
@@ -32,15 +31,4 @@ export function parseJson<T>(schema: z.ZodType<T>, text: string | null): T | und
 /** The start of a payload or an error. */
 export function excerpt(text: string): string {
   return text.slice(0, EXCERPT_LENGTH);
-}
-
-/** Producers stamp messages in seconds or in milliseconds. */
-export function epochMs(stamp: number): number {
-  return stamp < MOST_EPOCH_SECONDS ? stamp * 1000 : stamp;
-}
-
-/** The age of the earliest of the times that are known. They are by another clock, which may be ahead. */
-export function ageMs(timesMs: readonly (number | null | undefined)[], nowMs: number): number | undefined {
-  const known = timesMs.filter((timeMs): timeMs is number => (timeMs ?? 0) >= EARLIEST_STAMP_MS);
-  return known.length > 0 ? Math.max(0, Math.round(nowMs - Math.min(...known))) : undefined;
 }
