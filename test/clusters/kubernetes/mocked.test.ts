@@ -138,6 +138,14 @@ describe("a pod", () => {
     expect([listed.phase, listed.detail ?? ""]).toEqual([phase, expect.stringMatching(detail)]);
   });
 
+  it("whose command turns out to be no program names keepEntrypoint", async () => {
+    const { mock, cluster } = await open();
+    const message = 'unable to start container process: exec: "work": executable file not found in $PATH';
+    mock.change("pods", { ...worker("w", "a"), status: { phase: "Failed", ...ended({ exitCode: 128, message }) } });
+    const [{ detail }] = (await cluster.read([poolSpec("p", { image: "ocr:7", command: ["work"] })])).workers;
+    expect(detail).toContain("keepEntrypoint: true");
+  });
+
   it("that only copies a worker's marks is not touched, and one of a newer format stops the daemon", async () => {
     const { mock, cluster, phases } = await open();
     const [copy, elsewhere, newer] = ["w", "x", "y"].map((id) => worker(id, "a"));
