@@ -9,7 +9,7 @@ import type { World } from "../world/world.js";
 
 /** RabbitMQ gathers its statistics this often, and its management API serves them this much later. */
 const SAMPLE_INTERVAL_MS = 5000;
-const LAG_MS = 10_000;
+export const LAG_MS = 10_000;
 
 const IDLE: Activity = { tasks: 0, busyForMs: undefined };
 const EMPTY: Counts = { kind: "known", ready: 0, inFlight: 0, published: 0, completed: 0, lagMs: LAG_MS };

@@ -4,6 +4,7 @@ import { formatDuration } from "../../src/model/format.js";
 import { InputError } from "../../src/model/problems.js";
 import { canHost } from "../../src/planner/policy/can-host.js";
 import type { ScalerSettings } from "../../src/scaler/settings.js";
+import { LAG_MS } from "../ports/queues.js";
 import { type Flow, flowOf, type Reading } from "./flow.js";
 import { type LoadRow, loadRows } from "./load.js";
 import { type NodePeriod, NodeTimeline, wantedLabels } from "./nodes.js";
@@ -27,7 +28,7 @@ export interface Recording {
   readonly pools: readonly RecordedPool[];
   readonly load: readonly LoadRow[];
   readonly otherJobs: RecordedJobs;
-  /** The queues' figures came late. */
+  /** Some queue's figures came so late that the simulator's lagging view is nearer to them than its exact one. */
   readonly lagging: boolean;
   readonly settings: ScalerSettings;
   /** Where a replay may differ from what happened. */
@@ -74,7 +75,7 @@ export async function record(read: JournalReader, sinceMs: number): Promise<Reco
   const pools = series
     .filter(({ setup }) => flows.has(setup.name))
     .map(({ setup, last }) => ({ ...setup, startupMs: last.startupMs, taskTimeMs: last.taskTimeMs }));
-  const lagging = series.some(({ last }) => (last.lagMs ?? 0) > 0);
+  const lagging = series.some(({ last }) => (last.lagMs ?? 0) >= LAG_MS / 2);
   notes.push(...otherJobs.notes);
   const nodes = timeline.periods(fromMs, pools);
   return { fromMs, untilMs, nodes, pools, load, otherJobs, lagging, settings, notes };

@@ -56,6 +56,14 @@ describe("a recorded run", () => {
     expect(error(replayed.meanWait, real.meanWait)).toBeLessThan(2 * within);
   });
 
+  it("is not replayed 10 s late for a queue that is a moment behind, as RabbitMQ's classic ones are", async () => {
+    const { scenario } = await recorded(
+      { ...CONTENDING, load: [{ ...CONTENDING.load[0], tasks: 50 }] },
+      { lagMs: 100 },
+    );
+    expect(scenario.view).toBe("embedded");
+  });
+
   it("answers what a larger cluster would have done", async () => {
     const { scenario } = await recorded(CONTENDING);
     const larger = scenarioFrom({ ...CONTENDING, nodes: [{ ...NODES, count: 5 }] });
