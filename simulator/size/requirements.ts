@@ -80,11 +80,18 @@ export function isAboutWaits({ figure }: Requirement): boolean {
   return figure in WAITS || figure === "late";
 }
 
-/** A time that misses its limit narrowly is given in full, since rounding would make it look met. */
+/** `1h0m13s`, or to the millisecond under a minute. */
+function roundedUp(seconds: number): string {
+  if (seconds < 60) return `${seconds}s`;
+  const whole = Math.ceil(seconds);
+  return `${whole >= 3600 ? `${Math.floor(whole / 3600)}h` : ""}${Math.floor(whole / 60) % 60}m${whole % 60}s`;
+}
+
+/** A time that misses its limit narrowly is given to the second, since rounding would make it look met. */
 export function formatFigure(requirement: Requirement, value: number): string {
   const { unit, limit } = requirement;
   const looksMet = unit === TIME && value > limit && unit.parse(unit.format(value)) <= limit;
-  return looksMet ? `${value}s` : unit.format(value);
+  return looksMet ? roundedUp(value) : unit.format(value);
 }
 
 export function describeRequirement({ name, isStrict, limit, unit }: Requirement): string {

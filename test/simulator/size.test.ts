@@ -84,7 +84,7 @@ describe("sizing", () => {
 
   it("does not round a narrow miss to its limit", () => {
     const requirement = parseRequirement("makespan<=1h", []);
-    expect([3610, 3700].map((seconds) => formatFigure(requirement, seconds))).toEqual(["3610s", "1h2m"]);
+    expect([3600.2, 3700].map((seconds) => formatFigure(requirement, seconds))).toEqual(["1h0m1s", "1h2m"]);
   });
 
   it.each([

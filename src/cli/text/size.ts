@@ -42,7 +42,8 @@ export function noAnswerText(question: Question, { table: [last], remedies }: An
   else if (!failure) {
     lines.push(
       "A higher max, a maxWait, spare workers or a faster start-up would not do alone.",
-      "Look at the tasks' own lengths, at shared databases, and at pools that run on another group's nodes.",
+      "A run begins with no workers, so tasks that come at once always wait for a start-up.",
+      "Look also at the tasks' own lengths, at shared databases, and at pools that run on another group's nodes.",
     );
   }
   return [...lines, ...remedies.map(({ whatIf, nodes }) => `  ${whatIf}, with ${counted(nodes, "node")}`)].join("\n");
