@@ -118,12 +118,16 @@ describe("the simulation catches a scaler that", () => {
   });
 
   test("does not know of teams' shares", async () => {
-    const adapt = (parts) => {
-      const teams = parts.settings.teams.map((team) => ({ ...team, share: 0 }));
-      return { ...parts, settings: { ...parts.settings, teams } };
+    // In few seeds does the goal alone leave a team below its share for long.
+    const contend = async (adapt?: SeedOptions["adapt"]) => {
+      const settings = { teams: [{ name: "search", share: 0.5, max: 1 }] };
+      const rig = await filled({ isCalm: true, nodes: [8], pools: { b: { team: "search" } }, settings, adapt }, MINUTE);
+      rig.publish("b", 40, MINUTE);
+      await rig.run(8 * MINUTE);
     };
-    const seeds = seedsWith(({ isCalm, settings }) => isCalm && settings.teams.some(({ share }) => share > 0));
-    await expectCaught("team-share", { adapt }, seeds);
+    await contend();
+    const forget = (parts) => ({ ...parts, settings: { ...parts.settings, teams: [] } });
+    await expect(contend(forget)).rejects.toMatchObject({ invariant: "team-share" });
   });
 
   test("gives way to no other owner", async () => {
