@@ -67,7 +67,7 @@ export type Why =
       readonly for: DraftPool;
     }
   | { readonly kind: "consolidate"; readonly from: Node }
-  | { readonly kind: "surplus" | "sooner" | "no-room" | "room-taken" | "max-per-node" };
+  | { readonly kind: "surplus" | "sooner" | "held-by-max" | "no-room" | "room-taken" | "max-per-node" };
 
 /** The order in which workers are stopped, from those that lose the least by it. */
 const STOP_ORDER = { planned: 0, waiting: 1, idle: 2, starting: 3, running: 4, busy: 5, draining: 5 } as const;

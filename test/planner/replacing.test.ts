@@ -54,6 +54,16 @@ describe.each([
     expect(planUnder("30%").stopped).not.toContain("old");
   });
 
+  test("no worker of a pool without figures is stopped while the old one stays", () => {
+    const unknown = pool("flood", { ready: null, inFlight: null });
+    const { stopped } = planFor({
+      nodes: cluster(),
+      pools: [pool("api", { min: 1, ready: 5 }), unknown],
+      workers: [old, ...full],
+    });
+    expect(stopped).toContain("old");
+  });
+
   test("the old worker goes first where no replacement finds room", () => {
     const fixed = full.map((worker) => ({ ...worker, fixed: true }));
     expect(planWith({ min: 1 }, fixed).stopped).toEqual(["old"]);

@@ -96,6 +96,8 @@ export function stopReason({ pool, why, node }: Placement): string {
       return `makes room for ${why.for.spec.name} (${backlogOf(why.for)}); ${pool.spec.name} has ${backlogOf(pool)}`;
     case "sooner":
       return "room for it is free sooner on another node";
+    case "held-by-max":
+      return "a max keeps it waiting for a draining worker, so it takes that room and leaves its own to others";
     case "no-room":
       return `it is waiting for room that ${nameOf(node)} does not have for it`;
     case "room-taken":

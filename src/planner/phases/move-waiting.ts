@@ -5,13 +5,17 @@ import { waitingForDrain } from "../policy/drain.js";
 import { FreeRoom } from "../search/free-room.js";
 import { freeOpening, type Opening } from "../search/openings.js";
 import { VictimSearch } from "../search/victims.js";
+import { drainsThatHoldPools, isMovable, swapWaiting } from "./swap-waiting.js";
 
 /** Moves workers that wait for draining room to room that can be had at once: free, or held by idle spare workers. */
 export function moveWaiting(draft: Draft): void {
   const worth = ({ pool }: Placement): number => (pool.launched ? pool.value(pool.count) / pool.size : 0);
+  const heldByMax = drainsThatHoldPools(draft);
+  if (heldByMax.size > 0) draft.steps.enter("moveWaiting");
+  swapWaiting(draft, heldByMax);
   const waiting = draft.nodes
     .flatMap(waitingForDrain)
-    .filter(({ pool, worker, why }) => !pool.demand.held && !worker?.fixed && why?.kind !== "force-kill")
+    .filter((placement) => isMovable(placement) && !heldByMax.has(placement.pool))
     .sort((a, b) => Number(a.pool.launched) - Number(b.pool.launched) || worth(b) - worth(a));
   if (waiting.length === 0) return;
   draft.steps.enter("moveWaiting");

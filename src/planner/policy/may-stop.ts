@@ -91,6 +91,8 @@ export function isStoppable(placement: Placement): boolean {
 /** The order of claims: whether this one is stronger than the one by which the worker has its room. */
 export function outranks(claim: Claim, placement: Placement, k: number): boolean {
   const { pool } = placement;
+  // A replacement is no reason to disturb a held pool: the old worker can go first instead.
+  if (claim.for.outgoing > 0 && pool.demand.held) return false;
   if (claim.kind === "sooner") return pool.isSpare(k);
   if (claim.kind === "turn") {
     // A last worker is spared if it is itself only just coming to a pool that has starved for as long.

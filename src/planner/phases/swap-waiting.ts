@@ -1,0 +1,73 @@
+import { fits, minus, plus, sum, times } from "../../model/resources.js";
+import type { Worker } from "../../model/snapshot.js";
+import { type Draft, type DraftNode, hasPlaceOn, isPending, type Placement } from "../draft.js";
+import type { DraftPool } from "../draft-pool.js";
+import { waitingForDrain } from "../policy/drain.js";
+import { usableCluster } from "../policy/usable-cluster.js";
+
+/**
+ * Draining workers count towards a pool's and a team's `max`. By pool, the ones that keep it from starting any worker,
+ * whatever room there is.
+ */
+export function drainsThatHoldPools({ snapshot: { nodes, workers, policy }, pools }: Draft): Map<DraftPool, Worker[]> {
+  const held = new Map<DraftPool, Worker[]>();
+  const launchedOf = (pool: DraftPool): Worker[] => pool.workers.filter(({ state }) => state !== "waiting");
+  const hold = (pool: DraftPool, launched: readonly Worker[]): void => {
+    const draining = launched.filter(({ state }) => state === "draining");
+    if (draining.length > 0) held.set(pool, draining);
+  };
+  for (const team of policy.teams?.filter(({ max }) => max < 1) ?? []) {
+    const members = pools.filter(({ spec }) => spec.team === team.name);
+    const launched = members.flatMap(launchedOf);
+    const left = minus(times(usableCluster(nodes, workers), team.max), sum(launched.map(({ shape }) => shape)));
+    for (const pool of members) if (!fits(pool.spec.shape, left)) hold(pool, launched);
+  }
+  for (const pool of pools) {
+    const most = pool.spec.max + (pool.spec.surge ?? 0);
+    if (pool.workers.length >= most && launchedOf(pool).length >= most) hold(pool, launchedOf(pool));
+  }
+  return held;
+}
+
+/** A worker that must wait for a drain anyway takes the draining room, and leaves its free room to those that waited there. */
+export function swapWaiting(draft: Draft, held: ReadonlyMap<DraftPool, readonly Worker[]>): void {
+  if (held.size === 0) return;
+  for (const node of draft.nodes) {
+    const blocked = node.placements.filter((placement) => held.has(placement.pool) && isMovable(placement));
+    for (const placement of blocked) {
+      if (waitingForDrain(node).includes(placement)) continue;
+      for (const worker of held.get(placement.pool) ?? []) {
+        const other = draft.nodeOf(worker);
+        draft.steps.spend(other.placements.length);
+        if (!draft.steps.mayGoOn()) return;
+        const waiting = waitingForDrain(other).filter((one) => !held.has(one.pool) && isMovable(one));
+        if (other !== node && swap(draft, placement, other, waiting)) break;
+      }
+    }
+  }
+}
+
+export function isMovable(placement: Placement): boolean {
+  const { pool, worker, why } = placement;
+  return isPending(placement) && !pool.demand.held && !worker?.fixed && why?.kind !== "force-kill";
+}
+
+/** Changes nothing unless as many of `waiting` as the worker displaces can start at once in its room. */
+function swap(draft: Draft, placement: Placement, other: DraftNode, waiting: readonly Placement[]): boolean {
+  const { pool, node, shape, why } = placement;
+  const displaced: Placement[] = [];
+  const displacedRoom = () => sum(displaced.map((one) => one.shape));
+  for (const one of waiting) {
+    const mayMove = one.pool.mayUse(node) && one.pool.spec.maxPerNode === undefined;
+    if (mayMove && (displaced.length === 0 || !fits(shape, plus(other.free, displacedRoom())))) displaced.push(one);
+  }
+  const fitsThere = pool.mayUse(other) && hasPlaceOn(other, pool) && fits(shape, plus(other.free, displacedRoom()));
+  const hasPlaces = displaced.length <= node.places - node.leaving.length + 1;
+  const fitHere = hasPlaces && fits(displacedRoom(), plus(minus(node.free, node.late), shape));
+  if (displaced.length === 0 || !fitsThere || !fitHere) return false;
+  draft.remove(placement, { kind: "held-by-max" });
+  for (const one of displaced) draft.remove(one, { kind: "sooner" });
+  for (const one of displaced) draft.add(one.pool, node, one.why);
+  draft.add(pool, other, why);
+  return true;
+}
