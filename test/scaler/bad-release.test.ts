@@ -94,6 +94,18 @@ describe.each(SOURCES)("on %s", (_, source) => {
   });
 });
 
+test("a new worker that has had no task beside a backlog does not prove its release", async () => {
+  const rig = await filled({ pools: { a: { min: 2, max: 2, cap: 1 } } }, 5 * SECOND);
+  await rig.run(MINUTE);
+  rig.edit("a", "v1");
+  await rig.run(3 * MINUTE);
+  expect(rig.workers("a").map(({ revision, tasksTaken }) => [revision, tasksTaken > 0])).toEqual([
+    ["v0", true],
+    ["v1", false],
+  ]);
+  await rig.until(() => rig.status("a").roll === undefined, 5 * MINUTE);
+});
+
 test("a roll of a paused pool waits, and is not said to fail", async () => {
   const rig = await filled();
   await rig.control({ type: "pause", pool: "a" });

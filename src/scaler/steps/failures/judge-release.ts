@@ -75,7 +75,10 @@ function hasProvedRelease({ nowMs, settings }: Context, pool: TrackedPool, worke
   const upForMs = nowMs - (worker.connectedAtMs ?? worker.runningSinceMs ?? nowMs);
   if (upForMs >= MOST_PROVING_TIMES_ON_TRIAL * provingTimeMs(settings)) return true;
   if (pool.rollout.verdict !== "sound") return false;
-  return !pool.results.failures || pool.tasks === 0 || upForMs >= TASK_TIMES_ON_TRIAL * pool.taskTimeMs;
+  if (!pool.results.failures || pool.tasks === 0) return true;
+  // Under a cap, the old workers may take every task.
+  const isUntried = pool.results.isExact && !pool.rollout.trial?.own?.ended;
+  return !isUntried && upForMs >= TASK_TIMES_ON_TRIAL * pool.taskTimeMs;
 }
 
 /** Where bad tasks end workers often, none stays up for the proving time. */
