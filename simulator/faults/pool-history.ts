@@ -38,16 +38,18 @@ export class PoolHistories {
 
   followReleases(): void {
     for (const pool of this.world.pools.values()) {
-      if (pool.spec.launchRevision !== this.of(pool).revision) this.#noteRelease(pool, this.of(pool));
+      const history = this.of(pool);
+      if (pool.spec.launchRevision !== history.revision) this.#noteRelease(pool, history);
+      // A release is proved by a worker that stays up, so its time begins again when the pool loses its turn.
+      const isInterrupted = this.#isOnTrial(history) && this.world.workersOf(pool.spec.name).length === 0;
+      if (isInterrupted && this.world.figuresOf(queuesOf(pool.spec)).ready > 0) history.releasedAtMs = this.world.nowMs;
     }
   }
 
   /** It has had no bad release, no recent one, and no task that ends its worker. */
   isUntroubled(pool: WorldPool): boolean {
-    const { nowMs, setup, tasks } = this.world;
-    const { hadBadRelease, releasedAtMs } = this.of(pool);
-    const settlesInMs = RELEASE_SETTLES_IN * provingTimeMs(setup.settings) + LONGEST_TASK_MS;
-    return !hadBadRelease && nowMs - releasedAtMs >= settlesInMs && tasks.poisonIn(queuesOf(pool.spec)) === 0;
+    const history = this.of(pool);
+    return !history.hadBadRelease && !this.#isOnTrial(history) && this.world.tasks.poisonIn(queuesOf(pool.spec)) === 0;
   }
 
   /** It is untroubled, and has fewer workers than its ready tasks alone could keep busy. */
@@ -57,6 +59,11 @@ export class PoolHistories {
     const runnable = lower.reduce((total, ready) => total + ready, Math.min(cap, first));
     const couldUse = Math.min(max, Math.ceil(runnable / concurrency));
     return couldUse > 0 && this.isUntroubled(pool) && this.world.workersOf(name).length < couldUse;
+  }
+
+  #isOnTrial({ releasedAtMs }: PoolHistory): boolean {
+    const { nowMs, setup } = this.world;
+    return nowMs - releasedAtMs < RELEASE_SETTLES_IN * provingTimeMs(setup.settings) + LONGEST_TASK_MS;
   }
 
   #noteRelease({ spec, badRelease }: WorldPool, history: PoolHistory): void {
