@@ -163,15 +163,18 @@ describe("the status", () => {
     expect(rig.status("a")).toMatchObject({ limit: "tasks", failures: { held: 600 } });
   });
 
-  test("does not count the tasks that our own kills hand back as failures", async () => {
-    const rig = quick({ ...QUORUM, settings: { supervisor: "direct" } }, {});
-    rig.publish("a", 16, HOUR);
-    await rig.run(MINUTE);
-    await rig.control({ type: "pin", pool: "a", workers: 0, untilMs: rig.world.wallMs + 2 * INTERVAL });
-    await rig.run(MINUTE);
-    expect(rig.world.tasks.figures("a", rig.now).failures.total).toBe(16);
-    expect(rig.status("a").failures).toMatchObject({ rate: 0, share: 0 });
-  });
+  test.each([2 * INTERVAL, 5 * MINUTE])(
+    "does not count tasks that our kills hand back as failures (%d)",
+    async (ms) => {
+      const rig = quick({ ...QUORUM, settings: { supervisor: "direct" } }, {});
+      rig.publish("a", 16, HOUR);
+      await rig.run(MINUTE);
+      await rig.control({ type: "pin", pool: "a", workers: 0, untilMs: rig.world.wallMs + ms });
+      await rig.run(ms + MINUTE);
+      expect(rig.world.tasks.figures("a", rig.now).failures.total).toBe(16);
+      expect(rig.status("a").failures).toMatchObject({ rate: 0, share: 0 });
+    },
+  );
 
   test("has no figures of failures where the source has none", async () => {
     const rig = quick({ view: "no-counters" }, {});

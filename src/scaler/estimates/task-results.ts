@@ -62,6 +62,8 @@ export class TaskResults {
   #stoppedAtMs = Number.NEGATIVE_INFINITY;
   #crashedAtMs = Number.NEGATIVE_INFINITY;
   #failedAtMs = Number.NEGATIVE_INFINITY;
+  /** Tasks that were cut short through no fault of theirs, and that may not have been handed out again yet. */
+  #handedBack = 0;
 
   /** Unset where the source hides failures. */
   get failures(): Failures | undefined {
@@ -85,6 +87,11 @@ export class TaskResults {
   /** A worker that goes hands back the tasks that it had prefetched, which a broker counts as it does failures. */
   noteStop(nowMs: number): void {
     this.#stoppedAtMs = nowMs;
+  }
+
+  /** A broker counts them only when a worker takes them again, which in a pool without workers may be much later. */
+  noteHandedBack(tasks: number): void {
+    this.#handedBack += tasks;
   }
 
   noteCrash(nowMs: number): void {
@@ -126,13 +133,16 @@ export class TaskResults {
     };
 
     const succeeded = Math.max(0, this.successesSince(before));
+    const retaken = this.isExact ? 0 : Math.min(this.#handedBack, failed - givenUp);
     const attempts = (areInDoubt: boolean): Attempts => {
-      const count = areInDoubt ? givenUp : failed;
+      const count = areInDoubt ? givenUp : failed - retaken;
       return { failed: count, ended: count + succeeded };
     };
     const followsStop = !this.isExact && mayShowNow(this.#stoppedAtMs);
     this.latest = attempts(followsStop);
     this.latestWithoutCrashes = attempts(followsStop || mayShowNow(this.#crashedAtMs));
+    // Such tasks come first, so none is left once others succeed.
+    this.#handedBack = succeeded > 0 && !mayShowNow(this.#stoppedAtMs) ? 0 : this.#handedBack - retaken;
     this.#fade(progress.elapsedMs, taskTimeMs);
   }
 

@@ -38,9 +38,11 @@ function observeWorkers({ state, nowMs, emit }: Context, { adopted, accepted, en
     if (kill && !kill.sent) {
       emit({ type: "worker-killed", ...about, reason: kill.reason, cause: kill.cause, lostMs: kill.lostMs });
     }
-    const { results } = state.pool(worker.pool);
+    const { results, sizing } = state.pool(worker.pool);
     if (ending === "failed") results.noteCrash(nowMs);
     else results.noteStop(nowMs);
+    const wasCutShort = ending !== "failed" && ending !== "exited" && worker.runningSinceMs !== undefined;
+    if (wasCutShort) results.noteHandedBack(sizing.concurrency);
     emit({ type: "worker-ended", ...about, ending, detail });
     state.dirty = true;
   }
