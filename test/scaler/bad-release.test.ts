@@ -106,6 +106,16 @@ test("a new worker that has had no task beside a backlog does not prove its rele
   await rig.until(() => rig.status("a").roll === undefined, 5 * MINUTE);
 });
 
+test("a short scale-after proves no release before its failures can show", async () => {
+  const settings = { scaleAfterMs: 15 * SECOND };
+  const rig = await filled({ view: "counts", pools: { a: { startupMs: 2 * SECOND } }, settings }, 2 * SECOND);
+  await rig.run(30 * SECOND);
+  rig.pool("a").badRelease = "fails";
+  rig.edit("a", "bad");
+  await rig.until(() => rig.status("a").limit === "roll-halted", 2 * MINUTE);
+  expect(rig.sent("start")).toHaveLength(5);
+});
+
 test("a roll of a paused pool waits, and is not said to fail", async () => {
   const rig = await filled();
   await rig.control({ type: "pause", pool: "a" });

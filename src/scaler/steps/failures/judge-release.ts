@@ -78,7 +78,9 @@ function hasProvedRelease({ nowMs, settings }: Context, pool: TrackedPool, worke
   if (!pool.results.failures || pool.tasks === 0) return true;
   // Under a cap, the old workers may take every task.
   const isUntried = pool.results.isExact && !pool.rollout.trial?.own?.ended;
-  return !isUntried && upForMs >= TASK_TIMES_ON_TRIAL * pool.taskTimeMs;
+  // Failures just after the old worker's stop are put down to that stop, and later ones take as long again to show.
+  const blindMs = 2 * (pool.results.lagMs + settings.intervalMs);
+  return !isUntried && upForMs >= Math.max(blindMs, TASK_TIMES_ON_TRIAL * pool.taskTimeMs);
 }
 
 /** Where bad tasks end workers often, none stays up for the proving time. */
