@@ -49,18 +49,22 @@ async function runThroughFaults(simulation: Simulation, controls: Control[]): Pr
   }
 }
 
-/** Runs until all is quiet. Readings that lie can get a sound release rejected, which only an operator can undo. */
+/**
+ * Runs until all is quiet. Readings that lie can get a sound release rejected, and a damaged state can bring an old
+ * pause back. Only an operator can undo either.
+ */
 async function recover(simulation: Simulation): Promise<void> {
-  const { world } = simulation;
+  const { world, judge } = simulation;
   const isDone = (): boolean => world.tasks.unfinished.size === 0 && !whyNotQuiet(simulation);
   let isWorking = false;
   for (let waitedMs = 0; (waitedMs < RECOVERY_MS || isWorking) && !isDone(); waitedMs += OPERATOR_LOOKS_EVERY_MS) {
     const { finished } = world.tasks;
     await simulation.run(OPERATOR_LOOKS_EVERY_MS, isDone);
     isWorking = world.tasks.finished > finished;
-    for (const { name, limit, ready } of simulation.leader?.scaler.status().pools ?? []) {
+    for (const { name, limit, ready, paused } of simulation.leader?.scaler.status().pools ?? []) {
       const needsOperator = limit === "roll-halted" && (!world.setup.isCalm || ready === 0);
       if (needsOperator) await simulation.control({ type: "clear-error", pool: name });
+      if (paused && judge.stateDamaged) await simulation.control({ type: "resume", pool: name });
     }
   }
 }
