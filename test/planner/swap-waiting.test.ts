@@ -9,7 +9,10 @@ test.each([
     planFor({
       settings,
       nodes: nodes(3, { cpu: 2 }),
-      pools: [pool("held", { ready: 50, inFlight: 1, ...fields }), pool("other", { ready: 50, inFlight: 1 })],
+      pools: [
+        pool("held", { ready: 50, inFlight: 1, ...fields }),
+        pool("other", { ready: 50, inFlight: 1, maxPerNode: 1 }),
+      ],
       workers: [
         { id: "old", pool: "held", node: "n1", state: "draining" },
         { id: "held-next", pool: "held", node: held, state: "waiting" },

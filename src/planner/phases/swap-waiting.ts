@@ -58,7 +58,9 @@ function swap(draft: Draft, placement: Placement, other: DraftNode, waiting: rea
   const displaced: Placement[] = [];
   const displacedRoom = () => sum(displaced.map((one) => one.shape));
   for (const one of waiting) {
-    const mayMove = one.pool.mayUse(node) && one.pool.spec.maxPerNode === undefined;
+    // `hasPlaceOn` answers for one more worker only.
+    const isSecond = one.pool.spec.maxPerNode !== undefined && displaced.some((earlier) => earlier.pool === one.pool);
+    const mayMove = one.pool.mayUse(node) && hasPlaceOn(node, one.pool) && !isSecond;
     if (mayMove && (displaced.length === 0 || !fits(shape, plus(other.free, displacedRoom())))) displaced.push(one);
   }
   const fitsThere = pool.mayUse(other) && hasPlaceOn(other, pool) && fits(shape, plus(other.free, displacedRoom()));
