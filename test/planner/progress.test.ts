@@ -207,3 +207,11 @@ describe("unknown figures", () => {
     expect(blind({ fallback: 1 }, 0).start).toMatchObject([{ reason: expect.stringContaining("fallback") }]);
   });
 });
+
+test.each([
+  ["10s", undefined],
+  ["10m", true],
+])("a pool that finds free room after starving for %s is on its turn: %s", (starvedFor, onTurn) => {
+  const { start } = planFor({ nodes: nodes(1, { cpu: 2 }), pools: [pool("a", { ready: 5, starvedFor })] });
+  expect(start.map((one) => one.onTurn)).toEqual([onTurn]);
+});

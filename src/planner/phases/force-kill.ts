@@ -159,5 +159,5 @@ function carryOut(
   const waiting =
     own(node) ?? (mayGrow(pool) ? undefined : pool.workers.map((worker) => own(draft.nodeOf(worker))).find(Boolean));
   if (waiting) draft.remove(waiting, why);
-  draft.add(pool, node, targets.length > 0 ? why : { kind: "first-worker", for: pool });
+  draft.add(pool, node, targets.length > 0 ? why : { kind: "turn", for: pool });
 }

@@ -22,7 +22,8 @@ export function placeFirstWorkers(draft: Draft): void {
     if (!draft.steps.mayGoOn()) return;
     const claim = { kind: "first-worker", for: pool } as const;
     const opening = freeOpening(free, pool) ?? openings(draft, claim, breadth)[0];
-    if (opening) take(draft, opening, claim);
+    // Room that a starved pool finds is its turn too, or the next starved pool would take the worker as it starts.
+    if (opening) take(draft, opening, isDueATurn(draft, pool) ? { kind: "turn", for: pool } : claim);
     else if (!pool.demand.held && isOpen && !relocateForFirstWorker(draft, pool, breadth))
       takeTurn(draft, pool, breadth);
   }
@@ -78,9 +79,12 @@ function orderOf(kind: Guarantee, pool: DraftPool, round: number): number {
   return kind === "on-time" ? ((pool.count + 1) * pool.size) / pool.spec.weight : round;
 }
 
+function isDueATurn({ snapshot }: Draft, { spec: { starvedForMs } }: DraftPool): boolean {
+  return starvedForMs > 0 && starvedForMs >= turnAfterMs(snapshot.policy);
+}
+
 function takeTurn(draft: Draft, pool: DraftPool, breadth: number): void {
-  const { starvedForMs } = pool.spec;
-  if (starvedForMs === 0 || starvedForMs < turnAfterMs(draft.snapshot.policy)) return;
+  if (!isDueATurn(draft, pool)) return;
   const claim = { kind: "turn", for: pool } as const;
   const [opening] = openings(draft, claim, breadth);
   if (opening) take(draft, opening, claim);
