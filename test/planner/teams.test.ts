@@ -121,3 +121,18 @@ test("a team without settings is warned of once, however many pools name it", ()
     "pool a and 2 more have team: search, but neither teams.search.share nor .max is set",
   ]);
 });
+
+test("nobody is killed for a pool that its team's max keeps waiting", () => {
+  const killedUnder = (max: string) =>
+    planFor({
+      nodes: nodes(2, { cpu: 2 }),
+      pools: [
+        pool("mate", { team: "search", ready: 5, inFlight: 1, interruptible: false }),
+        small({ starvedFor: "10m" }),
+        pool("other", { ready: 5, inFlight: 1, interruptible: true }),
+      ],
+      workers: [...workers("mate", ["n1"], 1), ...workers("other", ["n2"], 1)],
+      settings: { "teams.search.max": max },
+    }).killed;
+  expect([killedUnder("50%"), killedUnder("100%")]).toEqual([[], ["other-n2-busy-1"]]);
+});

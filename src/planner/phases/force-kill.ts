@@ -9,6 +9,7 @@ import { byPool } from "../search/candidates.js";
 import { cheapestToClear, type Lineup, lineupOf, totalCost } from "../search/cheapest-to-clear.js";
 import { breadthFor, findOnNodes } from "../search/shortlist.js";
 import { STEPS } from "../tuning.js";
+import { isHeldByTeamMax } from "./teams.js";
 
 /** A process that holds room. It has a placement if the plan so far keeps it. */
 interface Target {
@@ -42,6 +43,8 @@ export function forceKill(draft: Draft): void {
       const due = spec.starvedForMs > 0 && spec.starvedForMs >= policy.forceKillAfterMs;
       return due && !launched && !demand.held && demand.active && demand.growLimit > 0;
     })
+    // Room would be of no use to it until its team's other workers have drained.
+    .filter((pool) => !isHeldByTeamMax(draft, pool))
     .sort((a, b) => b.spec.starvedForMs - a.spec.starvedForMs);
   draft.steps.enter("forceKill");
   const cleared = new Map<DraftNode, RoomNow>();

@@ -57,6 +57,15 @@ export function teamHasRoom({ snapshot: { nodes, workers, policy }, pools }: Dra
   return fits(sum([...held, pool.spec.shape]), times(usableCluster(nodes, workers), team.max));
 }
 
+/** Whether the team's launched workers, draining ones included, leave its `max` no place for one of the pool's. */
+export function isHeldByTeamMax({ snapshot: { nodes, workers, policy }, pools }: Draft, { spec }: DraftPool): boolean {
+  const team = policy.teams?.find(({ name }) => name === spec.team);
+  if (!team || team.max >= 1) return false;
+  const own = pools.filter((pool) => pool.spec.team === team.name).flatMap((pool) => pool.workers);
+  const launched = own.filter(({ state }) => state !== "waiting").map(({ shape }) => shape);
+  return !fits(sum([...launched, spec.shape]), times(usableCluster(nodes, workers), team.max));
+}
+
 interface Member {
   readonly pool: DraftPool;
   /** Its workers that are not leaving. */
