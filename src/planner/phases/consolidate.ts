@@ -1,8 +1,8 @@
 import { type Draft, type DraftNode, emptiestFirst, fitsAtOnce, hasPlaceOn, isUp, type Placement } from "../draft.js";
 import type { DraftPool } from "../draft-pool.js";
 import { isUnderOurControl } from "../policy/may-stop.js";
+import { TeamMax } from "../policy/team-max.js";
 import { CONSOLIDATED_PER_PLAN } from "../tuning.js";
-import { teamHasRoom } from "./teams.js";
 
 /**
  * Starts a second worker on a fuller node for each worker of a node that could then fall empty. It stops nobody: once
@@ -14,11 +14,12 @@ export function consolidate(draft: Draft): void {
   const movable = new Set(draft.pools.filter(isAtRest));
   const isMovable = ({ pool, worker }: Placement): boolean =>
     movable.has(pool) && worker?.state === "idle" && isUnderOurControl(worker, pool.spec);
+  const teamMax = new TeamMax(draft);
   let tries = CONSOLIDATED_PER_PLAN;
   for (let source = inUse.pop(); source && tries > 0; source = inUse.pop()) {
     if (source.draining.length + source.stopped.length > 0 || !source.placements.every(isMovable)) continue;
     tries -= source.placements.length;
-    moveAll(draft, source, inUse);
+    moveAll(draft, source, inUse, teamMax);
   }
 }
 
@@ -29,7 +30,7 @@ function isAtRest({ spec, demand, count, workers, teamLimit }: DraftPool): boole
 }
 
 /** All or none, each to the fullest node that has room. */
-function moveAll(draft: Draft, source: DraftNode, fullestFirst: readonly DraftNode[]): void {
+function moveAll(draft: Draft, source: DraftNode, fullestFirst: readonly DraftNode[], teamMax: TeamMax): void {
   const why = { kind: "consolidate", from: source.spec } as const;
   const added: Placement[] = [];
   for (const { pool } of source.placements.toSorted((a, b) => b.pool.size - a.pool.size)) {
@@ -37,7 +38,7 @@ function moveAll(draft: Draft, source: DraftNode, fullestFirst: readonly DraftNo
     const node = fullestFirst.find(
       (other) => fitsAtOnce(shape, other) && pool.mayUse(other) && hasPlaceOn(other, pool),
     );
-    if (!node || pool.count >= max || !teamHasRoom(draft, pool)) {
+    if (!node || pool.count >= max || !teamMax.allowsOneMore(pool)) {
       for (const placement of added) draft.remove(placement, why);
       return;
     }

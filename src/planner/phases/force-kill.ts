@@ -5,11 +5,11 @@ import { type Draft, type DraftNode, hasPlaceOn, isOnTurn, isPending, type Place
 import type { DraftPool } from "../draft-pool.js";
 import { mayGrow } from "../policy/may-grow.js";
 import { killCost, lostWorkMs, mayForceKill, outranks, type StopCost, TIER } from "../policy/may-stop.js";
+import { TeamMax } from "../policy/team-max.js";
 import { byPool } from "../search/candidates.js";
 import { cheapestToClear, type Lineup, lineupOf, totalCost } from "../search/cheapest-to-clear.js";
 import { breadthFor, findOnNodes } from "../search/shortlist.js";
 import { STEPS } from "../tuning.js";
-import { isHeldByTeamMax } from "./teams.js";
 
 /** A process that holds room. It has a placement if the plan so far keeps it. */
 interface Target {
@@ -43,14 +43,16 @@ export function forceKill(draft: Draft): void {
       const due = spec.starvedForMs > 0 && spec.starvedForMs >= policy.forceKillAfterMs;
       return due && !launched && !demand.held && demand.active && demand.growLimit > 0;
     })
-    // Room would be of no use to it until its team's other workers have drained.
-    .filter((pool) => !isHeldByTeamMax(draft, pool))
     .sort((a, b) => b.spec.starvedForMs - a.spec.starvedForMs);
+  if (starved.length === 0) return;
   draft.steps.enter("forceKill");
+  const teamMax = new TeamMax(draft);
   const cleared = new Map<DraftNode, RoomNow>();
   let budgetMs = killBudgetMs;
   for (const pool of starved) {
     if (!draft.steps.mayGoOn()) return;
+    // Room would be of no use to it until its team's other workers have drained.
+    if (teamMax.workersInTheWay(pool)) continue;
     const roomOn = (node: DraftNode): RoomNow => cleared.get(node) ?? roomNow(node, pool);
     const find = (node: DraftNode) => (pool.mayUse(node) ? clearanceOn(draft, pool, node, roomOn(node)) : undefined);
     const [best] = findOnNodes(draft, pool, breadthFor(starved.length), find).sort(leastLossFirst);

@@ -1,32 +1,31 @@
-import { fits, minus, plus, sum, times } from "../../model/resources.js";
+import { fits, minus, plus, sum } from "../../model/resources.js";
 import type { Worker } from "../../model/snapshot.js";
 import { type Draft, type DraftNode, hasPlaceOn, isPending, type Placement } from "../draft.js";
 import type { DraftPool } from "../draft-pool.js";
 import { waitingForDrain } from "../policy/drain.js";
-import { usableCluster } from "../policy/usable-cluster.js";
+import { launchedWorkers, TeamMax } from "../policy/team-max.js";
 
 /**
  * Draining workers count towards a pool's and a team's `max`. By pool, the ones that keep it from starting any worker,
  * whatever room there is.
  */
-export function drainsThatHoldPools({ snapshot: { nodes, workers, policy }, pools }: Draft): Map<DraftPool, Worker[]> {
+export function drainsThatHoldPools(draft: Draft): Map<DraftPool, Worker[]> {
+  const teamMax = new TeamMax(draft);
   const held = new Map<DraftPool, Worker[]>();
-  const launchedOf = (pool: DraftPool): Worker[] => pool.workers.filter(({ state }) => state !== "waiting");
-  const hold = (pool: DraftPool, launched: readonly Worker[]): void => {
-    const draining = launched.filter(({ state }) => state === "draining");
-    if (draining.length > 0) held.set(pool, draining);
-  };
-  for (const team of policy.teams?.filter(({ max }) => max < 1) ?? []) {
-    const members = pools.filter(({ spec }) => spec.team === team.name);
-    const launched = members.flatMap(launchedOf);
-    const left = minus(times(usableCluster(nodes, workers), team.max), sum(launched.map(({ shape }) => shape)));
-    for (const pool of members) if (!fits(pool.spec.shape, left)) hold(pool, launched);
-  }
-  for (const pool of pools) {
-    const most = pool.spec.max + (pool.spec.surge ?? 0);
-    if (pool.workers.length >= most && launchedOf(pool).length >= most) hold(pool, launchedOf(pool));
+  for (const pool of draft.pools) {
+    const inTheWay = ownWorkersInTheWay(pool) ?? teamMax.workersInTheWay(pool);
+    const draining = inTheWay?.filter(({ state }) => state === "draining");
+    if (draining?.length) held.set(pool, draining);
   }
   return held;
+}
+
+/** The pool's launched workers, if they are as many as its `max` and some of them are draining. */
+function ownWorkersInTheWay(pool: DraftPool): Worker[] | undefined {
+  const most = pool.spec.max + (pool.spec.surge ?? 0);
+  if (pool.workers.length < most) return undefined;
+  const launched = launchedWorkers(pool);
+  return launched.length >= most && launched.some(({ state }) => state === "draining") ? launched : undefined;
 }
 
 /** A worker that must wait for a drain anyway takes the draining room, and leaves its free room to those that waited there. */

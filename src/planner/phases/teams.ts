@@ -47,25 +47,6 @@ export function shortOfTheirShare({ snapshot, pools, steps }: Draft): Map<string
   return new Map(short.map(({ spec, count }) => [spec.name, count]));
 }
 
-/** Whether the pool's team stays within its `max` with one more of its workers than the draft has. */
-export function teamHasRoom({ snapshot: { nodes, workers, policy }, pools }: Draft, pool: DraftPool): boolean {
-  const team = policy.teams?.find(({ name }) => name === pool.spec.team);
-  if (!team || team.max >= 1) return true;
-  const held = pools
-    .filter(({ spec }) => spec.team === team.name)
-    .map(({ spec, count, workers }) => times(spec.shape, Math.max(count, workers.length)));
-  return fits(sum([...held, pool.spec.shape]), times(usableCluster(nodes, workers), team.max));
-}
-
-/** Whether the team's launched workers, draining ones included, leave its `max` no place for one of the pool's. */
-export function isHeldByTeamMax({ snapshot: { nodes, workers, policy }, pools }: Draft, { spec }: DraftPool): boolean {
-  const team = policy.teams?.find(({ name }) => name === spec.team);
-  if (!team || team.max >= 1) return false;
-  const own = pools.filter((pool) => pool.spec.team === team.name).flatMap((pool) => pool.workers);
-  const launched = own.filter(({ state }) => state !== "waiting").map(({ shape }) => shape);
-  return !fits(sum([...launched, spec.shape]), times(usableCluster(nodes, workers), team.max));
-}
-
 interface Member {
   readonly pool: DraftPool;
   /** Its workers that are not leaving. */
