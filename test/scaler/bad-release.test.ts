@@ -116,6 +116,18 @@ test("a short scale-after proves no release before its failures can show", async
   expect(rig.sent("start")).toHaveLength(5);
 });
 
+test("crashes on a bad task just before a release do not excuse its failures", async () => {
+  const rig = new Rig({ source: "broker", maxAttempts: 21, view: "counts", pools: { a: { startupMs: SECOND } } });
+  rig.publish("a", 5, 5 * SECOND);
+  rig.publishPoison("a", 2);
+  await rig.untilDone();
+  rig.publish("a", 500, 20 * SECOND);
+  await rig.run(30 * SECOND);
+  rig.pool("a").badRelease = "fails";
+  rig.edit("a", "bad");
+  await rig.until(() => rig.status("a").limit === "roll-halted", MINUTE);
+});
+
 test("a roll of a paused pool waits, and is not said to fail", async () => {
   const rig = await filled();
   await rig.control({ type: "pause", pool: "a" });

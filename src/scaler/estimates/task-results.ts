@@ -58,6 +58,7 @@ export class TaskResults {
   /** The same, less any failures that may only be the tasks of workers that crashed. */
   latestWithoutCrashes = NO_ATTEMPTS;
   recent = NO_ATTEMPTS;
+  recentWithoutCrashes = NO_ATTEMPTS;
   failedPerSecond = 0;
   #stoppedAtMs = Number.NEGATIVE_INFINITY;
   #crashedAtMs = Number.NEGATIVE_INFINITY;
@@ -149,7 +150,9 @@ export class TaskResults {
   #fade(elapsedMs: number, taskTimeMs: number): void {
     const { latest } = this;
     const age = elapsedMs / Math.max(RECENT_MS, RECENT_TASK_TIMES * taskTimeMs);
-    this.recent = addAttempts(this.recent, latest, Math.exp(-Math.max(age, latest.ended / RECENT_ATTEMPTS)));
+    const kept = Math.exp(-Math.max(age, latest.ended / RECENT_ATTEMPTS));
+    this.recent = addAttempts(this.recent, latest, kept);
+    this.recentWithoutCrashes = addAttempts(this.recentWithoutCrashes, this.latestWithoutCrashes, kept);
     const fresh = 1 - Math.exp(-elapsedMs / RATE_WINDOW_MS);
     this.failedPerSecond += fresh * ((latest.failed * 1000) / elapsedMs - this.failedPerSecond);
   }

@@ -26,12 +26,17 @@ export function judgeRelease(context: Context, pool: TrackedPool): void {
   const hasOld = context.state.workers.of(pool.name).some((worker) => pool.isOutdated(worker));
   if (rollout.trial ? rollout.trial.revision !== revision : hasOld || rollout.rejected) {
     if (rollout.rejected) context.state.dirty = true;
-    else
-      for (const attempts of [pool.results.recent, pool.results.latestWithoutCrashes]) rollout.expectAtLeast(attempts);
+    else expectRecentFailures(pool);
     rollout.beginTrial(revision);
   }
   if (rollout.trial) followTrial(context, pool, rollout.trial, hasOld);
   else rollout.learn(pool.results.latestWithoutCrashes);
+}
+
+/** Crashes count before the release only where they will count in its trial. */
+function expectRecentFailures({ rollout, results }: TrackedPool): void {
+  rollout.expectAtLeast(results.isExact ? results.recent : results.recentWithoutCrashes);
+  rollout.expectAtLeast(results.latestWithoutCrashes);
 }
 
 function followTrial(context: Context, pool: TrackedPool, trial: Trial, hasOld: boolean): void {
