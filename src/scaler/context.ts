@@ -16,3 +16,8 @@ export interface Context extends Instant {
   readonly warnings: Warnings;
   readonly emit: (event: Untimed<ScalerEvent>) => void;
 }
+
+/** The steady time at this moment, which is later than `nowMs` by however long the iteration has taken or was frozen. */
+export function currentMs({ parts, state }: Context): number {
+  return parts.clock.monotonicMs() + state.clockOffsetMs;
+}

@@ -3,7 +3,7 @@ import { InputError, messageOf } from "../model/problems.js";
 import type { Snapshot } from "../model/snapshot.js";
 import { nodesNeeded } from "../planner/capacity/nodes-needed.js";
 import type { Control, Health, Scaler, ScalerParts, Status } from "./api.js";
-import type { Context } from "./context.js";
+import { type Context, currentMs } from "./context.js";
 import { applyChange, changeFor, storedWith } from "./controls.js";
 import { runIteration } from "./iteration.js";
 import type { ScalerSettings } from "./settings.js";
@@ -46,7 +46,7 @@ class LeadingScaler implements Scaler {
     if (!seen) return;
     this.#seen = context;
     this.#derived = undefined;
-    const durationMs = this.#parts.clock.monotonicMs() + context.state.clockOffsetMs - context.nowMs;
+    const durationMs = currentMs(context) - context.nowMs;
     context.emit({ type: "iterated", durationMs, ...seen });
   }
 

@@ -141,6 +141,28 @@ describe("the 12-hour limit", () => {
     expect(rig.sent("kill")).toEqual([]);
   });
 
+  test("does not count the time for which the daemon was frozen before it sent the pill", async () => {
+    let freezeForMs = 0;
+    const rig: Rig = await filled(
+      {
+        settings: { maxDurationMs: 10 * MINUTE },
+        adapt(parts) {
+          const read: typeof parts.pools.read = (nowMs) => {
+            if (freezeForMs > 0) rig.daemon.freeze(freezeForMs);
+            freezeForMs = 0;
+            return parts.pools.read(nowMs);
+          };
+          return { ...parts, pools: { read } };
+        },
+      },
+      HOUR,
+    );
+    await rig.control({ type: "pin", pool: "a", workers: 0, untilMs: rig.world.wallMs + HOUR });
+    freezeForMs = 12 * SECOND;
+    await rig.until(() => rig.sent("pill").length > 0);
+    expect(await rig.until(() => rig.count("a") === 0)).toBeGreaterThanOrEqual(10 * MINUTE);
+  });
+
   test("counts from the pill's delivery", async () => {
     const rig = await filled({ nodes: [1], settings: { maxDurationMs: 10 * MINUTE, forceKillAfterMs: NEVER } }, HOUR);
     rig.faults.writeErrors = 1;

@@ -304,7 +304,7 @@ export class WorkerRecord {
       shape,
       state,
       busyForMs: state === "draining" && !this.mayHoldTask ? 0 : this.busyForMs,
-      drainingForMs: pill && nowMs - pill.atMs,
+      drainingForMs: pill && Math.max(0, nowMs - pill.atMs),
       onTurn: this.onTurn || undefined,
       fixed: this.fixed || undefined,
       unkillable: this.unkillable || undefined,

@@ -2,7 +2,7 @@ import { formatDuration } from "../../model/format.js";
 import type { Plan, Start, Stop } from "../../model/plan.js";
 import { lostWorkMs } from "../../planner/policy/may-stop.js";
 import type { KillCause } from "../api.js";
-import type { Context } from "../context.js";
+import { type Context, currentMs } from "../context.js";
 import { type TrackedWorker, WorkerRecord } from "../state/tracked-worker.js";
 import { READS_UNTIL_SURE } from "../state/worker-tracker.js";
 
@@ -21,10 +21,10 @@ function intendStop(context: Context, { worker: id, how, reason, forced }: Stop)
   else intendPill(context, worker, reason);
 }
 
-export function intendPill({ state, nowMs }: Context, worker: TrackedWorker, reason: string): void {
+export function intendPill(context: Context, worker: TrackedWorker, reason: string): void {
   if (worker.isLeaving) return;
-  worker.orderPill(reason, nowMs);
-  state.dirty = true;
+  worker.orderPill(reason, currentMs(context));
+  context.state.dirty = true;
 }
 
 function intendKill(context: Context, worker: TrackedWorker, cause: KillCause, reason: string): void {

@@ -1,7 +1,7 @@
 import pLimit from "p-limit";
 import { messageOf } from "../../model/problems.js";
 import type { WorkerEnding } from "../api.js";
-import type { Context } from "../context.js";
+import { type Context, currentMs } from "../context.js";
 import type { Kill, Pill, TrackedWorker } from "../state/tracked-worker.js";
 import { provingTimeMs } from "../time.js";
 import { countFailure, failureOf } from "./failures/error-mode.js";
@@ -80,7 +80,7 @@ async function sendPill(context: Context, worker: TrackedWorker, pill: Pill): Pr
     state.dirty = true;
     emit({ type: "worker-pilled", ...state.about(worker), reason: pill.reason });
   }
-  worker.markPillSent(nowMs, provingTimeMs(settings));
+  worker.markPillSent(currentMs(context), provingTimeMs(settings));
 }
 
 async function sendKill(context: Context, worker: TrackedWorker, kill: Kill): Promise<void> {
