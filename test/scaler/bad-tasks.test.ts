@@ -115,6 +115,17 @@ test("a task that succeeds long after the crashes is not taken for a failed one 
   expect(rig.events("error-mode-began")).toEqual([]);
 });
 
+test("a mended release is not blamed for the tasks that the crashes before it left", async () => {
+  const rig = quick(QUORUM, { max: 1, concurrency: 8, startupMs: 40 * SECOND });
+  rig.pool("a").badRelease = "crashes";
+  rig.publish("a", 8, 5 * MINUTE);
+  await rig.until(() => rig.sent("start").length === 2);
+  rig.pool("a").badRelease = undefined;
+  rig.edit("a", "mended");
+  await rig.untilDone(15 * MINUTE);
+  expect(rig.events("warning").filter(({ message }) => message.includes("halted"))).toEqual([]);
+});
+
 test("tasks that are lost with their workers are not taken for successes", async () => {
   const rig = quick({ maxAttempts: 1, view: "ready-only" }, { max: 2, redelivers: false });
   rig.pool("a").badRelease = "crashes";

@@ -65,6 +65,8 @@ export class TaskResults {
   #failedAtMs = Number.NEGATIVE_INFINITY;
   /** Tasks that were cut short through no fault of theirs, and that may not have been handed out again yet. */
   #handedBack = 0;
+  /** Likewise, those that crashed workers may have held. */
+  #leftByCrashes = 0;
 
   /** Unset where the source hides failures. */
   get failures(): Failures | undefined {
@@ -95,7 +97,8 @@ export class TaskResults {
     this.#handedBack += tasks;
   }
 
-  noteCrash(nowMs: number): void {
+  noteCrash(nowMs: number, tasks: number): void {
+    this.#leftByCrashes += tasks;
     this.#crashedAtMs = nowMs;
   }
 
@@ -135,15 +138,17 @@ export class TaskResults {
 
     const succeeded = Math.max(0, this.successesSince(before));
     const retaken = this.isExact ? 0 : Math.min(this.#handedBack, failed - givenUp);
-    const attempts = (areInDoubt: boolean): Attempts => {
-      const count = areInDoubt ? givenUp : failed - retaken;
+    const ofCrashes = this.isExact ? 0 : Math.min(this.#leftByCrashes, failed - givenUp - retaken);
+    const attempts = (areInDoubt: boolean, leftOut = 0): Attempts => {
+      const count = areInDoubt ? givenUp : failed - retaken - leftOut;
       return { failed: count, ended: count + succeeded };
     };
     const followsStop = !this.isExact && mayShowNow(this.#stoppedAtMs);
     this.latest = attempts(followsStop);
-    this.latestWithoutCrashes = attempts(followsStop || mayShowNow(this.#crashedAtMs));
+    this.latestWithoutCrashes = attempts(followsStop || mayShowNow(this.#crashedAtMs), ofCrashes);
     // Such tasks come first, so none is left once others succeed.
     this.#handedBack = succeeded > 0 && !mayShowNow(this.#stoppedAtMs) ? 0 : this.#handedBack - retaken;
+    this.#leftByCrashes = succeeded > 0 && !mayShowNow(this.#crashedAtMs) ? 0 : this.#leftByCrashes - ofCrashes;
     this.#fade(progress.elapsedMs, taskTimeMs);
   }
 

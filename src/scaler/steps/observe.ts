@@ -39,7 +39,7 @@ function observeWorkers({ state, nowMs, emit }: Context, { adopted, accepted, en
       emit({ type: "worker-killed", ...about, reason: kill.reason, cause: kill.cause, lostMs: kill.lostMs });
     }
     const { results, sizing } = state.pool(worker.pool);
-    if (ending === "failed") results.noteCrash(nowMs);
+    if (ending === "failed") results.noteCrash(nowMs, sizing.concurrency);
     else results.noteStop(nowMs);
     const wasCutShort = ending !== "failed" && ending !== "exited" && worker.runningSinceMs !== undefined;
     if (wasCutShort) results.noteHandedBack(sizing.concurrency);
