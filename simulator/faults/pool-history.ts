@@ -1,6 +1,6 @@
 import { queuesOf } from "../../src/ports/pool-spec.js";
 import { provingTimeMs } from "../../src/scaler/time.js";
-import type { WorldPool } from "./job.js";
+import type { WorldNode, WorldPool } from "./job.js";
 import { LONGEST_TASK_MS, showsFailures } from "./setup.js";
 import type { FaultWorld } from "./world.js";
 
@@ -19,8 +19,10 @@ export class PoolHistory {
   /** The present release is bad and began beside sound old workers, with figures that can show it. */
   canBeJudged = false;
   shownAtMs: number | undefined;
-  /** Since when it has had more tasks than workers, with room for another. */
-  idleRoomSinceMs: number | undefined;
+  /** By node, since when the pool has had more tasks than workers while there was room for another. */
+  readonly idleRoomSinceMs = new Map<WorldNode, number>();
+  /** When no task of it was last ready. */
+  emptyAtMs = Number.NEGATIVE_INFINITY;
   flaps = 0;
 }
 

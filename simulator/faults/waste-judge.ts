@@ -69,11 +69,12 @@ export class WasteJudge {
   #judgeStartsAndStops(pool: WorldPool, history: PoolHistory, workers: readonly Job[]): void {
     const { spec } = pool;
     const { ready } = this.world.figuresOf(queuesOf(spec));
+    if (ready === 0) history.emptyAtMs = this.world.nowMs;
     const staying = workers.filter(({ pilled }) => !pilled).length;
     let hasFlapped = false;
     for (const job of this.world.jobs.values()) {
       if (job.pool !== pool || !job.ours) continue;
-      if (!this.#seen.has(job)) this.#judgeCap(job, workers, ready);
+      if (!this.#seen.has(job)) this.#judgeCap(job, workers, history);
       this.#seen.add(job);
       const isStopped = job.pilled || job.phase === "stopping" || job.phase === "exited";
       if (!isStopped || this.#stopped.has(job)) continue;
@@ -88,10 +89,10 @@ export class WasteJudge {
     }
   }
 
-  #judgeCap(job: Job, workers: readonly Job[], ready: number): void {
+  #judgeCap(job: Job, workers: readonly Job[], history: PoolHistory): void {
     const { cap, lowerQueues, min, concurrency, spare = 0 } = job.pool.spec;
     // The cap is on the first queue only. A worker that is moved, or is of an old release, stays until the new one is up.
-    const mayBeMove = this.world.setup.settings.consolidate && ready === 0;
+    const mayBeMove = this.world.setup.settings.consolidate && this.world.nowMs - history.emptyAtMs <= REACTION_MS;
     if (cap === undefined || lowerQueues || mayBeMove) return;
     const peers = workers.filter(({ pilled, revision }) => !pilled && revision === job.revision).length;
     if (peers > Math.max(min, Math.ceil(cap / concurrency)) + spare)
@@ -102,13 +103,16 @@ export class WasteJudge {
     const { nowMs, nodes, setup } = this.world;
     const { name, team } = pool.spec;
     const hasTeamMax = setup.settings.teams?.some((one) => one.name === team && one.max < 1);
-    const hasIdleRoom =
-      !hasTeamMax &&
-      this.#histories.couldUseAnother(pool) &&
-      [...nodes.values()].some((node) => this.#hasRoomFor(pool, node));
-    history.idleRoomSinceMs = hasIdleRoom ? (history.idleRoomSinceMs ?? nowMs) : undefined;
-    if (nowMs - (history.idleRoomSinceMs ?? nowMs) > setup.settings.scaleAfterMs + REACTION_MS) {
-      this.judge.violated("idle-room", `${name} has more ready tasks than workers, beside free room`);
+    const couldUseRoom = !hasTeamMax && this.#histories.couldUseAnother(pool);
+    // In a large cluster some room has always just come free, so each node's is timed by itself.
+    for (const node of nodes.values()) {
+      const sinceMs = history.idleRoomSinceMs.get(node) ?? nowMs;
+      history.idleRoomSinceMs.delete(node);
+      if (!couldUseRoom || !this.#hasRoomFor(pool, node)) continue;
+      history.idleRoomSinceMs.set(node, sinceMs);
+      if (nowMs - sinceMs > setup.settings.scaleAfterMs + REACTION_MS) {
+        this.judge.violated("idle-room", `${name} has more ready tasks than workers, beside room on ${node.spec.id}`);
+      }
     }
   }
 

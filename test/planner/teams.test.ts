@@ -90,6 +90,17 @@ describe("rule 9: keep teams' shares", () => {
     expect([startsUnder("25%"), startsUnder("34%"), startsUnder("100%")]).toEqual([0, 1, 2]);
   });
 
+  test("a team's max is not spent on workers that it does not get, while its share has room for another", () => {
+    const large = { cpu: 3, memory: "12GB" };
+    const { targets } = planFor({
+      nodes: nodes(4, { cpu: 8, memory: "20GB" }),
+      pools: [{ ...big, ...large }, small({ memory: "2GB", ready: 7 }), small({ name: "slow", ...large, ready: 900 })],
+      settings: { "teams.search.share": "30%", "teams.search.max": "50%" },
+    });
+    expect(targets.slow).toBe(1);
+    expect(targets.small).toBeGreaterThanOrEqual(3);
+  });
+
   test("a pool of a team at its max gets its workers from the team's other pools", () => {
     const { targets, stop } = planFor({
       nodes: twelve,

@@ -19,6 +19,11 @@ export function divideTeams(draft: Draft, placeable?: ReadonlyMap<string, number
     const members = draft.pools
       .filter(({ spec }) => spec.team === name)
       .map((pool) => memberOf(draft, pool, placeable?.get(pool.spec.name)));
+    // The share first, or the max could be spent on workers that one pool hopes for, at the cost of another's guarantee.
+    if (share > 0) {
+      const parts = divide(draft, members, times(cluster, share), SHARE_ROUNDING, mostWithinShare);
+      for (const [{ pool }, part] of parts) guarantee(pool, part);
+    }
     if (max < 1) {
       const parts = divide(draft, members, times(cluster, max), 0, mostWithinMax);
       const left = minus(times(cluster, max), sum([...parts].map(([{ pool }, part]) => times(pool.spec.shape, part))));
@@ -26,10 +31,6 @@ export function divideTeams(draft: Draft, placeable?: ReadonlyMap<string, number
         member.pool.teamRoom = part + countFitting(member.pool.spec.shape, left);
         if (part < Math.min(member.hostable, member.pool.demand.keepLimit)) limit(member, part);
       }
-    }
-    if (share > 0) {
-      const parts = divide(draft, members, times(cluster, share), SHARE_ROUNDING, mostWithinShare);
-      for (const [{ pool }, part] of parts) guarantee(pool, part);
     }
   }
 }
@@ -79,6 +80,7 @@ function limit(member: Member, most: number): void {
   pool.demand = {
     ...demand,
     minimum: within(demand.minimum),
+    teamShare: within(demand.teamShare),
     onTime: { get: within(demand.onTime.get), keep: within(demand.onTime.keep) },
     floor: within(demand.floor),
     growLimit: within(demand.growLimit),
