@@ -157,6 +157,18 @@ describe("where only the whole pool's failures show", () => {
     expect(rig.events("warning")).toEqual([]);
   });
 
+  test.each([
+    [false, 2],
+    [true, 4],
+  ])("with no old worker to compare, a crash (%s) earns a failing release one more trial", async (crashes, starts) => {
+    const rig = await working(broker, 1);
+    release(rig, "bad", "fails");
+    await rig.until(() => rig.workers("a").some((job) => job.revision === "bad" && job.tasksTaken > 0));
+    if (crashes) rig.world.crash(rig.workers("a")[0]);
+    await rig.run(HOUR);
+    expect([rig.sent("start").length, rig.status("a").limit]).toEqual([starts, "roll-halted"]);
+  });
+
   test("a rejected release is tried once more, alone, if the old workers go before they have cleared it up", async () => {
     const rig = await working(broker);
     release(rig, "bad", "fails");

@@ -102,6 +102,10 @@ export class TaskResults {
     this.#crashedAtMs = nowMs;
   }
 
+  hasCrashedSince(atMs: number): boolean {
+    return this.#crashedAtMs >= atMs;
+  }
+
   /** A broker counts a failed task as completed if its worker acknowledges it, to publish it again or to park it. */
   successesSince(before: Totals): number {
     const since = (key: keyof Totals): number => this.totals[key] - before[key];

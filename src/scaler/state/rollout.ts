@@ -26,6 +26,10 @@ export interface Trial {
   own: Attempts | undefined;
   /** Old workers made some of `attempts`. */
   ranBesideOld: boolean;
+  /** Workers crashed meanwhile, so some of `attempts` may only have been cut short by a bad task. */
+  sawCrashes: boolean;
+  /** An earlier trial of this release ended in doubt. */
+  readonly isRetry: boolean;
   /** The pool may have more than one worker of it. */
   isProved: boolean;
 }
@@ -61,6 +65,7 @@ export class Rollout {
 
   /** Ends any rejection. */
   beginTrial(revision: string): void {
+    const isRetry = this.rejected?.revision === revision;
     this.rejected = undefined;
     this.recheck = undefined;
     this.trial = {
@@ -69,6 +74,8 @@ export class Rollout {
       attempts: NO_ATTEMPTS,
       endedByNew: 0,
       ranBesideOld: false,
+      sawCrashes: false,
+      isRetry,
       own: undefined,
       isProved: false,
     };
@@ -94,7 +101,8 @@ export class Rollout {
       ? `the new workers failed ${counts} attempts, against about ${usual} for the old ones`
       : `${counts} attempts failed once the new workers had begun, against about ${usual} before`;
     const cause = lastCause ? `${figures}; last, ${lastCause}` : figures;
-    const poolShare = !trial.own && trial.ranBesideOld ? failed / ended : undefined;
+    const isInDoubt = trial.ranBesideOld || (trial.sawCrashes && !trial.isRetry);
+    const poolShare = !trial.own && isInDoubt ? failed / ended : undefined;
     this.rejected = { revision: trial.revision, cause, poolShare };
     this.trial = undefined;
   }

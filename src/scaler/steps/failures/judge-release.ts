@@ -44,6 +44,7 @@ function followTrial(context: Context, pool: TrackedPool, trial: Trial, hasOld: 
   const { rollout, results } = pool;
   const running = state.workers.of(pool.name).filter(({ phase }) => phase === "running");
   const fresh = running.filter(({ revision }) => revision === pool.revision);
+  trial.sawCrashes ||= results.hasCrashedSince(nowMs - settings.intervalMs);
   if (fresh.length > 0) {
     trial.sinceMs ??= nowMs;
     trial.own = attemptsOf(pool, fresh);
