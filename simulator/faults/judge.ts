@@ -92,6 +92,8 @@ export class Judge {
   /** Decisions on ids that no job has had yet. A start that timed out may still arrive. */
   #pending = new Map<string, StopDecision>();
   readonly #servedAtMs = new WeakMap<WorldPool, number>();
+  /** When each last had a task. A stream may read empty, and is still owed its first worker. */
+  readonly #hadTasksAtMs = new WeakMap<WorldPool, number>();
   #stateReads = 0;
 
   constructor(private readonly world: FaultWorld) {}
@@ -101,7 +103,8 @@ export class Judge {
   }
 
   tick(): void {
-    const { jobs, tasks, nowMs } = this.world;
+    const { jobs, pools, tasks, nowMs } = this.world;
+    for (const pool of pools.values()) if (this.#hasTasks(pool)) this.#hadTasksAtMs.set(pool, nowMs);
     for (const job of jobs.values()) {
       const serves = job.ours && job.phase === "running" && job.isReachable && nowMs - job.upAtMs >= UNSEEN_FOR_MS;
       if (serves && !this.#decisions.has(job)) this.#servedAtMs.set(job.pool, nowMs);
@@ -219,8 +222,11 @@ export class Judge {
   }
 
   #lacksFirstWorker(pool: WorldPool, lastRead: LastReadings): boolean {
+    const { nowMs, setup } = this.world;
     const figures = lastRead.figures(pool.spec.name);
-    const hasTasks = figures !== undefined && figures.ready + (figures.inFlight ?? 1) > 0;
+    const quietMs = nowMs - (this.#hadTasksAtMs.get(pool) ?? Number.NEGATIVE_INFINITY);
+    const mayBeStream = quietMs <= setup.settings.observeWindowMs + UNSEEN_FOR_MS;
+    const hasTasks = figures !== undefined && (figures.ready + (figures.inFlight ?? 1) > 0 || mayBeStream);
     const isStaying = ({ id, phase, node }: ClusterWorker): boolean => {
       const job = this.world.jobs.get(id);
       return (
