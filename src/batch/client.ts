@@ -2,8 +2,8 @@ import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { HttpError, type Reply, type RequestOptions } from "../http/client.js";
 import { InputError } from "../model/problems.js";
+import type { RuleChoices } from "../tasks/batches/submit.js";
 import type { BatchProgress, BatchStatus } from "../tasks/rules/status.js";
-import type { RuleChoices } from "../tasks/submit.js";
 import { inputStream } from "./input-file.js";
 import { writeOutput } from "./output-file.js";
 

@@ -5,7 +5,7 @@ import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { systemCause } from "../config/parsing/text-file.js";
 import { InputError } from "../model/problems.js";
-import { cut, type Package, type Splitting } from "../tasks/packages.js";
+import { cut, type Package, type Splitting } from "../tasks/input/packages.js";
 
 const CHUNK_BYTES = 256 * 1024;
 

@@ -4,12 +4,12 @@ import { systemCause } from "../config/parsing/text-file.js";
 import { counted } from "../model/format.js";
 import { InputError } from "../model/problems.js";
 import { FileLease } from "../state/file-lease.js";
-import { retryBatch } from "../tasks/batches.js";
-import { type Revision, reviseBatch } from "../tasks/revise.js";
+import { retryBatch } from "../tasks/batches/batches.js";
+import { type Revision, reviseBatch } from "../tasks/batches/revise.js";
+import { type BatchInput, rulesFor, submitBatch } from "../tasks/batches/submit.js";
 import { type Batch, parseAttemptId } from "../tasks/rules/batch.js";
 import type { BatchWarning } from "../tasks/rules/status.js";
 import type { MasterSession } from "../tasks/session.js";
-import { type BatchInput, rulesFor, submitBatch } from "../tasks/submit.js";
 import { changedFiles, type FileDigests } from "./command-files.js";
 import { spilledFileOf } from "./spilled-result.js";
 

@@ -1,7 +1,7 @@
 import { open } from "node:fs/promises";
-import { DEFAULT_PACKAGE_SIZE, packagesOf } from "../tasks/packages.js";
+import { submitBatch } from "../tasks/batches/submit.js";
+import { DEFAULT_PACKAGE_SIZE, packagesOf } from "../tasks/input/packages.js";
 import type { TaskService } from "../tasks/service.js";
-import { submitBatch } from "../tasks/submit.js";
 import type { Log } from "./log.js";
 import type { DueBatch } from "./scheduled-batches.js";
 

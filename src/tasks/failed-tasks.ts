@@ -1,7 +1,7 @@
 import type { FailedTask, FailedTasks } from "../ports/queues.js";
 import { LIMITS } from "../protocol/worker.js";
-import { retryBatch } from "./batches.js";
-import { originsOf } from "./package-index.js";
+import { retryBatch } from "./batches/batches.js";
+import { originsOf } from "./input/package-index.js";
 import { payloadBoundBytes, readPayloads } from "./payloads.js";
 import type { Batch } from "./rules/batch.js";
 import { mayBeRetried } from "./rules/figures.js";

@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import { InputError } from "../model/problems.js";
+import { publish } from "./batches/submit.js";
 import type { Batch } from "./rules/batch.js";
 import type { MasterSession } from "./session.js";
 import type { TaskPool } from "./settings.js";
-import { publish } from "./submit.js";
 
 /**
  * Like `publish`, but a repeat with the same key adds nothing and gets the first answer. The key is kept as a finished

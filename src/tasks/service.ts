@@ -3,7 +3,7 @@ import type { Clock } from "../ports/clock.js";
 import type { Lease } from "../ports/lease.js";
 import type { Ending, FailedTasks, QueueFigures } from "../ports/queues.js";
 import { LIMITS } from "../protocol/worker.js";
-import { listBatches } from "./batches.js";
+import { listBatches } from "./batches/batches.js";
 import { serveWaiting, workerEnded } from "./dispatch.js";
 import { UnavailableError } from "./errors.js";
 import { failedTasks, retryFailed } from "./failed-tasks.js";

@@ -1,12 +1,12 @@
 import { describe, expect, it } from "vitest";
 import { InputError } from "../../src/model/problems.js";
 import { storedTasks } from "../../src/queues/embedded/stored.js";
-import { retryBatch } from "../../src/tasks/batches.js";
+import { retryBatch } from "../../src/tasks/batches/batches.js";
+import { taskOutcome } from "../../src/tasks/batches/results.js";
+import { publish } from "../../src/tasks/batches/submit.js";
 import { claimEffect, finishEffect } from "../../src/tasks/effects.js";
 import { expire } from "../../src/tasks/housekeeping.js";
-import { taskOutcome } from "../../src/tasks/results.js";
 import type { StoreLocation } from "../../src/tasks/store/open.js";
-import { publish } from "../../src/tasks/submit.js";
 import { done, failed, POOL, startMaster } from "../tasks/support.js";
 
 export interface TaskStoreHarness {

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { publish } from "../../src/tasks/submit.js";
+import { publish } from "../../src/tasks/batches/submit.js";
 import { waitFor } from "../support/wait.js";
 import { done, failed, POOL, sqliteLocation, startMaster } from "./support.js";
 

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { InputError } from "../../src/model/problems.js";
-import { packagesOf } from "../../src/tasks/packages.js";
+import { packagesOf } from "../../src/tasks/input/packages.js";
 import { parseRange } from "../../src/tasks/range.js";
 import { collected, streamOf } from "./support.js";
 

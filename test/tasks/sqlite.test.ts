@@ -4,7 +4,7 @@ import Sqlite from "libsql";
 import { expect, it } from "vitest";
 import { storedTasks } from "../../src/queues/embedded/stored.js";
 import { SqliteDatabase } from "../../src/sql/sqlite.js";
-import { publish } from "../../src/tasks/submit.js";
+import { publish } from "../../src/tasks/batches/submit.js";
 import { poolSpec } from "../contracts/pool-spec.js";
 import { queuesContract } from "../contracts/queues.js";
 import { taskStoreContract } from "../contracts/task-store.js";

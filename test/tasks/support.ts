@@ -2,12 +2,12 @@ import { join } from "node:path";
 import { Readable } from "node:stream";
 import { onTestFinished } from "vitest";
 import { loadSettings, withOverrides } from "../../src/config/settings/settings.js";
-import { batchStatus, findBatch } from "../../src/tasks/batches.js";
+import { batchStatus, findBatch } from "../../src/tasks/batches/batches.js";
+import { batchResults } from "../../src/tasks/batches/results.js";
+import { type Submission, submitBatch } from "../../src/tasks/batches/submit.js";
 import { exchange, type Outcome } from "../../src/tasks/dispatch.js";
-import { batchResults } from "../../src/tasks/results.js";
 import { TaskService } from "../../src/tasks/service.js";
 import { openStore, type StoreLocation } from "../../src/tasks/store/open.js";
-import { type Submission, submitBatch } from "../../src/tasks/submit.js";
 import { tempFolder } from "../support/files.js";
 
 export const POOL = { name: "pool", queue: "pool" };

@@ -10,7 +10,7 @@ import type { Parts } from "../../daemon/parts.js";
 import { stopOnSignals } from "../../daemon/signals.js";
 import type { Snapshot } from "../../model/snapshot.js";
 import type { ScalerEvent } from "../../scaler/api.js";
-import { publish } from "../../tasks/submit.js";
+import { publish } from "../../tasks/batches/submit.js";
 import { defineCommand } from "../command.js";
 import { emphasized, LEGEND, pictureOf } from "../demo/picture.js";
 import { playStory } from "../demo/story.js";

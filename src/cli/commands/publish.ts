@@ -3,7 +3,7 @@ import { systemCause } from "../../config/parsing/text-file.js";
 import { parseName, wholeNumber } from "../../config/parsing/values.js";
 import { counted } from "../../model/format.js";
 import { InputError } from "../../model/problems.js";
-import { packagesOf } from "../../tasks/packages.js";
+import { packagesOf } from "../../tasks/input/packages.js";
 import { queueFlag } from "../batch/flags.js";
 import { defineCommand } from "../command.js";
 import { daemonFlags, withDaemon } from "../daemon-client.js";

@@ -5,13 +5,13 @@ import { z } from "zod";
 import { count, flag, mapping, name, optional, positiveAmount, scalar } from "../../config/parsing/fields.js";
 import { between, wholeNumber } from "../../config/parsing/values.js";
 import { InputError } from "../../model/problems.js";
-import { batchStatus, cancelBatch, findBatch, listBatches, retryBatch } from "../../tasks/batches.js";
-import { DEFAULT_PACKAGE_SIZE, packagesOf } from "../../tasks/packages.js";
+import { batchStatus, cancelBatch, findBatch, listBatches, retryBatch } from "../../tasks/batches/batches.js";
+import { batchRejects, batchResults } from "../../tasks/batches/results.js";
+import { type BatchInput, submitBatch } from "../../tasks/batches/submit.js";
+import { DEFAULT_PACKAGE_SIZE, packagesOf } from "../../tasks/input/packages.js";
 import type { PoolLookup } from "../../tasks/pool-lookup.js";
 import { parseRange } from "../../tasks/range.js";
-import { batchRejects, batchResults } from "../../tasks/results.js";
 import type { TaskService } from "../../tasks/service.js";
-import { type BatchInput, submitBatch } from "../../tasks/submit.js";
 import { parsed } from "./parse-request.js";
 
 const MAX_NAME_LENGTH = 200;

@@ -3,13 +3,13 @@ import { mapping, name, optional, scalar } from "../../config/parsing/fields.js"
 import { wholeNumber } from "../../config/parsing/values.js";
 import type { Pools } from "../../ports/pools.js";
 import { LIMITS, WORKER_ROUTES } from "../../protocol/worker.js";
+import { taskOutcome } from "../../tasks/batches/results.js";
+import { publish } from "../../tasks/batches/submit.js";
 import { cancelLease, exchange, heartbeat } from "../../tasks/dispatch.js";
 import { UnavailableError } from "../../tasks/errors.js";
 import { PoolLookup } from "../../tasks/pool-lookup.js";
 import { publishOnce } from "../../tasks/publish-once.js";
-import { taskOutcome } from "../../tasks/results.js";
 import type { TaskService } from "../../tasks/service.js";
-import { publish } from "../../tasks/submit.js";
 import { admitBody, ByteBudget, type Shrink } from "../byte-budget.js";
 import { registerBatchRoutes } from "./batches.js";
 import { registerEffectRoutes } from "./effects.js";

@@ -1,12 +1,12 @@
-import { InputError } from "../model/problems.js";
-import { serveWaiting } from "./dispatch.js";
-import { isUnderWay } from "./effects.js";
-import { NotFoundError } from "./errors.js";
-import { originsOf } from "./package-index.js";
-import { type Batch, parseAttemptId } from "./rules/batch.js";
-import { progressOf } from "./rules/progress.js";
-import type { BatchProgress, BatchStatus } from "./rules/status.js";
-import type { MasterSession } from "./session.js";
+import { InputError } from "../../model/problems.js";
+import { serveWaiting } from "../dispatch.js";
+import { isUnderWay } from "../effects.js";
+import { NotFoundError } from "../errors.js";
+import { originsOf } from "../input/package-index.js";
+import { type Batch, parseAttemptId } from "../rules/batch.js";
+import { progressOf } from "../rules/progress.js";
+import type { BatchProgress, BatchStatus } from "../rules/status.js";
+import type { MasterSession } from "../session.js";
 
 const MAX_FAILURES = 100;
 const MAX_EFFECTS = 1000;

@@ -1,8 +1,8 @@
-import { IndexWriter, readIndex } from "./package-index.js";
-import type { Package } from "./packages.js";
-import { numbersFrom } from "./payloads.js";
-import type { Batch } from "./rules/batch.js";
-import type { MasterSession } from "./session.js";
+import { IndexWriter, readIndex } from "../input/package-index.js";
+import type { Package } from "../input/packages.js";
+import { numbersFrom } from "../payloads.js";
+import type { Batch } from "../rules/batch.js";
+import type { MasterSession } from "../session.js";
 import { checkedCount, storePayload } from "./submit.js";
 
 /** A new input for a batch, compared with its old one. */

@@ -1,12 +1,13 @@
 // What is known of each package of an input, also after its payload is gone. The index is kept in pages among the
 // batch's payloads, under the numbers -1, -2 and so on. A batch stored by version 0.1.0 has none.
+
+import { rangeOf } from "../range.js";
+import type { Batch } from "../rules/batch.js";
+import type { NumberRange } from "../rules/model.js";
+import type { PackageOrigin } from "../rules/status.js";
+import type { MasterSession } from "../session.js";
+import type { TaskStore } from "../store/store.js";
 import type { Package } from "./packages.js";
-import { rangeOf } from "./range.js";
-import type { Batch } from "./rules/batch.js";
-import type { NumberRange } from "./rules/model.js";
-import type { PackageOrigin } from "./rules/status.js";
-import type { MasterSession } from "./session.js";
-import type { TaskStore } from "./store/store.js";
 
 const VERSION = 1;
 const PACKAGES_PER_PAGE = 1000;

@@ -1,5 +1,5 @@
 // A wrong header would be repeated in every package, or swallow the whole file, without a word.
-import { InputError } from "../model/problems.js";
+import { InputError } from "../../model/problems.js";
 
 export const MAX_HEADER_BYTES = 1024 * 1024;
 export const SAMPLE_BYTES = 16 * 1024;

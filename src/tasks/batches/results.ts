@@ -1,9 +1,9 @@
-import { InputError } from "../model/problems.js";
-import { LIMITS } from "../protocol/worker.js";
-import { NotFoundError } from "./errors.js";
-import { BYTES_LIMIT, payloadBoundBytes, readPayloads, readResults } from "./payloads.js";
-import type { Batch } from "./rules/batch.js";
-import type { MasterSession } from "./session.js";
+import { InputError } from "../../model/problems.js";
+import { LIMITS } from "../../protocol/worker.js";
+import { NotFoundError } from "../errors.js";
+import { BYTES_LIMIT, payloadBoundBytes, readPayloads, readResults } from "../payloads.js";
+import type { Batch } from "../rules/batch.js";
+import type { MasterSession } from "../session.js";
 
 export type TaskOutcome =
   | { readonly state: "ready" | "in-flight" }

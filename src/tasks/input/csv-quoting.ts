@@ -1,4 +1,4 @@
-import { InputError } from "../model/problems.js";
+import { InputError } from "../../model/problems.js";
 
 const NEWLINE = 0x0a;
 const QUOTE = 0x22;

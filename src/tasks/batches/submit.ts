@@ -1,14 +1,13 @@
 import { randomBytes } from "node:crypto";
-import { formatDuration } from "../model/format.js";
-import { InputError } from "../model/problems.js";
-import { LIMITS } from "../protocol/worker.js";
-import { findBatch } from "./batches.js";
-import { serveWaiting } from "./dispatch.js";
-import { UnavailableError } from "./errors.js";
-import { IndexWriter } from "./package-index.js";
-import type { Package } from "./packages.js";
-import { BYTES_LIMIT } from "./payloads.js";
-import type { Batch } from "./rules/batch.js";
+import { formatDuration } from "../../model/format.js";
+import { InputError } from "../../model/problems.js";
+import { LIMITS } from "../../protocol/worker.js";
+import { serveWaiting } from "../dispatch.js";
+import { UnavailableError } from "../errors.js";
+import { IndexWriter } from "../input/package-index.js";
+import type { Package } from "../input/packages.js";
+import { BYTES_LIMIT } from "../payloads.js";
+import type { Batch } from "../rules/batch.js";
 import {
   type BatchPlan,
   NO_SPECULATION,
@@ -16,9 +15,10 @@ import {
   type Rules,
   type Source,
   type Speculation,
-} from "./rules/model.js";
-import type { MasterSession } from "./session.js";
-import type { TaskPool, TaskSettings } from "./settings.js";
+} from "../rules/model.js";
+import type { MasterSession } from "../session.js";
+import type { TaskPool, TaskSettings } from "../settings.js";
+import { findBatch } from "./batches.js";
 
 const MAX_BATCHES = 10_000;
 const MAX_PACKAGES = 10_000_000;

@@ -1,9 +1,9 @@
-import { InputError } from "../model/problems.js";
-import { LIMITS } from "../protocol/worker.js";
+import { InputError } from "../../model/problems.js";
+import { LIMITS } from "../../protocol/worker.js";
+import { BYTES_LIMIT } from "../payloads.js";
+import type { NumberRange } from "../rules/model.js";
 import { checkHeader, checkNothingAboveHeader, MAX_HEADER_BYTES, SAMPLE_BYTES } from "./csv-header.js";
 import { Quoting } from "./csv-quoting.js";
-import { BYTES_LIMIT } from "./payloads.js";
-import type { NumberRange } from "./rules/model.js";
 
 const NEWLINE = 0x0a;
 
