@@ -128,6 +128,15 @@ test("crashes on a bad task just before a release do not excuse its failures", a
   await rig.until(() => rig.status("a").limit === "roll-halted", MINUTE);
 });
 
+test("a new worker that is still starting is not blamed for what the old ones fail", async () => {
+  const rig = await working({ maxAttempts: 3 });
+  release(rig, "slow-start", undefined, { startupMs: 40 * SECOND });
+  await rig.until(() => countOf(rig, "slow-start") === 1);
+  for (const job of rig.workers("a")) if (job.revision === "v0") job.badRelease = "fails";
+  await rig.until(() => countOf(rig, "slow-start") === 8, 15 * MINUTE);
+  expect(rig.events("warning")).toEqual([]);
+});
+
 test("a roll of a paused pool waits, and is not said to fail", async () => {
   const rig = await filled();
   await rig.control({ type: "pause", pool: "a" });

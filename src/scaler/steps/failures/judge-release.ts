@@ -66,12 +66,14 @@ function followTrial(context: Context, pool: TrackedPool, trial: Trial, hasOld: 
   }
 }
 
-/** Nothing, unless the source counts the attempts of one of these workers. */
+/** Nothing, unless the source counts each worker's attempts. One that it does not list yet has made none. */
 function attemptsOf({ results }: TrackedPool, workers: readonly TrackedWorker[]): Attempts | undefined {
-  let total: Attempts | undefined;
+  const activity = results.figures?.activity;
+  if (!activity || ![...activity.values()].some(({ failed }) => failed !== undefined)) return undefined;
+  let total = NO_ATTEMPTS;
   for (const { id } of workers) {
-    const { completed = 0, failed } = results.figures?.activity?.get(id) ?? {};
-    if (failed !== undefined) total = addAttempts(total ?? NO_ATTEMPTS, { failed, ended: completed + failed });
+    const { completed = 0, failed = 0 } = activity.get(id) ?? {};
+    total = addAttempts(total, { failed, ended: completed + failed });
   }
   return total;
 }
