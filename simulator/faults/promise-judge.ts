@@ -1,5 +1,6 @@
 import { fits, minus, plus, type Resources, sum, times } from "../../src/model/resources.js";
 import type { Team } from "../../src/model/snapshot.js";
+import { queuesOf } from "../../src/ports/pool-spec.js";
 import type { Job, WorldNode, WorldPool } from "./job.js";
 import type { Judge } from "./judge.js";
 import { type PoolHistories, REACTION_MS } from "./pool-history.js";
@@ -34,7 +35,7 @@ export class PromiseJudge {
       const own = jobs.filter(({ ours, pool }) => ours && pool.spec.team === team.name);
       const hasGrown = own.length > (this.#teamSizes.get(team) ?? 0);
       this.#teamSizes.set(team, own.length);
-      const short = hasGrown ? undefined : this.#poolOwedAWorker(team, own, jobs);
+      const short = hasGrown ? undefined : this.#poolOwedAWorker(team, jobs);
       if (hasWaited(team, short !== undefined, scaleAfterMs + REACTION_MS)) {
         this.judge.violated("team-share", `${team.name} is below its share, and ${short?.spec.name} has a backlog`);
       }
@@ -45,16 +46,29 @@ export class PromiseJudge {
     }
   }
 
+  /** Whether the pool has a backlog, and its team's share covers another of its workers. */
+  isBelowShare(pool: WorldPool): boolean {
+    const team = this.world.setup.settings.teams?.find(({ name }) => name === pool.spec.team);
+    const hasBacklog = this.world.figuresOf(queuesOf(pool.spec)).ready > 0;
+    return team !== undefined && hasBacklog && fits(pool.spec.shape, this.#unusedShare(team));
+  }
+
+  #unusedShare({ name, share }: Team): Resources {
+    const jobs = [...this.world.jobs.values()];
+    const capacity = sum([...this.world.nodes.values()].map(({ spec }) => spec.capacity));
+    const own = jobs.filter(({ ours, pool }) => ours && pool.spec.team === name);
+    return minus(times(minus(capacity, roomOf(jobs.filter(({ ours }) => !ours))), share), roomOf(own));
+  }
+
   /** One that could use another worker, which the share covers and which pools without a share could make room for. */
-  #poolOwedAWorker({ name, share }: Team, own: readonly Job[], jobs: readonly Job[]): WorldPool | undefined {
+  #poolOwedAWorker(team: Team, jobs: readonly Job[]): WorldPool | undefined {
     const { nodes, pools, setup } = this.world;
-    const capacity = sum([...nodes.values()].map(({ spec }) => spec.capacity));
-    const left = minus(times(minus(capacity, roomOf(jobs.filter(({ ours }) => !ours))), share), roomOf(own));
+    const left = this.#unusedShare(team);
     const hasNoShare = ({ spec }: WorldPool): boolean =>
-      !setup.settings.teams?.some((team) => team.name === spec.team && team.share > 0);
+      !setup.settings.teams?.some(({ name, share }) => name === spec.team && share > 0);
     return [...pools.values()].find(
       (pool) =>
-        pool.spec.team === name &&
+        pool.spec.team === team.name &&
         fits(pool.spec.shape, left) &&
         this.histories.couldUseAnother(pool) &&
         [...nodes.values()].some(

@@ -81,10 +81,15 @@ export class WasteJudge {
       this.#stopped.add(job);
       hasFlapped ||= job.tasksTaken === 0 && ready > staying * spec.concurrency && job.revision === history.revision;
     }
-    // A wait target may take room at once, from starting workers too.
-    const mayBeOutranked = [...this.world.pools.values()].some((other) => other.spec.maxWaitMs !== undefined);
+    if (!hasFlapped) return;
+    // A wait target, or a team that is below its share, may take room at once, from starting workers too.
+    const mayBeOutranked = [...this.world.pools.values()].some(
+      (other) => other.spec.maxWaitMs !== undefined || (other !== pool && this.#promises.isBelowShare(other)),
+    );
+    // The replacement of a worker that a bad task ended may come just as another pool's turn does.
+    const hasCrashes = history.hadBadRelease || this.world.tasks.poisonIn(queuesOf(spec)) > 0;
     const minExceedsCap = spec.cap !== undefined && (spec.min - 1) * spec.concurrency >= spec.cap;
-    if (hasFlapped && !history.hadBadRelease && !mayBeOutranked && !minExceedsCap && ++history.flaps >= FLAPS) {
+    if (!hasCrashes && !mayBeOutranked && !minExceedsCap && ++history.flaps >= FLAPS) {
       this.judge.violated("flapping", `workers of ${spec.name} were stopped unused ${FLAPS} times, beside its backlog`);
     }
   }
@@ -108,7 +113,7 @@ export class WasteJudge {
     for (const node of nodes.values()) {
       const sinceMs = history.idleRoomSinceMs.get(node) ?? nowMs;
       history.idleRoomSinceMs.delete(node);
-      if (!couldUseRoom || !this.#hasRoomFor(pool, node)) continue;
+      if (!couldUseRoom || !this.#hasRoomFor(pool, node) || this.#mayBeKeptForSuccessor(node)) continue;
       history.idleRoomSinceMs.set(node, sinceMs);
       if (nowMs - sinceMs > setup.settings.scaleAfterMs + REACTION_MS) {
         this.judge.violated("idle-room", `${name} has more ready tasks than workers, beside room on ${node.spec.id}`);
@@ -121,5 +126,18 @@ export class WasteJudge {
     const jobs = [...this.world.jobs.values()].filter((job) => job.node === node);
     const room = minus(node.spec.capacity, sum(jobs.map(({ shape }) => shape)));
     return fits(pool.spec.shape, room) && !jobs.some(({ pilled }) => pilled) && this.world.mayPlace(pool, node);
+  }
+
+  /** Draining workers count towards a `max`, and the room of the workers that are to follow them is kept meanwhile. */
+  #mayBeKeptForSuccessor(node: WorldNode): boolean {
+    const { pools, setup } = this.world;
+    const isDraining = ({ spec }: WorldPool): boolean => this.world.workersOf(spec.name).some(({ pilled }) => pilled);
+    return [...pools.values()].some((pool) => {
+      const { name, max, team } = pool.spec;
+      if (!this.#hasRoomFor(pool, node)) return false;
+      if (isDraining(pool) && this.world.workersOf(name).length >= max) return true;
+      const hasTeamMax = setup.settings.teams?.some((one) => one.name === team && one.max < 1);
+      return hasTeamMax && [...pools.values()].some((other) => other.spec.team === team && isDraining(other));
+    });
   }
 }
