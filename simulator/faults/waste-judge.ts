@@ -81,7 +81,7 @@ export class WasteJudge {
       this.#stopped.add(job);
       hasFlapped ||= job.tasksTaken === 0 && ready > staying * spec.concurrency && job.revision === history.revision;
     }
-    if (!hasFlapped) return;
+    if (!hasFlapped || this.#gaveWayToFirstWorker(pool)) return;
     // A wait target, or a team that is below its share, may take room at once, from starting workers too.
     const mayBeOutranked = [...this.world.pools.values()].some(
       (other) => other.spec.maxWaitMs !== undefined || (other !== pool && this.#promises.isBelowShare(other)),
@@ -92,6 +92,16 @@ export class WasteJudge {
     if (!hasCrashes && !mayBeOutranked && !minExceedsCap && ++history.flaps >= FLAPS) {
       this.judge.violated("flapping", `workers of ${spec.name} were stopped unused ${FLAPS} times, beside its backlog`);
     }
+  }
+
+  /** Where pools take turns, a further worker may use the room between two turns, however short that time is. */
+  #gaveWayToFirstWorker(pool: WorldPool): boolean {
+    const jobs = [...this.world.jobs.values()].filter(({ ours }) => ours);
+    const isUnserved = (other: WorldPool): boolean =>
+      this.world.figuresOf(queuesOf(other.spec)).ready > 0 &&
+      !jobs.some((job) => job.pool === other && job.isLive && !job.pilled && job.tasksTaken > 0);
+    const hadSeveral = jobs.filter((job) => job.pool === pool).length > 1;
+    return hadSeveral && [...this.world.pools.values()].some((other) => other !== pool && isUnserved(other));
   }
 
   #judgeCap(job: Job, workers: readonly Job[], history: PoolHistory): void {
