@@ -173,6 +173,28 @@ describe("the 12-hour limit", () => {
   });
 });
 
+test("the time for which the daemon was frozen before its reads does not count as a pool's starving", async () => {
+  let freezeForMs = 0;
+  const rig = new Rig({
+    nodes: [2],
+    pools: { a: {}, b: {} },
+    adapt(parts) {
+      const read: typeof parts.pools.read = (nowMs) => {
+        if (freezeForMs > 0) rig.daemon.freeze(freezeForMs);
+        freezeForMs = 0;
+        return parts.pools.read(nowMs);
+      };
+      return { ...parts, pools: { read } };
+    },
+  });
+  rig.publish("a", 9, HOUR);
+  await rig.run(3 * MINUTE);
+  freezeForMs = 100 * SECOND;
+  await rig.run(90 * SECOND);
+  rig.publish("b", 1, SECOND);
+  expect(await rig.until(() => rig.sent("kill").length > 0)).toBeGreaterThanOrEqual(2 * MINUTE);
+});
+
 describe("a worker that was pilled while unplaced", () => {
   test.each([true, false])("is not killed once it has been placed (restart: %s)", async (restarts) => {
     const rig = new Rig({ pools: { a: { max: 1, startupMs: SECOND } }, pills: "fetch" });

@@ -121,7 +121,7 @@ export class TrackedPool {
 
   /** How long it has had tasks and no launched worker. */
   starvedForMs(nowMs: number): number {
-    return nowMs - (this.starvedSinceMs ?? nowMs);
+    return Math.max(0, nowMs - (this.starvedSinceMs ?? nowMs));
   }
 
   get sizing(): Sizing {

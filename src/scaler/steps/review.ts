@@ -1,5 +1,5 @@
 import { workersWanted } from "../../planner/policy/demand.js";
-import type { Context } from "../context.js";
+import { type Context, currentMs } from "../context.js";
 import type { TrackedPool } from "../state/tracked-pool.js";
 import type { TrackedWorker } from "../state/tracked-worker.js";
 import { demandFiguresOf } from "./plan.js";
@@ -59,7 +59,8 @@ function reviewPool(context: Context, pool: TrackedPool, found: Review): void {
 
   const wanted = workersWanted(demandFiguresOf(context, pool), staying);
   const wantsWorker = wanted > 0 && (pool.ready ?? 0) > 0 && pool.excluded === undefined;
-  pool.starvedSinceMs = wantsWorker && launched === 0 ? (pool.starvedSinceMs ?? nowMs) : undefined;
+  // The reads may be much later than `nowMs`, if the daemon was frozen, and say nothing of the time before them.
+  pool.starvedSinceMs = wantsWorker && launched === 0 ? (pool.starvedSinceMs ?? currentMs(context)) : undefined;
   // Time has passed only if an earlier iteration saw it starve too.
   const starvedForMs = pool.starvedForMs(nowMs);
   if (starvedForMs > 0 && starvedForMs >= settings.forceKillAfterMs) found.starved.push(pool);
