@@ -89,9 +89,19 @@ describe.skipIf(!NOMAD || !RABBITMQ)("on real Nomad and RabbitMQ", { timeout: 40
     await rabbitmq.publish("urgent", journal.tasks("urgent", 40));
     await reaches("urgent", 4);
     await waitFor("the burst to be done", () => journal.entries("done", "urgent").length === 40);
-    await rabbitmq.publish("second", journal.tasks("second", 100));
+    await rabbitmq.publish("second", journal.tasks("second", 1000));
     await reaches("second", 3);
     await waitFor("the team to hold its share", async () => (await daemon.status()).teams[0].use === 0.5);
+
+    // Room that is changing hands is free for a moment, and Nomad would place the service there without our help.
+    for (const [pool, workers] of Object.entries({ urgent: 0, flood: 3, second: 3 }))
+      daemon.writePool(
+        pool,
+        poolOf(pool, journal.folder, { max: workers, ...(pool === "second" && { team: "search" }) }),
+      );
+    await waitFor("the daemon to see those limits", async () => (await daemon.pool("flood")).limit === "max");
+    await running("sharer.urgent", 0);
+    for (const pool of ["flood", "second"]) await running(`sharer.${pool}`, 3);
 
     const task = { Resources: { CPU: 4000, MemoryMB: 256 } };
     await nomad.api("POST", "/v1/jobs", {
