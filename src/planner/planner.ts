@@ -101,11 +101,8 @@ function stops(draft: Draft): Stop[] {
   for (const placement of draft.nodes.flatMap(({ stopped }) => stopped)) {
     const { worker } = placement;
     if (!worker || draft.otherStops.has(worker.id)) continue;
-    all.push({
-      worker: worker.id,
-      how: stopMethod(draft.snapshot.policy, worker, placement.pool, placement.why),
-      reason: stopReason(placement),
-    });
+    const how = stopMethod(draft.snapshot.policy, worker, placement.pool, placement.why);
+    all.push({ worker: worker.id, how, reason: stopReason(placement, how) });
   }
   return all;
 }

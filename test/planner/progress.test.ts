@@ -151,6 +151,15 @@ describe("force kills", () => {
     expect(outcome.b).toMatchObject({ limit: "kill-budget", reason: expect.stringContaining("withheld") });
   });
 
+  test.each([
+    ["smart", "pill", true],
+    ["direct", "kill", false],
+  ])("under %s, the reason of a %s says that one is withheld: %s", (supervisor, how, saysSo) => {
+    const extra = { workers: workers("a", ["n1", "n2"], 2), killBudget: "-1s" };
+    const [stop] = starving({ starvedFor: "1h" }, { ...extra, settings: { "scaling.supervisor": supervisor } }).stop;
+    expect([stop.how, stop.reason.includes("withheld")]).toEqual([how, saysSo]);
+  });
+
   test("are not gated", () => {
     expect(starving({ starvedFor: "2m" }, { gate: "closed" }).killed).toHaveLength(2);
   });

@@ -1,4 +1,5 @@
 import { counted, formatDuration, formatResources } from "../../model/format.js";
+import type { Stop } from "../../model/plan.js";
 import type { DraftNode, Placement, Why } from "../draft.js";
 import type { DraftPool } from "../draft-pool.js";
 import { streamLoad, taskCount } from "../policy/demand.js";
@@ -77,14 +78,14 @@ function claimReason({ pool, why }: Placement): string {
   }
 }
 
-export function stopReason({ pool, why, node }: Placement): string {
+export function stopReason({ pool, why, node }: Placement, how: Stop["how"]): string {
   switch (why?.kind) {
     case "first-worker":
-      return `makes room for the first worker of ${why.for.spec.name}${withheld(why.for)}`;
+      return `makes room for the first worker of ${why.for.spec.name}${withheld(why.for, how)}`;
     case "turn":
     case "force-kill": {
       const starved = formatDuration(why.for.spec.starvedForMs);
-      return `it is the turn of ${why.for.spec.name}, which has had no worker for ${starved}${withheld(why.for)}`;
+      return `it is the turn of ${why.for.spec.name}, which has had no worker for ${starved}${withheld(why.for, how)}`;
     }
     case "floor":
     case "team-share":
@@ -109,8 +110,9 @@ export function stopReason({ pool, why, node }: Placement): string {
   }
 }
 
-function withheld({ killWithheld }: DraftPool): string {
-  return killWithheld ? `; ${KILL_WITHHELD}` : "";
+/** The `direct` supervisor kills whatever the budget, so nothing is withheld from a worker that it stops. */
+function withheld({ killWithheld }: DraftPool, how: Stop["how"]): string {
+  return killWithheld && how === "pill" ? `; ${KILL_WITHHELD}` : "";
 }
 
 function surplusReason({ spec, demand, teamLimit }: DraftPool): string {
