@@ -116,9 +116,8 @@ export class WasteJudge {
 
   #judgeRoom(pool: WorldPool, history: PoolHistory): void {
     const { nowMs, nodes, setup } = this.world;
-    const { name, team } = pool.spec;
-    const hasTeamMax = setup.settings.teams?.some((one) => one.name === team && one.max < 1);
-    const couldUseRoom = !hasTeamMax && this.#histories.couldUseAnother(pool);
+    const { name } = pool.spec;
+    const couldUseRoom = !this.#hasTeamMax(pool) && this.#histories.couldUseAnother(pool);
     // In a large cluster some room has always just come free, so each node's is timed by itself.
     for (const node of nodes.values()) {
       const sinceMs = history.idleRoomSinceMs.get(node) ?? nowMs;
@@ -140,14 +139,19 @@ export class WasteJudge {
 
   /** Draining workers count towards a `max`, and the room of the workers that are to follow them is kept meanwhile. */
   #mayBeKeptForSuccessor(node: WorldNode): boolean {
-    const { pools, setup } = this.world;
+    const { pools } = this.world;
     const isDraining = ({ spec }: WorldPool): boolean => this.world.workersOf(spec.name).some(({ pilled }) => pilled);
     return [...pools.values()].some((pool) => {
       const { name, max, team } = pool.spec;
       if (!this.#hasRoomFor(pool, node)) return false;
       if (isDraining(pool) && this.world.workersOf(name).length >= max) return true;
-      const hasTeamMax = setup.settings.teams?.some((one) => one.name === team && one.max < 1);
-      return hasTeamMax && [...pools.values()].some((other) => other.spec.team === team && isDraining(other));
+      return (
+        this.#hasTeamMax(pool) && [...pools.values()].some((other) => other.spec.team === team && isDraining(other))
+      );
     });
+  }
+
+  #hasTeamMax({ spec }: WorldPool): boolean {
+    return this.world.setup.settings.teams?.some(({ name, max }) => name === spec.team && max < 1) ?? false;
   }
 }
