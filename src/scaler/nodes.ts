@@ -81,8 +81,8 @@ export function canBePlaced(pool: TrackedPool, nodes: readonly Node[]): boolean 
 
 /** Leaves out the nodes that failed to run one of the pool's workers, unless it has no others. */
 export function allowedNodes(pool: TrackedPool, nodes: readonly Node[]): readonly string[] | undefined {
-  if (pool.avoid.size === 0) return pool.allowedNodes;
+  if (pool.avoidedNodes.size === 0) return pool.allowedNodes;
   const needs = needsOf(pool);
-  const others = nodes.filter((node) => !pool.avoid.has(node.id) && canHost(node, needs));
+  const others = nodes.filter((node) => !pool.avoidedNodes.has(node.id) && canHost(node, needs));
   return others.length > 0 ? others.map(({ id }) => id) : pool.allowedNodes;
 }

@@ -7,7 +7,7 @@ import { plan } from "../../src/planner/planner.js";
 import { Crashes } from "../../src/scaler/state/crashes.js";
 import { Rollout } from "../../src/scaler/state/rollout.js";
 import { StateStore } from "../../src/scaler/state/state-store.js";
-import { TrackedPool } from "../../src/scaler/state/tracked-pool.js";
+import { PoolRecord } from "../../src/scaler/state/tracked-pool.js";
 import { WorkerRecord } from "../../src/scaler/state/tracked-worker.js";
 import { WorkerTracker } from "../../src/scaler/state/worker-tracker.js";
 import { TaskQueues } from "../../src/tasks/rules/task-queues.js";
@@ -169,7 +169,7 @@ describe("the simulation catches a scaler that", () => {
   });
 
   test("kills where the queue does not hand the task out again", async () => {
-    vi.spyOn(TrackedPool.prototype, "interruptible", "get").mockReturnValue(true);
+    vi.spyOn(PoolRecord.prototype, "interruptible", "get").mockReturnValue(true);
     await expectCaught("task-lost");
   });
 

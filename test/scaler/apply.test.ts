@@ -5,6 +5,16 @@ import { cores, filled, HOUR, INTERVAL, MINUTE, NEVER, present, Rig, SECOND } fr
 const stopAll = (rig: Rig) =>
   rig.control({ type: "pin", pool: "a", workers: 0, untilMs: rig.world.wallMs + 99 * HOUR });
 
+/** The next iteration reads the clock, and then stands still. */
+function freezeBeforeNextReads(rig: Rig, forMs: number) {
+  const { pools } = Readings.prototype;
+  const read = vi.spyOn(Readings.prototype, "pools").mockImplementationOnce(function (this: Readings) {
+    rig.daemon.freeze(forMs);
+    return pools.call(this);
+  });
+  onTestFinished(() => read.mockRestore());
+}
+
 describe("making room", () => {
   test.each(["signal", "recorded", "fetch"] as const)("smart lets tasks finish, with pills by %s", async (pills) => {
     const rig = await filled({ pills, pools: { big: { shape: cores(3) } } }, MINUTE);
@@ -142,23 +152,9 @@ describe("the 12-hour limit", () => {
   });
 
   test("does not count the time for which the daemon was frozen before it sent the pill", async () => {
-    let freezeForMs = 0;
-    const rig: Rig = await filled(
-      {
-        settings: { maxDurationMs: 10 * MINUTE },
-        adapt(parts) {
-          const read: typeof parts.pools.read = (nowMs) => {
-            if (freezeForMs > 0) rig.daemon.freeze(freezeForMs);
-            freezeForMs = 0;
-            return parts.pools.read(nowMs);
-          };
-          return { ...parts, pools: { read } };
-        },
-      },
-      HOUR,
-    );
+    const rig = await filled({ settings: { maxDurationMs: 10 * MINUTE } }, HOUR);
     await rig.control({ type: "pin", pool: "a", workers: 0, untilMs: rig.world.wallMs + HOUR });
-    freezeForMs = 12 * SECOND;
+    freezeBeforeNextReads(rig, 12 * SECOND);
     await rig.until(() => rig.sent("pill").length > 0);
     expect(await rig.until(() => rig.count("a") === 0)).toBeGreaterThanOrEqual(10 * MINUTE);
   });
@@ -174,22 +170,10 @@ describe("the 12-hour limit", () => {
 });
 
 test("the time for which the daemon was frozen before its reads does not count as a pool's starving", async () => {
-  let freezeForMs = 0;
-  const rig = new Rig({
-    nodes: [2],
-    pools: { a: {}, b: {} },
-    adapt(parts) {
-      const read: typeof parts.pools.read = (nowMs) => {
-        if (freezeForMs > 0) rig.daemon.freeze(freezeForMs);
-        freezeForMs = 0;
-        return parts.pools.read(nowMs);
-      };
-      return { ...parts, pools: { read } };
-    },
-  });
+  const rig = new Rig({ nodes: [2], pools: { a: {}, b: {} } });
   rig.publish("a", 9, HOUR);
   await rig.run(3 * MINUTE);
-  freezeForMs = 100 * SECOND;
+  freezeBeforeNextReads(rig, 100 * SECOND);
   await rig.run(90 * SECOND);
   rig.publish("b", 1, SECOND);
   expect(await rig.until(() => rig.sent("kill").length > 0)).toBeGreaterThanOrEqual(2 * MINUTE);

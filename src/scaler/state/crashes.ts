@@ -74,6 +74,21 @@ export class Crashes {
     return due.map(({ failure }) => failure);
   }
 
+  /** Gives how long there have been too many. */
+  markTooMany(nowMs: number): number {
+    this.tooManySinceMs ??= nowMs;
+    return nowMs - this.tooManySinceMs;
+  }
+
+  markTolerable(): void {
+    this.tooManySinceMs = undefined;
+  }
+
+  /** Workers of another launch may have made those so far, so they say nothing of this one. */
+  disregardSuccesses(totals: Totals): void {
+    this.totalsBefore = totals;
+  }
+
   /** The launch has shown that it works, so the crashes so far were the fault of their tasks. */
   forgive(totals: Totals): void {
     this.suspects += this.inARow;
@@ -100,6 +115,6 @@ export class Crashes {
   endRow(): void {
     this.inARow = 0;
     this.last = undefined;
-    this.tooManySinceMs = undefined;
+    this.markTolerable();
   }
 }

@@ -19,7 +19,7 @@ export interface Failure {
 /** Turns on when a pool's workers keep failing, and off when a probe worker stays up. */
 export class ErrorMode {
   /** Set while it is on. */
-  on: StoredErrorMode | undefined;
+  on: Readonly<StoredErrorMode> | undefined;
   /** The latest of the failures that sound workers have not made up for yet. */
   lastFailure: Failure | undefined;
   /** All of those failures were on its node. */
@@ -28,7 +28,7 @@ export class ErrorMode {
   #repeatedProbes = 0;
 
   constructor(stored?: StoredErrorMode) {
-    this.on = stored && { ...stored };
+    this.on = stored;
   }
 
   /**
@@ -47,6 +47,11 @@ export class ErrorMode {
     const on = this.on ?? { definition: failure.definition, sinceMs: atMs, probes: 0, onTasks };
     this.clear();
     this.on = { ...on, cause, nextProbeAtMs: atMs + Math.min(firstMs * 2 ** on.probes, longestMs) };
+  }
+
+  /** A worker has been asked for. While it is on, that is a probe. */
+  countProbe(): void {
+    this.on &&= { ...this.on, probes: this.on.probes + 1 };
   }
 
   /** Makes the next probe due now, unless it would be more than `inARow`. All of those double the wait only once. */

@@ -1,5 +1,6 @@
 import { type Attempts, addAttempts, NO_ATTEMPTS } from "../estimates/task-results.js";
 import type { StoredRollout } from "./stored-state.js";
+import { Trial } from "./trial.js";
 
 /** The usual share of failures covers about this many attempts. */
 const BASELINE_ATTEMPTS = 500;
@@ -13,36 +14,20 @@ const CLEAR_DEVIATIONS = 4;
 export type Rejection = NonNullable<StoredRollout["rejected"]>;
 export type Verdict = "sound" | "doubtful" | "failing";
 
-/** The comparison of a new release with the one before it. */
-export interface Trial {
-  readonly revision: string;
-  /** When its first worker was seen running. */
-  sinceMs: number | undefined;
-  /** The whole pool's attempts since then. */
-  attempts: Attempts;
-  /** How many of those the new workers made, judging by their number. */
-  endedByNew: number;
-  /** The new workers' own attempts, where the source counts them for each worker. */
-  own: Attempts | undefined;
-  /** Old workers made some of `attempts`. */
-  ranBesideOld: boolean;
-  /** Workers crashed meanwhile, so some of `attempts` may only have been cut short by a bad task. */
-  sawCrashes: boolean;
-  /** An earlier trial of this release ended in doubt. */
-  readonly isRetry: boolean;
-  /** The pool may have more than one worker of it. */
-  isProved: boolean;
+interface Recheck {
+  readonly sinceMs: number;
+  readonly attempts: Attempts;
 }
 
 /** Judges a pool's new release by whether its tasks fail more than they used to. */
 export class Rollout {
   /** From before the release. */
   baseline: Attempts;
-  trial: Trial | undefined;
+  trial: Readonly<Trial> | undefined;
   /** A release that failed its trial. It gets no worker until it is changed, or an operator clears this. */
   rejected: Rejection | undefined;
   /** The old workers' attempts since a rejected release's workers have gone. */
-  recheck: { readonly sinceMs: number; attempts: Attempts } | undefined;
+  recheck: Recheck | undefined;
 
   constructor(stored?: StoredRollout) {
     this.baseline = stored?.baseline ?? NO_ATTEMPTS;
@@ -68,17 +53,12 @@ export class Rollout {
     const isRetry = this.rejected?.revision === revision;
     this.rejected = undefined;
     this.recheck = undefined;
-    this.trial = {
-      revision,
-      sinceMs: undefined,
-      attempts: NO_ATTEMPTS,
-      endedByNew: 0,
-      ranBesideOld: false,
-      sawCrashes: false,
-      isRetry,
-      own: undefined,
-      isProved: false,
-    };
+    this.trial = new Trial(revision, isRetry);
+  }
+
+  /** The release has passed. */
+  endTrial(): void {
+    this.trial = undefined;
   }
 
   get verdict(): Verdict {
@@ -93,7 +73,7 @@ export class Rollout {
     return extra >= Math.max(CLEAR_FAILURES, CLEAR_DEVIATIONS * Math.sqrt(variance)) ? "failing" : "doubtful";
   }
 
-  reject(trial: Trial, lastCause: string | undefined): void {
+  reject(trial: Readonly<Trial>, lastCause: string | undefined): void {
     const { failed, ended } = trial.own ?? trial.attempts;
     const counts = `${Math.round(failed)} of ${Math.round(ended)}`;
     const usual = `${Math.round(100 * this.#usualShare(trial))}%`;
@@ -105,6 +85,23 @@ export class Rollout {
     const poolShare = !trial.own && isInDoubt ? failed / ended : undefined;
     this.rejected = { revision: trial.revision, cause, poolShare };
     this.trial = undefined;
+  }
+
+  /** Counts the old workers' latest attempts, once `settleMs` have passed since the first call. */
+  followRecheck(latest: Attempts, nowMs: number, settleMs: number): Recheck {
+    const { sinceMs, attempts } = this.recheck ?? { sinceMs: nowMs + settleMs, attempts: NO_ATTEMPTS };
+    this.recheck = { sinceMs, attempts: nowMs > sinceMs ? addAttempts(attempts, latest) : attempts };
+    return this.recheck;
+  }
+
+  /** The old workers do not fail like that by themselves. */
+  confirmRejection(): void {
+    this.rejected &&= { ...this.rejected, poolShare: undefined };
+  }
+
+  /** The old workers fail just as much by themselves, so that is what is usual now. */
+  acceptRecheckAsUsual(): void {
+    this.baseline = this.recheck?.attempts ?? this.baseline;
   }
 
   /** Without the new workers, the failures have not fallen even half way back to what was usual. */
@@ -120,7 +117,7 @@ export class Rollout {
   }
 
   /** Bad tasks, or a service that is down, make the old workers fail as well, which is not held against the new. */
-  #usualShare({ attempts, own }: Trial): number {
+  #usualShare({ attempts, own }: Readonly<Trial>): number {
     const before = this.#baselineShare;
     if (!own) return before;
     const failed = Math.max(0, attempts.failed - own.failed);

@@ -6,7 +6,7 @@ import { creditedDowntimeMs, type Instant } from "../time.js";
 import type { BlockedJobRecord } from "./blocked-job.js";
 import { GateState } from "./gate-state.js";
 import { STATE_VERSION, type StoredPool, type StoredState, type StoredWorker } from "./stored-state.js";
-import { TrackedPool } from "./tracked-pool.js";
+import { PoolRecord, type TrackedPool } from "./tracked-pool.js";
 import { type TrackedWorker, WorkerRecord } from "./tracked-worker.js";
 import { WorkerTracker } from "./worker-tracker.js";
 
@@ -48,7 +48,7 @@ export class ScalerState {
     this.killBudgetMs = stored?.killBudgetMs ?? 0;
     this.#budgetAtMs = nowMs;
     for (const pool of stored?.pools ?? []) {
-      this.pools.set(pool.name, new TrackedPool(pool.name, pool));
+      this.pools.set(pool.name, new PoolRecord(pool.name, pool));
       this.workers.expect(pool.name, pool.otherWorkers, pool.otherIndexes);
     }
     for (const worker of stored?.workers ?? []) {
@@ -82,7 +82,7 @@ export class ScalerState {
   pool(name: string): TrackedPool {
     const known = this.pools.get(name);
     if (known) return known;
-    const pool = new TrackedPool(name);
+    const pool = new PoolRecord(name);
     this.pools.set(name, pool);
     return pool;
   }
@@ -103,7 +103,7 @@ export class ScalerState {
 
   /** Orphans are stopped only on unbroken evidence, so an iteration that saw nothing starts their wait again. */
   resetOrphanEvidence(): void {
-    for (const pool of this.pools.values()) pool.orphanedSinceMs = undefined;
+    for (const pool of this.pools.values()) pool.resetOrphanEvidence();
   }
 
   fadeKillBudget(nowMs: number): void {

@@ -18,15 +18,15 @@ export function excludeFailingPools(context: Context, ended: readonly Ended[]): 
     endErrorModeWithoutProbe(context, pool);
     judgeCrashes(context, pool);
     judgeRelease(context, pool);
-    if (pool.avoid.size > 0 && !pool.errorMode.on) reviewAvoidedNodes(context, pool);
+    if (pool.avoidedNodes.size > 0 && !pool.errorMode.on) reviewAvoidedNodes(context, pool);
   }
 }
 
-function reviewAvoidedNodes({ state, nowMs, warnings }: Context, { name, avoid }: TrackedPool): void {
-  for (const [id, untilMs] of avoid) {
+function reviewAvoidedNodes({ state, nowMs, warnings }: Context, pool: TrackedPool): void {
+  pool.stopAvoidingNodes(nowMs);
+  for (const id of pool.avoidedNodes.keys()) {
     const node = state.nodes.nameOf(id);
-    if (untilMs <= nowMs) avoid.delete(id);
-    else warnings.raise(`Pool ${name} keeps off node ${node} for a while: its workers failed or waited there`);
+    warnings.raise(`Pool ${pool.name} keeps off node ${node} for a while: its workers failed or waited there`);
   }
 }
 

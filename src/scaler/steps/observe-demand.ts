@@ -1,7 +1,7 @@
 import type { QueueFigures } from "../../ports/queues.js";
 import type { Context } from "../context.js";
 import type { PoolAtReading } from "../estimates/usable-work.js";
-import type { TrackedPool } from "../state/tracked-pool.js";
+import type { HeldTasks, TrackedPool } from "../state/tracked-pool.js";
 
 /** A worker that no queue names is taken to be up after this many start-ups, if any worker is seen to work. */
 const STARTUPS_UNTIL_UP = 2;
@@ -11,20 +11,13 @@ function poolAtReading({ nowMs, settings }: Context, { sizing, taskTimeMs }: Tra
 }
 
 /** Divides the tasks that consumers hold into those that run and those that do not. `up` workers take tasks. */
-export function countHeldTasks(context: Context, pool: TrackedPool, figures: QueueFigures, up: number) {
+export function countHeldTasks(context: Context, pool: TrackedPool, figures: QueueFigures, up: number): HeldTasks {
   const { inFlight, withheld = 0, consumers, activity } = figures;
-  if (inFlight === null) return { running: guessRunning(pool, figures.ready + withheld, up, context.nowMs), withheld };
+  if (inFlight === null) return { running: pool.guessRunning(figures.ready + withheld, up, context.nowMs), withheld };
   // Consumers that are not ours run tasks too.
   const workers = Math.max(context.state.workers.of(pool.name).length, consumers ?? activity?.size ?? 0);
   const running = pool.usableWork.running(inFlight, figures, workers, poolAtReading(context, pool));
   return { running, withheld: inFlight - running };
-}
-
-/** Where running tasks are hidden, each worker is taken to hold its last one for a task time after the backlog ends. */
-function guessRunning(pool: TrackedPool, backlog: number, workersUp: number, nowMs: number): number {
-  // The end is fixed now. The guess feeds the estimate of the task time, so the two would keep each other growing.
-  if (backlog > 0 || pool.busyUntilMs === undefined) pool.busyUntilMs = nowMs + pool.taskTimeMs;
-  return nowMs <= pool.busyUntilMs ? workersUp * pool.sizing.concurrency : 0;
 }
 
 /** Follows what limits the pool's work, and passes on what its source warns of. */

@@ -18,10 +18,14 @@ export function observe(context: Context, { entries, cluster, readings }: Collec
   state.nodes.follow(cluster.nodes, settings, state.workers);
   observeWorkers(context, changes);
 
-  for (const pool of state.pools.values()) pool.defined = false;
-  for (const entry of entries ?? []) define(context, entry, cluster.pools?.get(entry.name));
+  const listed = new Set<string>();
+  for (const entry of entries ?? []) {
+    listed.add(entry.name);
+    define(context, entry, cluster.pools?.get(entry.name));
+  }
   for (const pool of state.pools.values()) {
-    if (!pool.defined) markUndefined(context, pool, entries !== undefined);
+    if (!entries) pool.markPoolsUnreadable();
+    else if (!listed.has(pool.name)) noteFolderGone(context, pool);
     observePool(context, pool, pool.spec && readings.get(pool.name));
   }
   state.fadeKillBudget(context.nowMs);
@@ -48,33 +52,16 @@ function observeWorkers({ state, nowMs, emit }: Context, { adopted, accepted, en
   }
 }
 
-function define({ state, parts, warnings }: Context, { name, spec, excluded }: PoolEntry, facts?: PoolFacts): void {
-  const pool = state.pool(name);
-  const sound = facts?.problem === undefined ? facts : undefined;
-  pool.defined = true;
-  pool.folderVanishedAtMs = undefined;
-  pool.spec = spec;
-  pool.shape = sound?.shape ?? spec?.shape;
-  pool.allowedNodes = sound?.allowedNodes;
-  pool.clusterCap = sound?.cap && { ...sound.cap, byCluster: true };
-  pool.maxPerNode = Math.min(
-    spec?.maxPerNode ?? Number.POSITIVE_INFINITY,
-    sound?.maxPerNode ?? Number.POSITIVE_INFINITY,
-  );
-  pool.problem = excluded ?? facts?.problem ?? (pool.shape ? undefined : "its cluster cannot run a template");
-  if (spec) pool.team = spec.team;
-  pool.declaredInterruptible = spec?.interruptible;
-  pool.redelivers = spec !== undefined && parts.queues.redelivers(spec);
-  if (pool.problem !== undefined) warnings.raise(`Pool ${name} is excluded: ${pool.problem}`);
-  else if (spec) pool.revise(spec.launchRevision, sound?.revision);
+function define({ state, parts, warnings }: Context, entry: PoolEntry, facts?: PoolFacts): void {
+  const pool = state.pool(entry.name);
+  pool.define(entry, facts, entry.spec !== undefined && parts.queues.redelivers(entry.spec));
+  if (pool.problem !== undefined) warnings.raise(`Pool ${pool.name} is excluded: ${pool.problem}`);
 }
 
-function markUndefined({ state, nowMs }: Context, pool: TrackedPool, poolsRead: boolean): void {
-  pool.spec = undefined;
-  pool.problem = poolsRead ? "it is not in pools.dir" : "pools.dir cannot be read";
-  if (!poolsRead) return;
-  pool.folderVanishedAtMs ??= nowMs;
-  if (nowMs - pool.folderVanishedAtMs > FORGET_POOL_AFTER_MS && !state.isPresent(pool)) state.pools.delete(pool.name);
+function noteFolderGone({ state, nowMs }: Context, pool: TrackedPool): void {
+  pool.markFolderGone(nowMs);
+  const goneForMs = nowMs - (pool.folderVanishedAtMs ?? nowMs);
+  if (goneForMs > FORGET_POOL_AFTER_MS && !state.isPresent(pool)) state.pools.delete(pool.name);
 }
 
 function observePool(context: Context, pool: TrackedPool, reading: QueueReading | undefined): void {
@@ -85,18 +72,10 @@ function observePool(context: Context, pool: TrackedPool, reading: QueueReading 
     return;
   }
   const up = observeActivity(context, pool, reading);
-  const { running: inFlight, withheld } = countHeldTasks(context, pool, reading, up);
-  if (reading.ready === 0) pool.emptyAtMs = nowMs;
-  pool.hidesRunningTasks = reading.inFlight === null;
-  pool.hasOtherConsumers = (reading.consumers ?? reading.activity?.size ?? 0) > state.workers.of(pool.name).length;
-  pool.ready = reading.ready;
-  pool.inFlight = Math.max(inFlight, reading.needsOneWorker ? 1 : 0);
-  pool.withheld = withheld;
-  pool.dueInMs = reading.dueInMs;
-  pool.unknown = undefined;
-  pool.queueIsMissing = false;
-  pool.queueVanishedAtMs = undefined;
+  const held = countHeldTasks(context, pool, reading, up);
+  pool.setFigures(reading, held, state.workers.of(pool.name).length, nowMs);
 
+  const { running: inFlight, withheld } = held;
   const progress = pool.estimates.observe(reading, inFlight, nowMs, settings, withheld);
   observeLimits(context, pool, reading, inFlight);
   pool.waiting.observe(reading, progress, pool, nowMs);
@@ -133,18 +112,8 @@ function isSound({ ready, inFlight, published, completed }: QueueFigures): boole
   return isCount(ready) && isCount(inFlight ?? 0) && isCount(published ?? 0) && isCount(completed ?? 0);
 }
 
-/** Figures that read as zero would stop every worker, so a pool without figures has `null` and is held as it is. */
 function holdAsUnknown({ state, nowMs, warnings }: Context, pool: TrackedPool, reading?: QueueReading): void {
-  pool.ready = null;
-  pool.inFlight = null;
-  pool.withheld = 0;
-  pool.queueIsMissing = reading?.kind === "missing";
-  if (pool.queueIsMissing) pool.queueVanishedAtMs ??= nowMs;
-  pool.unknown = reading && reading.kind !== "known" ? reading.cause : "its source gave no usable figures";
-  pool.estimates.interrupt();
-  pool.results.interrupt();
-  pool.saturation.interrupt();
-  pool.usableWork.interrupt();
+  pool.markFiguresUnknown(reading, nowMs);
   for (const worker of state.workers.of(pool.name)) worker.setActivity("running");
   // One failing source gives all its pools the same cause, and so one message.
   if (pool.spec) warnings.raise(`Queue figures are unknown, so the pools concerned are held: ${pool.unknown}`);

@@ -12,7 +12,8 @@ export function stopOrphans(context: Context, poolsRead: boolean): number {
   for (const pool of state.pools.values()) {
     const workers = state.workers.of(pool.name);
     const evidence = poolsRead && workers.length > 0 && (hasLostFolder(context, pool) || hasLostQueue(context, pool));
-    pool.orphanedSinceMs = evidence ? (pool.orphanedSinceMs ?? nowMs) : undefined;
+    if (evidence) pool.markOrphaned(nowMs);
+    else pool.resetOrphanEvidence();
     const forMs = nowMs - (pool.orphanedSinceMs ?? nowMs);
     if (forMs === 0 || forMs < settings.scaleAfterMs || state.isPaused(pool)) continue;
     const what = pool.defined ? `the queue of ${pool.name}` : `pool ${pool.name}`;

@@ -94,6 +94,6 @@ function ask(
   index: number,
 ): void {
   worker.markAsked(nowMs, { index, isProbe: errorMode.on !== undefined, totalsBefore: results.totals });
-  if (errorMode.on) errorMode.on.probes++;
+  errorMode.countProbe();
   state.dirty = true;
 }

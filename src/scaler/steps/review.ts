@@ -60,7 +60,8 @@ function reviewPool(context: Context, pool: TrackedPool, found: Review): void {
   const wanted = workersWanted(demandFiguresOf(context, pool), staying);
   const wantsWorker = wanted > 0 && (pool.ready ?? 0) > 0 && pool.excluded === undefined;
   // The reads may be much later than `nowMs`, if the daemon was frozen, and say nothing of the time before them.
-  pool.starvedSinceMs = wantsWorker && launched === 0 ? (pool.starvedSinceMs ?? currentMs(context)) : undefined;
+  if (wantsWorker && launched === 0) pool.markStarving(currentMs(context));
+  else pool.endStarving();
   // Time has passed only if an earlier iteration saw it starve too.
   const starvedForMs = pool.starvedForMs(nowMs);
   if (starvedForMs > 0 && starvedForMs >= settings.forceKillAfterMs) found.starved.push(pool);

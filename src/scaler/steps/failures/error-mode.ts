@@ -54,7 +54,7 @@ function backoffOf({ settings }: Context, pool: TrackedPool): Backoff {
 }
 
 export function avoidNode({ nowMs, settings }: Context, pool: TrackedPool, node: string): void {
-  pool.avoid.set(node, nowMs + longWaitMs(settings));
+  pool.avoidNode(node, nowMs + longWaitMs(settings));
 }
 
 export function endErrorMode({ state, emit }: Context, pool: TrackedPool, cause: string): void {
@@ -63,7 +63,7 @@ export function endErrorMode({ state, emit }: Context, pool: TrackedPool, cause:
     for (const worker of state.workers.of(pool.name)) worker.endProbe();
     state.dirty = true;
   }
-  pool.avoid.clear();
+  pool.stopAvoidingNodes();
   pool.errorMode.clear();
   pool.crashes.clear();
 }

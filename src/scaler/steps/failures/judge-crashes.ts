@@ -64,11 +64,11 @@ export function judgeCrashes(context: Context, pool: TrackedPool): void {
 
   const failure = crashes.last ?? crashes.unexplained.at(-1)?.failure;
   if (!failure || errorMode.on || !areTooMany(context, pool)) {
-    crashes.tooManySinceMs = undefined;
+    crashes.markTolerable();
     return;
   }
-  crashes.tooManySinceMs ??= context.nowMs;
-  if (crashes.last && context.nowMs - crashes.tooManySinceMs >= results.lagMs) beginOnTasks(context, pool, failure);
+  const tooManyForMs = crashes.markTooMany(context.nowMs);
+  if (crashes.last && tooManyForMs >= results.lagMs) beginOnTasks(context, pool, failure);
 }
 
 function explainCrashes(context: Context, pool: TrackedPool): void {
@@ -108,7 +108,7 @@ function hasSucceeded({ state }: Context, pool: TrackedPool): boolean {
   if (successes <= 0) return false;
   const workers = state.workers.of(pool.name);
   if (workers.some(({ revision, phase }) => revision !== pool.revision && phase === "running")) {
-    crashes.totalsBefore = results.totals;
+    crashes.disregardSuccesses(results.totals);
     return false;
   }
   // Where completions are inferred or come early, a task that goes with its worker looks completed.
@@ -123,7 +123,7 @@ function creditSuccess(context: Context, pool: TrackedPool): void {
   const { errorMode } = pool;
   pool.crashes.forgive(pool.results.totals);
   if (pool.workedRevision !== pool.revision && !pool.hasOtherConsumers) {
-    pool.workedRevision = pool.revision;
+    pool.markRevisionWorked();
     context.state.dirty = true;
   }
   // A launch may fail to start new workers while its old ones go on working.

@@ -1,8 +1,9 @@
 import type { Context } from "../../context.js";
 import { type Attempts, addAttempts, NO_ATTEMPTS } from "../../estimates/task-results.js";
-import type { Rejection, Trial } from "../../state/rollout.js";
+import type { Rejection } from "../../state/rollout.js";
 import type { TrackedPool } from "../../state/tracked-pool.js";
 import type { TrackedWorker } from "../../state/tracked-worker.js";
+import type { Trial } from "../../state/trial.js";
 import { provingTimeMs } from "../../time.js";
 
 /** A first worker is watched for this many task times, since a task may fail only at its end, but not for ever. */
@@ -39,19 +40,16 @@ function expectRecentFailures({ rollout, results }: TrackedPool): void {
   rollout.expectAtLeast(results.latestWithoutCrashes);
 }
 
-function followTrial(context: Context, pool: TrackedPool, trial: Trial, hasOld: boolean): void {
+function followTrial(context: Context, pool: TrackedPool, trial: Readonly<Trial>, hasOld: boolean): void {
   const { state, nowMs, settings } = context;
   const { rollout, results } = pool;
   const running = state.workers.of(pool.name).filter(({ phase }) => phase === "running");
   const fresh = running.filter(({ revision }) => revision === pool.revision);
-  trial.sawCrashes ||= results.hasCrashedSince(nowMs - settings.intervalMs);
+  if (results.hasCrashedSince(nowMs - settings.intervalMs)) trial.noteCrash();
   if (fresh.length > 0) {
-    trial.sinceMs ??= nowMs;
-    trial.own = attemptsOf(pool, fresh);
-    const attempts = trial.own ? results.latest : results.latestWithoutCrashes;
-    trial.attempts = addAttempts(trial.attempts, attempts);
-    trial.ranBesideOld ||= running.length > fresh.length;
-    trial.endedByNew += (attempts.ended * fresh.length) / running.length;
+    const own = attemptsOf(pool, fresh);
+    const attempts = own ? results.latest : results.latestWithoutCrashes;
+    trial.add({ attempts, own, newWorkers: fresh.length, allWorkers: running.length }, nowMs);
   }
   if (rollout.verdict === "failing") {
     rollout.reject(trial, results.failures?.lastCause);
@@ -59,11 +57,10 @@ function followTrial(context: Context, pool: TrackedPool, trial: Trial, hasOld: 
     judgeRelease(context, pool);
     return;
   }
-  trial.isProved ||= fresh.some((worker) => hasProvedRelease(context, pool, worker)) || (!hasOld && hasWorked(pool));
+  const isProof = (worker: TrackedWorker): boolean => hasProvedRelease(context, pool, worker);
+  if (fresh.some(isProof) || (!hasOld && hasWorked(pool))) trial.markProved();
   const watchedMs = nowMs - (trial.sinceMs ?? Number.NEGATIVE_INFINITY);
-  if (trial.isProved && !hasOld && watchedMs >= PROVING_TIMES_WATCHED * provingTimeMs(settings)) {
-    rollout.trial = undefined;
-  }
+  if (trial.isProved && !hasOld && watchedMs >= PROVING_TIMES_WATCHED * provingTimeMs(settings)) rollout.endTrial();
 }
 
 /** Nothing, unless the source counts each worker's attempts. One that it does not list yet has made none. */
@@ -106,7 +103,7 @@ function followRejection(context: Context, pool: TrackedPool, rejected: Rejectio
     rollout.beginTrial(pool.revision);
     return;
   }
-  if (finding === "confirmed") rollout.rejected = { ...rejected, poolShare: undefined };
+  if (finding === "confirmed") rollout.confirmRejection();
   warnings.raise(`The roll of ${pool.name} is halted, and its new workers are taken out: ${rejected.cause}`);
 }
 
@@ -116,11 +113,9 @@ function recheck({ state, nowMs, settings }: Context, pool: TrackedPool): "confi
   const workers = state.workers.of(pool.name);
   if (workers.some(({ revision }) => revision === pool.revision)) return undefined;
   if (workers.length === 0) return pool.tasks > 0 ? "try-again" : undefined;
-  rollout.recheck ??= { sinceMs: nowMs + results.lagMs + settings.intervalMs, attempts: NO_ATTEMPTS };
-  const { recheck } = rollout;
-  if (nowMs > recheck.sinceMs) recheck.attempts = addAttempts(recheck.attempts, results.latestWithoutCrashes);
+  const recheck = rollout.followRecheck(results.latestWithoutCrashes, nowMs, results.lagMs + settings.intervalMs);
   if (nowMs - recheck.sinceMs < provingTimeMs(settings)) return undefined;
   if (!rollout.failsWithoutThem) return recheck.attempts.ended >= ATTEMPTS_TO_RECHECK ? "confirmed" : undefined;
-  rollout.baseline = recheck.attempts;
+  rollout.acceptRecheckAsUsual();
   return "try-again";
 }
