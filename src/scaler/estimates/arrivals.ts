@@ -1,3 +1,5 @@
+import type { StoredArrivals } from "../state/stored-state.js";
+
 /** How far back bursts are remembered. */
 const HISTORY_MS = 30 * 60_000;
 /** Readings are joined to this length. RabbitMQ counts every five seconds, so most shorter ones would be empty. */
@@ -30,12 +32,27 @@ interface Reading {
 /** The recent arrivals of a pool with a wait target, and what they foretell. */
 export class Arrivals {
   /** The tasks a second that its stream may bring next. */
-  rate = 0;
+  rate: number;
   /** Tasks came lately enough for more to be expected. */
-  goesOn = false;
+  goesOn: boolean;
 
   readonly #readings: Reading[] = [];
   #open = { tasks: 0, elapsedMs: 0 };
+  /** The readings are too many to store, so the last daemon's conclusions stand in for them until they are as old. */
+  #inherited: StoredArrivals | undefined;
+  #concluded: Omit<StoredArrivals, "rate" | "untilMs">;
+
+  constructor(stored?: StoredArrivals) {
+    this.#inherited = stored;
+    this.#concluded = stored ?? { lastTaskAtMs: 0, longestGapMs: 0, burstTasks: 0 };
+    this.rate = stored?.rate ?? 0;
+    this.goesOn = stored !== undefined;
+  }
+
+  toStored(): StoredArrivals | undefined {
+    const untilMs = this.#inherited?.untilMs ?? this.#concluded.lastTaskAtMs + HISTORY_MS;
+    return this.goesOn ? { ...this.#concluded, rate: this.rate, untilMs } : undefined;
+  }
 
   add(tasks: number, elapsedMs: number, atMs: number, maxWaitMs: number): void {
     this.#open = { tasks: this.#open.tasks + tasks, elapsedMs: this.#open.elapsedMs + elapsedMs };
@@ -46,8 +63,11 @@ export class Arrivals {
 
     const times = this.#readings.filter((reading) => reading.tasks > 0).map((reading) => reading.atMs);
     const gapsMs = times.slice(1).map((timeMs, index) => timeMs - (times[index] as number));
-    const silenceMs = atMs - (times.at(-1) ?? Number.NEGATIVE_INFINITY);
-    this.goesOn = silenceMs <= Math.max(SHORTEST_END_MS, SILENCES_UNTIL_ENDED * Math.max(0, ...gapsMs));
+    if (this.#inherited && atMs > this.#inherited.untilMs) this.#inherited = undefined;
+    const lastTaskAtMs = times.at(-1) ?? this.#inherited?.lastTaskAtMs ?? Number.NEGATIVE_INFINITY;
+    const longestGapMs = Math.max(this.#inherited?.longestGapMs ?? 0, ...gapsMs);
+    this.#concluded = { ...this.#concluded, lastTaskAtMs, longestGapMs };
+    this.goesOn = atMs - lastTaskAtMs <= Math.max(SHORTEST_END_MS, SILENCES_UNTIL_ENDED * longestGapMs);
 
     const stretch = Math.max(1, maxWaitMs / 60_000);
     const rateIn = ({ ms, deviations }: typeof FALL): number =>
@@ -56,7 +76,7 @@ export class Arrivals {
         deviations,
       );
     // Tasks that come minutes apart leave most windows empty, though their stream goes on.
-    const trickle = this.goesOn ? (1000 * times.length) / HISTORY_MS : 0;
+    const trickle = this.goesOn ? (1000 * Math.max(1, times.length)) / HISTORY_MS : 0;
     this.rate = Math.max(trickle, Math.min(rateIn(STEADY), rateIn(FALL)), rateIn(RISE), rateIn(JUMP));
   }
 
@@ -84,7 +104,10 @@ export class Arrivals {
     });
     const [largest, ...others] = bursts.filter(({ need }) => need > 0).sort((a, b) => b.need - a.need);
     const second = others.find(({ atMs }) => Math.abs(atMs - (largest?.atMs ?? 0)) > unaidedMs);
-    return Math.min(largest?.need ?? 0, LARGEST_OVER_SECOND * (second?.need ?? 0));
+    const seen = Math.min(largest?.need ?? 0, LARGEST_OVER_SECOND * (second?.need ?? 0));
+    const burstTasks = Math.max(seen, this.#inherited?.burstTasks ?? 0);
+    this.#concluded = { ...this.#concluded, burstTasks };
+    return burstTasks;
   }
 }
 

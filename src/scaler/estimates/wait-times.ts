@@ -1,4 +1,5 @@
 import type { QueueFigures } from "../../ports/queues.js";
+import type { StoredArrivals } from "../state/stored-state.js";
 import { Arrivals } from "./arrivals.js";
 import { OldestWait } from "./oldest-wait.js";
 import type { Progress } from "./progress.js";
@@ -26,6 +27,10 @@ export class WaitTimes {
   arrivals: Arrivals | undefined;
 
   readonly #estimate = new OldestWait();
+
+  constructor(stored?: StoredArrivals) {
+    this.arrivals = stored && new Arrivals(stored);
+  }
 
   observe(figures: QueueFigures, progress: Progress | undefined, pool: PoolTraits, nowMs: number): void {
     const { ready, oldestReadyMs, lagMs = 0 } = figures;

@@ -35,6 +35,16 @@ const estimatesSchema = z.object({
   peak: amount,
 });
 
+/** Of a pool with a wait target, while its stream goes on. */
+const arrivalsSchema = z.object({
+  rate: amount,
+  lastTaskAtMs: time,
+  longestGapMs: amount,
+  burstTasks: amount,
+  /** When the readings that these rest on would be forgotten. */
+  untilMs: time,
+});
+
 const errorModeSchema = z.object({
   cause: z.string(),
   sinceMs: time,
@@ -67,6 +77,7 @@ const controlsSchema = z.object({
 const poolSchema = z.object({
   name: z.string(),
   estimates: estimatesSchema,
+  arrivals: arrivalsSchema.optional(),
   errorMode: errorModeSchema.optional(),
   rollout: rolloutSchema.optional(),
   /** The last revision under which a task succeeded. */
@@ -98,6 +109,7 @@ export type StoredState = z.infer<typeof stateSchema>;
 export type StoredWorker = z.infer<typeof workerSchema>;
 export type StoredPool = z.infer<typeof poolSchema>;
 export type StoredEstimates = z.infer<typeof estimatesSchema>;
+export type StoredArrivals = z.infer<typeof arrivalsSchema>;
 export type StoredErrorMode = z.infer<typeof errorModeSchema>;
 export type StoredRollout = z.infer<typeof rolloutSchema>;
 export type PoolControls = z.infer<typeof controlsSchema>;

@@ -31,7 +31,7 @@ export type TrackedPool = Readonly<PoolRecord>;
 export class PoolRecord {
   readonly name: string;
   readonly estimates: Estimates;
-  readonly waiting = new WaitTimes();
+  readonly waiting: WaitTimes;
   readonly results = new TaskResults();
   readonly errorMode: Readonly<ErrorMode>;
   readonly crashes: Readonly<Crashes> = new Crashes();
@@ -91,6 +91,7 @@ export class PoolRecord {
     this.name = name;
     this.folderVanishedAtMs = stored?.folderVanishedAtMs;
     this.estimates = new Estimates(stored?.estimates);
+    this.waiting = new WaitTimes(stored?.arrivals);
     this.errorMode = new ErrorMode(stored?.errorMode);
     this.rollout = new Rollout(stored?.rollout);
     this.workedRevision = stored?.workedRevision;
@@ -103,6 +104,7 @@ export class PoolRecord {
     return {
       name: this.name,
       estimates: this.estimates.toStored(),
+      arrivals: this.waiting.arrivals?.toStored(),
       errorMode: this.errorMode.on,
       rollout: this.rollout.toStored(),
       workedRevision: this.workedRevision,
