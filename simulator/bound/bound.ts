@@ -56,7 +56,7 @@ export async function makespanBound(scenario: Scenario): Promise<Bound> {
   };
 }
 
-/** A pool's first worker is placed when the first task that it may serve arrives, or at the start if it has a `min`. */
+/** A pool's first worker is placed when the first task that it may serve arrives, or at the start for a `min` or `spare`. */
 function releases({ workload, pools }: Scenario): { releaseMs: Float64Array; latestEndMs: number } {
   const { arrivalMs, durationMs, pool } = workload;
   const firstTaskMs = pools.map(() => Number.POSITIVE_INFINITY);
@@ -66,7 +66,7 @@ function releases({ workload, pools }: Scenario): { releaseMs: Float64Array; lat
   const upAtMs = linkedPools(pools).map((group) => {
     const placedMs = Math.min(...group.map((index) => firstTaskMs[index] ?? 0));
     const members = group.flatMap((index) => pools[index] ?? []);
-    return Math.min(...members.map(({ min, startupMs }) => (min > 0 ? 0 : placedMs) + startupMs));
+    return Math.min(...members.map(({ min, spare = 0, startupMs }) => (min + spare > 0 ? 0 : placedMs) + startupMs));
   });
   const releaseMs = arrivalMs.map((atMs, task) => Math.max(atMs, upAtMs[pool[task] ?? 0] ?? 0));
   return {

@@ -19,6 +19,11 @@ it.each([
   ["a slow node", { nodes: [{ ...node, slowdown: 2 }] }, 10 + 400],
   ["labels", { nodes: [node, { ...node, labels: { x: "y" } }], pools: { a: { ...a, nodes: { x: "y" } } } }, 10 + 200],
   ["a late batch", { load: [...load, { ...load[0], pool: "b", at: "1h" }] }, 3600 + 10 + 200],
+  ...["min", "spare"].map((key) => [
+    `workers that ${key} starts before their tasks`,
+    { pools: { a: { ...a, [key]: 8 } }, load: [{ ...load[0], at: "1h" }] },
+    3600 + 200,
+  ]),
   ["the longest task", { load: [...load, { pool: "a", tasks: 1, duration: "1h" }] }, 10 + 3600],
   ["a node that joins", { events: [{ at: "110s", addNodes: node }] }, 110 + 50],
   ["a node that joins too late to help", { events: [{ at: "1h", addNodes: node }] }, 10 + 200],
