@@ -9,11 +9,14 @@ import { type Flow, flowOf, type Reading } from "./flow.js";
 import { type LoadRow, loadRows } from "./load.js";
 import { type NodePeriod, NodeTimeline, wantedLabels } from "./nodes.js";
 import { type RecordedJobs, recordedJobs } from "./other-jobs.js";
+import { linkedGroups, ownerOfLoad, sharingNote, sumOfReadings } from "./shared-queues.js";
 
 /** Samples further apart than this, and than a few iterations, have a stopped daemon or a dead queue between them. */
 const MIN_GAP_MS = 5 * 60_000;
 
 export interface RecordedPool extends PoolSetup {
+  /** The one that it serves in the scenario, where that matters. */
+  readonly queue: string | undefined;
   /** Both as last learned. */
   readonly startupMs: number;
   readonly taskTimeMs: number;
@@ -61,24 +64,41 @@ export async function record(read: JournalReader, sinceMs: number): Promise<Reco
   const isFiltered = names.length + Object.keys(labels).length > 0;
   const notes = isFiltered ? ["Only the nodes that cluster.nodes selected are recorded."] : [];
   const flows = new Map<string, Flow>();
-  for (const { setup, last, readings } of series) {
-    const flow = flowOf(readings, Math.max(1, last.taskTimeMs), gapMs);
-    const fits = finalNodes.some(({ node }) => canHost(node, { ...setup, nodeLabels: wantedLabels(setup) }));
-    const obstacle = setup.max === 0 ? "its max is 0" : fits ? undefined : "no node fits its worker";
-    if (obstacle === undefined) flows.set(setup.name, flow);
-    const caveats = obstacle ? [`is left out: ${obstacle}`] : caveatsOf(flow);
-    notes.push(...caveats.map((caveat) => `Pool ${setup.name} ${caveat}.`));
+  const pools: RecordedPool[] = [];
+  const groups = linkedGroups(series);
+  for (const group of groups) {
+    const kept = group.filter(({ setup }) => {
+      const obstacle = obstacleTo(setup, finalNodes);
+      if (obstacle) notes.push(`Pool ${setup.name} is left out: ${obstacle}.`);
+      return !obstacle;
+    });
+    const owner = ownerOfLoad(kept);
+    if (!owner) continue;
+    const readings = sumOfReadings(group.map((pool) => pool.readings));
+    const flow = flowOf(readings, Math.max(1, owner.last.taskTimeMs), gapMs);
+    flows.set(owner.setup.name, flow);
+    notes.push(...caveatsOf(flow).map((caveat) => `Pool ${owner.setup.name} ${caveat}.`));
+    if (group.length > 1) notes.push(sharingNote(group, owner));
+    // Where none is shared, the names of the queues make no difference.
+    const queue = groups.length < series.length ? owner.setup.queues?.[0] : undefined;
+    for (const { setup, last } of kept) {
+      pools.push({ ...setup, queue, startupMs: last.startupMs, taskTimeMs: last.taskTimeMs });
+    }
   }
   const load = loadRows(flows);
   const fromMs = load[0]?.fromMs;
   if (fromMs === undefined) throw new InputError(["the history has no task in that time", ...notes].join("\n"));
-  const pools = series
-    .filter(({ setup }) => flows.has(setup.name))
-    .map(({ setup, last }) => ({ ...setup, startupMs: last.startupMs, taskTimeMs: last.taskTimeMs }));
   const lagging = series.some(({ last }) => (last.lagMs ?? 0) >= LAG_MS / 2);
   notes.push(...otherJobs.notes);
   const nodes = timeline.periods(fromMs, pools);
   return { fromMs, untilMs, nodes, pools, load, otherJobs, lagging, settings, notes };
+}
+
+/** Why a replay could never finish the pool's tasks. */
+function obstacleTo(setup: PoolSetup, nodes: readonly NodePeriod[]): string | undefined {
+  if (setup.max === 0) return "its max is 0";
+  const fits = nodes.some(({ node }) => canHost(node, { ...setup, nodeLabels: wantedLabels(setup) }));
+  return fits ? undefined : "no node fits its worker";
 }
 
 async function readSeries(read: JournalReader, sinceMs: number, setups: ReadonlyMap<string, PoolSetup>) {

@@ -92,6 +92,7 @@ function poolForm(pool: RecordedPool, priority: number | undefined) {
   );
   return {
     ...resourcesForm(pool.shape),
+    queue: pool.queue && [pool.queue],
     nodes: someLabels(wantedLabels(pool)),
     ...Object.fromEntries(changed.map((key) => [key, pool[key]])),
     interruptible: pool.interruptible && undefined,

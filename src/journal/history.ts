@@ -44,7 +44,16 @@ export type PoolSetup = Pick<
   | "spare"
   | "team"
   | "interruptible"
->;
+> &
+  Partial<PoolDefinition>;
+
+/** What a pool's `worker.yml` says, where a snapshot says nothing or something else. */
+export interface PoolDefinition {
+  /** A snapshot's is lowered while a release is on trial. */
+  readonly max: number;
+  /** In order of priority. Two pools have the same name here only for the same queue of the same broker. */
+  readonly queues: readonly string[];
+}
 
 /** What seldom changes. It is in force until the next one. */
 export interface Setup {
@@ -57,6 +66,8 @@ export interface Observation {
   readonly atMs: number;
   readonly readings: ReadonlyMap<string, QueueReading>;
   readonly snapshot: Snapshot;
+  /** By pool. */
+  readonly definitions: ReadonlyMap<string, PoolDefinition>;
   readonly status: Status;
   readonly settings: ScalerSettings;
 }
@@ -83,9 +94,10 @@ export class HistoryWriter {
     return Math.abs(atMs - this.#sampled.atMs) >= sampleEveryMs(this.#sampled.pools);
   }
 
-  observe({ atMs, readings, snapshot, status, settings }: Observation): void {
+  observe({ atMs, readings, snapshot, definitions, status, settings }: Observation): void {
     this.#sampled = { atMs, pools: status.pools.length };
-    const setup: Setup = { nodes: snapshot.nodes, pools: snapshot.pools.map(poolSetup), settings };
+    const pools = snapshot.pools.map((pool) => ({ ...poolSetup(pool), ...definitions.get(pool.name) }));
+    const setup: Setup = { nodes: snapshot.nodes, pools, settings };
     const kept = this.#kept;
     const comparable = kept && Math.abs(atMs - kept.atMs) < FOREIGN_USE_MS ? withoutForeignUse : (all: Setup) => all;
     if (!kept || !isDeepStrictEqual(comparable(setup), comparable(kept.setup))) {

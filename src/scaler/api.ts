@@ -157,6 +157,8 @@ export interface AboutWorker {
 
 /** What an iteration saw that its snapshot does not hold. */
 export interface Seen {
+  /** Of the valid pools. They may hold secrets. */
+  readonly specs: readonly PoolSpec[];
   readonly readings: ReadonlyMap<string, QueueReading>;
   /** All of them, whether we give way or not. */
   readonly blocked?: readonly BlockedJob[] | undefined;

@@ -28,7 +28,7 @@ export async function runIteration(context: Context): Promise<Seen | undefined> 
   }
   const ended = observe(context, collected);
   chooseJobsToYieldTo(context, collected.cluster);
-  warnOfUnmatchedTeams(context);
+  warnOfUnmatchedTeams(context, collected.specs);
   warnOfStalledPauses(context);
 
   // 2. Exclude.
@@ -53,7 +53,7 @@ export async function runIteration(context: Context): Promise<Seen | undefined> 
   if (parts.dryRun) tellWhatWouldBeDone(context);
   else await apply(context, found, ended, collected.cluster.startLimit);
   if (!parts.dryRun) await reportUnmetDemand(context, found);
-  const { readings, cluster } = collected;
+  const { specs, readings, cluster } = collected;
   const { blocked } = cluster;
-  return { readings, blocked, priorities: blocked?.length ? poolPriorities(context, cluster) : undefined };
+  return { specs, readings, blocked, priorities: blocked?.length ? poolPriorities(context, cluster) : undefined };
 }

@@ -1,13 +1,12 @@
 import { dominantShare, fits, NO_RESOURCES, plus, type Resources, sum, times } from "../model/resources.js";
 import { unmatchedTeams } from "../planner/policy/promises.js";
 import { usableCluster } from "../planner/policy/usable-cluster.js";
+import type { PoolSpec } from "../ports/pool-spec.js";
 import type { TeamStatus } from "./api.js";
 import type { Context } from "./context.js";
 import type { TrackedWorker } from "./state/tracked-worker.js";
 
-export function warnOfUnmatchedTeams({ state, settings, warnings }: Context): void {
-  if (!settings.teams?.length) return;
-  const specs = [...state.pools.values()].flatMap(({ spec }) => spec ?? []);
+export function warnOfUnmatchedTeams({ settings, warnings }: Context, specs: readonly PoolSpec[]): void {
   for (const message of unmatchedTeams(settings.teams, specs)) warnings.raise(message);
 }
 

@@ -7,6 +7,7 @@ import { messageOf } from "../model/problems.js";
 import type { Scaler, ScalerEvent } from "../scaler/api.js";
 import type { ScalerSettings } from "../scaler/settings.js";
 import { Metrics } from "./metrics.js";
+import { poolDefinitions } from "./pool-definitions.js";
 
 export interface MonitorParts {
   /** Without one, the journal is kept in memory. */
@@ -47,12 +48,13 @@ export class Monitor {
     this.#write(event.atMs, () => this.#decisions.observe(event));
     // The status of a large cluster costs a plan, so it is asked for only when a sample is due.
     if (event.type !== "iterated" || !this.#history.isDue(event.atMs)) return;
-    const { atMs, readings } = event;
+    const { atMs, specs, readings } = event;
     const status = scaler.status();
     const snapshot = scaler.snapshot();
     this.metrics.followPools(status, atMs);
     if (!snapshot) return;
-    this.#write(atMs, () => this.#history.observe({ atMs, readings, snapshot, status, settings: this.settings() }));
+    const seen = { atMs, readings, snapshot, status, settings: this.settings() };
+    this.#write(atMs, () => this.#history.observe({ ...seen, definitions: poolDefinitions(specs) }));
     this.#write(atMs, () => this.#otherJobs.observe({ ...event, nodes: snapshot.nodes }));
     this.#write(atMs, () => this.journal.summaries.catchUp());
   }

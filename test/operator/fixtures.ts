@@ -45,5 +45,5 @@ export function iterated(atMs: number, { pools }: Status): ScalerEvent {
   const readings = new Map(
     known.map(({ name, ready, inFlight }) => [name, { kind: "known", ready, inFlight } as const]),
   );
-  return { type: "iterated", atMs, durationMs: 12, readings };
+  return { type: "iterated", atMs, durationMs: 12, specs: [], readings };
 }

@@ -10,6 +10,7 @@ import { InputError } from "../../src/model/problems.js";
 import { plan } from "../../src/planner/planner.js";
 import { DEFAULT_SCALER_SETTINGS } from "../../src/scaler/settings.js";
 import { Monitor } from "../../src/server/monitor.js";
+import { poolSpec } from "../contracts/pool-spec.js";
 import { tempFolder } from "../support/files.js";
 import { fakeScaler, iterated, poolStatus } from "./fixtures.js";
 import { FORCED_KILL, monitoredRun, scenarioFrom } from "./simulated-daemon.js";
@@ -30,6 +31,19 @@ function newMonitor(stateDir?: string) {
 }
 
 const ids = (entries: { id: number }[]) => entries.map(({ id }) => id);
+
+it("keeps a pool's own max during a roll, and tells queues of one name apart without their brokers' URLs", () => {
+  const { monitor } = newMonitor();
+  const scaler = fakeScaler(["a", "b", "c"].map((name) => poolStatus(name)));
+  const on = (name: string, host: string) =>
+    poolSpec(name, { queue: "q", max: 9, source: { type: "rabbitmq", url: `http://user:hunter2@${host}` } });
+  const held = () => ({ ...scaler.snapshot(), pools: scaler.snapshot().pools.map((pool) => ({ ...pool, max: 3 })) });
+  const specs = [on("a", "127.0.0.1:1"), on("b", "127.0.0.1:2"), on("c", "127.0.0.1:1")];
+  monitor.observe({ ...iterated(0, scaler.status()), specs }, { ...scaler, snapshot: held });
+  const [{ value: setup }] = monitor.journal.setups.latest(1);
+  expect(setup.pools).toMatchObject([["q"], ["q-2"], ["q"]].map((queues) => ({ queues, max: 9 })));
+  expect(JSON.stringify(setup)).not.toContain("hunter2");
+});
 
 describe("a log", () => {
   it("stays within its bytes on disk, and keeps the newest entries", () => {

@@ -92,7 +92,7 @@ describe.skipIf(!PROMTOOL)("promtool", () => {
 
   it("accepts the metrics, whatever the pools are called", async () => {
     const { metrics, scrape } = watched(poolStatus('a"} 1\nforged_total{x="\\'), poolStatus("žluťoučký kůň"));
-    metrics.observe({ type: "iterated", atMs: 0, durationMs: 20, readings: new Map() });
+    metrics.observe({ type: "iterated", atMs: 0, durationMs: 20, specs: [], readings: new Map() });
     const text = await scrape();
     expect(text).not.toMatch(/^forged/m);
     expect(promtool(["check", "metrics"], text)).toBe("passed");

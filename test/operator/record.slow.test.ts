@@ -5,6 +5,7 @@ import { loadRows } from "../../simulator/record/load.js";
 import { record } from "../../simulator/record/recording.js";
 import { scenarioYaml } from "../../simulator/record/scenario-form.js";
 import { runScenario } from "../../simulator/run.js";
+import { drawScenario } from "../../simulator/scenario/draw.js";
 import { readScenario } from "../../simulator/scenario/reader.js";
 import { withChanges } from "../../simulator/scenario/what-if.js";
 import { poolwright } from "../../simulator/strategies/poolwright.js";
@@ -119,6 +120,33 @@ describe("a recorded run", () => {
       { type: "remove-node", atMs: 122_500, node: "n-2" },
     ]);
     expect(scenario.settings).toMatchObject({ scaleAfterMs: 45_000, forceKillAfterMs: Infinity });
+  });
+
+  it("keeps the queue that pools share, so that one takes over what the other no longer may", async () => {
+    const { small } = CONTENDING.pools;
+    const shared = {
+      nodes: [NODES],
+      pools: { a: { ...small, queue: "q", max: 10 }, b: { ...small, queue: "q" }, q: { ...small, queue: "other" } },
+      load: [{ pool: "a", tasks: 900, duration: "8s" }],
+    };
+    const { recording, scenario } = await recorded(shared);
+    const smallerA = (content: string | object) =>
+      runScenario(drawScenario(withChanges(readScenario(scenarioFile(content)), "pools.a.max=1")), poolwright);
+    const [truth, answer] = [await smallerA(shared), await smallerA(scenarioYaml(recording))];
+    expect(scenario.pools.map(({ queue }) => queue)).toEqual(["q", "q", "other"]);
+    expect(answer.tasks).toBe(900);
+    expect(error(answer.makespan, truth.makespan)).toBeLessThan(0.05);
+  });
+
+  it("says that a pool's several queues are recorded as one, where it shares any", async () => {
+    const { small } = CONTENDING.pools;
+    const { scenario } = await recorded({
+      nodes: [NODES],
+      pools: { a: { ...small, queue: ["high", "low"] }, b: { ...small, queue: "low", maxWait: "1m" } },
+      load: [{ pool: "b", tasks: 50, duration: "8s" }],
+    });
+    expect(scenario.notes).toEqual([expect.stringMatching(/high, low are recorded as one .* those of b\.$/)]);
+    expect((await runScenario(scenario, poolwright)).pools).toMatchObject({ a: { tasks: 0 }, b: { tasks: 50 } });
   });
 
   describe("with other owners' jobs", () => {

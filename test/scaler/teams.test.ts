@@ -14,3 +14,8 @@ test.each([false, true])("a pool whose worker.yml is invalid stays in its team (
   expect(rig.count("a") + rig.count("b")).toBe(4);
   expect(rig.scaler.status().teams).toMatchObject([{ use: 0.5 }]);
 });
+
+test("a pool's team that no setting names is warned of, also where there are no teams at all", async () => {
+  const rig = await filled({ pools: { a: { team: "search" } } });
+  expect(rig.warnings).toContain("neither teams.search.share nor .max is set");
+});

@@ -7,6 +7,8 @@ import type { Context } from "../context.js";
 export interface Collected {
   /** Unset when `pools.dir` cannot be read. */
   readonly entries: readonly PoolEntry[] | undefined;
+  /** Of the valid ones. */
+  readonly specs: readonly PoolSpec[];
   readonly cluster: ClusterState;
   readonly readings: ReadonlyMap<string, QueueReading>;
 }
@@ -31,7 +33,7 @@ export async function collect(context: Context): Promise<Collected | undefined> 
     return new Map(specs.map(({ name }) => [name, reading]));
   });
   try {
-    return { entries, cluster: await cluster, readings: await readings };
+    return { entries, specs, cluster: await cluster, readings: await readings };
   } catch (error) {
     await readings;
     warnings.raise("cluster", `The cluster cannot be read, so nothing is done: ${messageOf(error)}`);
