@@ -1,19 +1,23 @@
 import { HttpError } from "../http/client.js";
-import type { Control } from "../scaler/api.js";
+import type { Control, Status } from "../scaler/api.js";
 import { defineCommand } from "./command.js";
 import { type DaemonFlags, daemonFlags, withDaemon } from "./daemon-client.js";
-import { print } from "./text/output.js";
+import { print, tell } from "./text/output.js";
 
 export async function sendControl(flags: DaemonFlags, control: Control, confirmation: string): Promise<void> {
-  await withDaemon(flags, async (daemon) => {
+  const { body } = await withDaemon(flags, async (daemon) => {
     // A frozen daemon would act on a control when it wakes, long after we gave up. It cannot act on a question.
     await daemon.request("GET", "/healthz");
-    await daemon.request("POST", "/api/controls", { body: control }).catch((error) => {
+    return daemon.request("POST", "/api/controls", { body: control }).catch((error) => {
       const isUnanswered = error instanceof HttpError && error.status === undefined;
       throw isUnanswered ? new Error(`${error.message}\nIt may still carry this out; see poolwright status.`) : error;
     });
   });
   print(confirmation);
+  const pool = (body as Status).pools.find(({ name }) => name === control.pool);
+  if (pool?.paused && control.type !== "pause") {
+    tell(`warning: ${pool.name} is paused, so none of its workers is started or stopped until it is resumed`);
+  }
 }
 
 /** A control that takes a pool and nothing else. */

@@ -34,15 +34,19 @@ function urlsIn({ server, stateDir, origin }: Settings): string[] {
   return urls;
 }
 
-function connectToDaemon(flags: DaemonFlags): DaemonClient {
-  const settings = settingsFrom(flags);
+function connectToDaemon(flags: DaemonFlags, settings: Settings): DaemonClient {
   const { token, tls } = settings.server;
   const certificate = tls && readTextFile(tls.certFile, MEGABYTE);
   return new DaemonClient(flags.url?.length ? flags.url : urlsIn(settings), { token, certificate });
 }
 
-export async function withDaemon<T>(flags: DaemonFlags, use: (daemon: DaemonClient) => Promise<T>): Promise<T> {
-  const daemon = connectToDaemon(flags);
+/** A command that has read the settings already gives them, or their warnings would be printed again. */
+export async function withDaemon<T>(
+  flags: DaemonFlags,
+  use: (daemon: DaemonClient) => Promise<T>,
+  settings = settingsFrom(flags),
+): Promise<T> {
+  const daemon = connectToDaemon(flags, settings);
   try {
     return await use(daemon);
   } finally {

@@ -98,6 +98,11 @@ export interface Launch {
   readonly env: Readonly<Record<string, string>>;
 }
 
+/** The `env` of a launch. `daemonEnv` has the variables by which a worker knows itself and its daemon. */
+export function launchEnv(pool: PoolSpec, index: number | undefined, daemonEnv: Launch["env"]): Launch["env"] {
+  return { ...pool.env, ...daemonEnv, POOLWRIGHT_WORKER_INDEX: String(index) };
+}
+
 /** Workers that a pool needs, and that no node has room for. */
 export interface UnmetDemand {
   readonly pool: string;

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { newWorkerId } from "../../src/daemon/worker-launch.js";
 import { runCli } from "../support/cli.js";
-import { configure } from "../support/daemon.js";
-import { tempFolder } from "../support/files.js";
+import { configure, startDaemon } from "../support/daemon.js";
+import { tempFolder, writeFiles } from "../support/files.js";
 import { startFakeMarathon } from "../support/marathon/fake.js";
 import { freePorts } from "../support/ports.js";
 import { waitFor } from "../support/wait.js";
@@ -72,6 +72,18 @@ describe("check", () => {
     await waitFor("the app to go", () => world.apps.size === 0);
   });
 
+  it("gives a drill's worker an index that none of the pool's own holds", async () => {
+    const script = "trap 'exit 0' TERM; echo $POOLWRIGHT_WORKER_INDEX >> indexes; while :; do sleep 0.1; done";
+    const { cli, folder } = await startDaemon({
+      settings: NODE,
+      pools: { a: { ...POOL, command: ["sh", "-c", script], min: 1, startup: "1s" } },
+    });
+    const indexes = () => readFileSync(join(folder, "pools/a/indexes"), "utf8");
+    await waitFor("the pool's worker", indexes);
+    await cli(["check", "--drill", "a"]);
+    expect(indexes()).toBe("0\n1\n");
+  });
+
   it.each([
     [["sleep", "600"], "its pill ended it"],
     [["sh", "-c", "exit 3"], /ended before its pill|did not start/],
@@ -95,12 +107,32 @@ it("takes a snapshot without a daemon, leaves no state, and plans on it", async 
   expect(plan).toMatchObject({ targets: { "a b": 3, broken: 0 }, start: { length: 3 }, stop: [] });
 });
 
+it("adds to a snapshot what a daemon has stored of its pools, and does without where that cannot be read", async () => {
+  const pool = { name: "a", controls: {}, otherWorkers: 2, estimates: { busyMs: 7e5, completions: 100, peak: 40 } };
+  const state = { version: 1, savedAt: { steadyMs: 0, wallMs: 0 }, paused: false, killBudgetMs: 0, workers: [] };
+  const { cli, folder } = await configure({
+    settings: NODE,
+    pools: { a: { ...POOL, taskTime: "1s" } },
+    files: { "state/scaler.json": JSON.stringify({ ...state, pools: [pool] }) },
+  });
+  expect(JSON.parse((await cli(["snapshot"])).stdout).pools).toMatchObject([{ ready: 0, peak: 40, taskTime: "7s" }]);
+  writeFiles(folder, { "state/scaler.json": '{"version":99}' });
+  const { stdout, stderr } = await cli(["snapshot"]);
+  expect(JSON.parse(stdout).pools).toMatchObject([{ peak: 0, taskTime: "1s" }]);
+  expect(stderr).toMatch(/^warning: .* left out: .*newer version/);
+});
+
 it("prints a plan for people, and keeps a pool's name from driving the terminal", async () => {
   const input =
     'nodes: [{ id: n1, cpu: 2, memory: 2GB }]\npools: [{ name: "a\\e[2J", cpu: 1, memory: 1GB, ready: 99 }]';
   const { stdout } = await runCli(["plan", "-"], { input });
   expect(stdout).toMatch(/^a\uFFFD\[2J +0 +2 +99 .*start 1 worker of/ms);
   expect(stdout).not.toContain("\u001b");
+});
+
+it("warns of a setting once, though the command tries the daemon first", async () => {
+  const { cli } = await configure({ settings: { "mr3.unused": 1 }, pools: { a: POOL } });
+  expect((await cli(["logs", "a"])).stderr.match(/mr3\.unused/g)).toHaveLength(1);
 });
 
 it("says what to do when no daemon runs", async () => {

@@ -81,6 +81,7 @@ it("obeys controls, keeps them across a restart, and keeps its secrets", async (
   });
   expect((await first.cli(["pause", "c"])).code).toBe(2);
   await first.cli(["pause", "b"]);
+  expect((await first.cli(["roll", "b"])).stderr).toContain("b is paused, so none of its workers");
   await first.cli(["pin", "a", "1", "--until", "1h"]);
   const env = await waitFor("the worker's variables", () => {
     const text = readFileSync(join(first.folder, "pools/a/env"), "utf8");
@@ -107,6 +108,10 @@ it("obeys controls, keeps them across a restart, and keeps its secrets", async (
   expect(secrets.filter((secret) => everything.includes(secret))).toEqual([]);
 
   await first.stop();
+  expect(JSON.parse((await first.cli(["snapshot"])).stdout)).toMatchObject({
+    pools: [{ pinned: 1 }, { paused: true }],
+    workers: [],
+  });
   const second = await startDaemon(first);
   expect((await second.status()).pools).toMatchObject([{ pin: { workers: 1 } }, { paused: true }]);
 });

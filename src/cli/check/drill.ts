@@ -8,7 +8,7 @@ import { messageOf } from "../../model/problems.js";
 import { fits, minus, sum } from "../../model/resources.js";
 import type { Pool, Snapshot } from "../../model/snapshot.js";
 import { accepts } from "../../planner/policy/can-host.js";
-import { type Cluster, type ClusterWorker, hasEnded, type Launch } from "../../ports/cluster.js";
+import { type Cluster, type ClusterWorker, hasEnded, type Launch, launchEnv } from "../../ports/cluster.js";
 import type { PoolSpec } from "../../ports/pool-spec.js";
 import { type DrillServer, startDrillServer } from "./drill-server.js";
 
@@ -52,6 +52,16 @@ function nodeWithRoom(pool: Pool, { nodes, workers }: Snapshot): string | undefi
 /** Under an owner of its own, so that a running daemon takes the worker for another's job and leaves it alone. */
 function clusterApart(settings: Settings): Promise<Cluster> {
   return openCluster(settings, { owner: `${settings.cluster.owner.slice(0, 50)}-drill`, isTemporary: true });
+}
+
+/** The pool's own workers may run beside the drill's. */
+async function freeIndex(settings: Settings, spec: PoolSpec): Promise<number> {
+  const cluster = await openCluster(settings, { readOnly: true });
+  const { workers } = await cluster.read([spec]).finally(() => cluster.close());
+  const held = new Set(workers.filter((one) => one.pool === spec.name && !hasEnded(one)).map(({ index }) => index));
+  let index = 0;
+  while (held.has(index)) index++;
+  return index;
 }
 
 class Drill {
@@ -137,11 +147,12 @@ export async function runDrill(options: DrillOptions): Promise<DrillOutcome> {
   if (node === undefined)
     return failed(`no node that may take another of its workers has ${formatResources(pool.shape)} free`);
 
+  const index = await freeIndex(settings, spec);
   const { cluster } = new FailureRecorder(await clusterApart(settings));
   const server = await startDrillServer(settings, spec);
   const id = newWorkerId(`drill-${spec.name}`);
-  const env = { ...spec.env, ...workerEnv(spec, id, node, server) };
-  const launch = { id, pool: spec, node, shape: pool.shape, revision: spec.launchRevision, env };
+  const env = launchEnv(spec, index, workerEnv(spec, id, node, server));
+  const launch = { id, pool: spec, node, shape: pool.shape, revision: spec.launchRevision, index, env };
   const drill = new Drill(options, cluster, server, launch);
   try {
     const tookMs = await drill.run();

@@ -41,7 +41,8 @@ async function withFailed(flags: DaemonFlags, pool: string, use: (failed: Failed
   const settings = settingsFrom(flags);
   const entries = flags.url ? [] : await new PoolsFolder(settings).read(Date.now()).catch(() => []);
   const spec = entries.length > 0 ? findPool(entries, pool) : undefined;
-  if (!spec || usesTaskService(spec.source)) return withDaemon(flags, (daemon) => use(atDaemon(daemon, pool)));
+  if (!spec || usesTaskService(spec.source))
+    return withDaemon(flags, (daemon) => use(atDaemon(daemon, pool)), settings);
   const queues = openQueues(settings);
   await use({ list: (limit) => queues.failed(spec, limit), retry: () => queues.retry(spec) }).finally(() =>
     queues.close(),

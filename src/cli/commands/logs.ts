@@ -69,14 +69,15 @@ export const command = defineCommand({
   async handler({ pool, worker, follow, failed, ...flags }) {
     // Without this, a reader that has had enough, like `head`, would leave us following for good.
     process.stdout.once("error", () => process.exit());
+    const settings = settingsFrom(flags);
     const query = { pool, worker, follow, failed };
     const emit: Emit = (entry) => {
       if (entry.type === "problem") process.exitCode = 1;
       show(entry, worker === undefined);
     };
     const isLeading = (daemon: DaemonClient) => daemon.status().then(({ role }) => role !== "standby");
-    const isServed = flags.url?.length || (await withDaemon(flags, isLeading).catch(() => false));
-    if (isServed) await withDaemon(flags, (daemon) => readFromDaemon(daemon, query, emit));
-    else await readWithoutDaemon(settingsFrom(flags), query, emit);
+    const isServed = flags.url?.length || (await withDaemon(flags, isLeading, settings).catch(() => false));
+    if (isServed) await withDaemon(flags, (daemon) => readFromDaemon(daemon, query, emit), settings);
+    else await readWithoutDaemon(settings, query, emit);
   },
 });

@@ -48,7 +48,7 @@ export const command = defineCommand({
         throw new InputError(unknownName("pool", pool, defined));
       }
       for (const name of names) await withdraw(name, settings);
-      await withDaemon(flags, (daemon) => waitUntilDropped(daemon, names, intervalMs));
+      await withDaemon(flags, (daemon) => waitUntilDropped(daemon, names, intervalMs), settings);
       const jobs = await release.run();
       for (const name of names) await archive(name, settings);
       print(`Released ${all ? counted(names.length, "pool") : pool}, and purged ${counted(jobs, "job")}.`);

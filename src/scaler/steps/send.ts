@@ -1,5 +1,6 @@
 import pLimit from "p-limit";
 import { messageOf } from "../../model/problems.js";
+import { launchEnv } from "../../ports/cluster.js";
 import type { WorkerEnding } from "../api.js";
 import { type Context, currentMs } from "../context.js";
 import type { Kill, Pill, TrackedWorker } from "../state/tracked-worker.js";
@@ -52,7 +53,7 @@ async function sendStart(context: Context, worker: TrackedWorker): Promise<void>
     return;
   }
   try {
-    const env = { ...spec.env, ...parts.workerEnv(spec, id, node), POOLWRIGHT_WORKER_INDEX: String(index) };
+    const env = launchEnv(spec, index, parts.workerEnv(spec, id, node));
     await parts.cluster.start({ id, pool: spec, node, shape, revision, index, env });
     worker.markAccepted(nowMs);
     emit({ type: "worker-started", ...state.about(worker), reason: worker.reason });
