@@ -69,6 +69,22 @@ export function rabbitMqWorkerTests(broker: () => RabbitMq) {
       expect(await drain("answers")).toMatchObject([{ text: "x m7 1\n", correlationId: "c" }]);
     });
 
+    it("sets aside a task whose result the broker refuses, rather than lose both", async () => {
+      captureWarnings();
+      await Promise.all([broker().publish("unanswered"), broker().publish("unanswered.failed")]);
+      await broker().withChannel(async (channel) => {
+        await channel.assertQueue("full", { maxLength: 0, arguments: { "x-overflow": "reject-publish" } });
+        channel.sendToQueue("unanswered", Buffer.from("x"), { replyTo: "full" });
+      });
+      const { attempts, handler } = heldAttempts();
+      const worker = startWorker(handler, envFor("unanswered"));
+      (await waitFor("an attempt", () => attempts[0])).finish("result");
+      await worker.pill();
+      expect(await drain("unanswered.failed")).toMatchObject([
+        { text: "x", headers: { "x-poolwright-error": expect.stringContaining('a result to the queue "full"') } },
+      ]);
+    });
+
     it("sets aside a task that fails every attempt, and goes on", async () => {
       captureWarnings();
       await broker().publish("poisoned", ["bad", "good"]);

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import type { Message } from "amqplib";
 import { messageOf } from "../../model/problems.js";
+import { parkingQueueOf } from "../../protocol/rabbitmq.js";
 import { type Attempt, type AttemptHandler, type Outcome, runAttempt, WorkerFault } from "../attempt.js";
 import { pause } from "../backoff.js";
 import type { Intake } from "../intake.js";
@@ -26,13 +27,13 @@ export interface Subscription {
 
 /** Runs a task, then acknowledges it or hands it back. It is never dropped. */
 export async function runDelivery(delivery: Delivery, subscription: Subscription): Promise<void> {
-  const { intake, inbox, publisher, lost } = subscription;
+  const { intake, inbox, lost } = subscription;
   const outcome = await tryRepeatedly(delivery.message, subscription);
   if (lost.aborted) return;
   if (outcome.kind === "failed") return park(delivery, outcome.error, subscription);
+  if (outcome.kind === "done") return finish(delivery, outcome.result, subscription);
   if (outcome.kind === "fault") intake.fail(outcome.fault);
-  const isDone = outcome.kind === "done" && (await reply(delivery.message, outcome.result, publisher));
-  await inbox.settle(delivery, isDone ? "acknowledge" : "hand-back");
+  await inbox.settle(delivery, "hand-back");
 }
 
 /** Here and not through the queue, where the task would lose its place. */
@@ -65,7 +66,7 @@ export async function park(
   { intake, inbox, publisher }: Subscription,
 ): Promise<void> {
   const { message, queue } = delivery;
-  const failedQueue = `${queue}.failed`;
+  const failedQueue = parkingQueueOf(queue);
   try {
     await publisher.ensureQueue(failedQueue);
     await publisher.send(failedQueue, message.content, parkedProperties(message, error));
@@ -75,21 +76,21 @@ export async function park(
     else intake.fail(new Error(problem));
     return inbox.settle(delivery, "hand-back");
   }
-  warn(`a task has used up its attempts, and is now in the queue "${failedQueue}"`);
+  warn(`a task has failed for good, and is now in the queue "${failedQueue}"`);
   await inbox.settle(delivery, "acknowledge");
 }
 
-/** False when the task must run again. A result that the broker refuses would be refused the next time too. */
-async function reply({ properties }: Message, result: Buffer, publisher: Publisher): Promise<boolean> {
-  const { replyTo, correlationId } = properties;
+/** Sends the result, if one is asked for. One that the broker refuses would be refused again, so its task has failed. */
+async function finish(delivery: Delivery, result: Buffer, subscription: Subscription): Promise<void> {
+  const { inbox, publisher } = subscription;
+  const { replyTo, correlationId } = delivery.message.properties;
   try {
     if (replyTo) await publisher.send(replyTo, result, { correlationId });
-    return true;
-  } catch (error) {
-    const isFinal = !(error instanceof NotSent);
-    warn(
-      `cannot send a result to the queue "${replyTo}": ${messageOf(error)}${isFinal ? "" : "; handing its task back"}`,
-    );
-    return isFinal;
+  } catch (cause) {
+    const problem = `cannot send a result to the queue "${replyTo}": ${messageOf(cause)}`;
+    if (!(cause instanceof NotSent)) return park(delivery, problem, subscription);
+    warn(`${problem}; handing its task back`);
+    return inbox.settle(delivery, "hand-back");
   }
+  await inbox.settle(delivery, "acknowledge");
 }

@@ -1,8 +1,8 @@
 import type { Message, Options } from "amqplib";
+import { ERROR_HEADER } from "../../protocol/rabbitmq.js";
 
 /** A classic queue does not count deliveries, so the count travels with the message. */
 const INTERRUPTIONS = "x-poolwright-interruptions";
-const ERROR = "x-poolwright-error";
 
 /** How often a worker has ended, or lost its connection, while it held this task. */
 export function interruptionsOf({ fields, properties: { headers } }: Message): number {
@@ -19,7 +19,7 @@ export function requeuedProperties(message: Message): Options.Publish {
 /** For a copy among the failed tasks, where an expiry would lose it. */
 export function parkedProperties(message: Message, error: string): Options.Publish {
   const { expiration: _, headers, ...properties } = copiedProperties(message);
-  return { ...properties, persistent: true, headers: { ...headers, [ERROR]: error } };
+  return { ...properties, persistent: true, headers: { ...headers, [ERROR_HEADER]: error } };
 }
 
 /** The broker refuses a user id that is not the publisher's, and would route a copy to every queue in `CC` and `BCC`. */
