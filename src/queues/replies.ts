@@ -10,6 +10,9 @@ export const count = z.number().int().nonnegative();
 /** SQL and many JSON encoders write an unset field as `null`. */
 export const optional = <T>(schema: z.ZodType<T>) => schema.nullish().transform((value) => value ?? undefined);
 
+/** For a detail that the rest can do without: a value of another form counts as unset. */
+export const lenient = <T>(schema: z.ZodType<T>) => schema.optional().catch(undefined);
+
 export function unknownReading(error: unknown): QueueReading {
   return { kind: "unknown", cause: messageOf(error) };
 }

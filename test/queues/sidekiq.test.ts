@@ -43,7 +43,8 @@ describe.skipIf(!REDIS || !SIDEKIQ)("Sidekiq", () => {
 
   it("counts its own scheduled jobs and retries once they are due, with no worker to move them", async () => {
     await push({ at: secondsFromNow(-90) }, { at: secondsFromNow(3600) }, { at: secondsFromNow(-500), queue: "other" });
-    await redis.client.zadd("retry", secondsFromNow(-1), '{"queue":"q"}', secondsFromNow(-1), "not JSON");
+    const odd = '{"queue":"q","jid":7,"retry_count":null}';
+    await redis.client.zadd("retry", secondsFromNow(-1), odd, secondsFromNow(-1), "not JSON");
     const { ready, oldestReadyMs } = await read();
     expect([ready, oldestReadyMs >= 90_000, oldestReadyMs < 400_000]).toEqual([2, true, true]);
   });

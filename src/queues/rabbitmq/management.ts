@@ -1,12 +1,10 @@
 import { z } from "zod";
 import { HttpClient, HttpError } from "../../http/client.js";
-import { count, parseReply } from "../replies.js";
+import { count, lenient, parseReply } from "../replies.js";
 
 const PEEKED_BYTES = 1000;
 
-/** The API leaves out what it does not know yet, and writes some absent values as `""`, `[]` or `null`. */
-const lenient = <T>(schema: z.ZodType<T>) => schema.optional().catch(undefined);
-
+// The API leaves out what it does not know yet, and writes some absent values as `""`, `[]` or `null`.
 const queueRow = z.object({
   name: z.string(),
   type: lenient(z.string()),

@@ -1,19 +1,20 @@
 import { z } from "zod";
-import { parseJson } from "../../replies.js";
+import { lenient, parseJson } from "../../replies.js";
 import { type Round, texts } from "../round.js";
 
+/** Clients in other languages write jobs too, and one with an odd field must still count. */
 const jobSchema = z.object({
   queue: z.string(),
-  jid: z.string().optional(),
-  class: z.string().optional(),
+  jid: lenient(z.string()),
+  class: lenient(z.string()),
   /** The class that Active Job has wrapped. */
-  wrapped: z.string().optional(),
+  wrapped: lenient(z.string()),
   args: z.unknown().optional(),
   /** In seconds up to Sidekiq 7, and in milliseconds from 8. */
-  enqueued_at: z.number().optional(),
-  retry_count: z.number().optional(),
-  error_class: z.string().nullish(),
-  error_message: z.string().nullish(),
+  enqueued_at: lenient(z.number()),
+  retry_count: lenient(z.number()),
+  error_class: lenient(z.string()),
+  error_message: lenient(z.string()),
 });
 
 export type Job = z.infer<typeof jobSchema>;
