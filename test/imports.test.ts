@@ -25,7 +25,7 @@ const MAY_IMPORT = {
   clusters: [...CORE, "files", "http", "config", "queues", "state"],
   tasks: [...CORE, "http", "config", "protocol", "sql", "queues"],
   state: [...CORE, "files", "sql"],
-  queues: [...CORE, "sql", "http", "tasks", "config"],
+  queues: [...CORE, "sql", "http", "tasks", "config", "protocol"],
   server: [...CORE, "logs", "config", "clusters", "journal", "tasks", "protocol", "queues"],
   batch: [...CORE, "files", "http", "config", "state", "tasks", "protocol", "worker", "server"],
   daemon: [...CORE, "logs", "files", "config", "clusters", "queues", "state", "tasks", "batch", "server"],

@@ -46,6 +46,8 @@ export interface QueueReport {
   readonly hidesAbandoned?: boolean | undefined;
   /** A sentence on what to do about tasks whose holder is gone, for where no worker claims them. */
   readonly abandonedAdvice?: string | undefined;
+  /** The source keeps failed tasks, and cannot count them now. */
+  readonly whyFailuresAreUnknown?: string | undefined;
   /** `activity` only shows whether a worker waits for a task, which says nothing of one with several slots. */
   readonly showsOnlyWaiting?: boolean | undefined;
 }

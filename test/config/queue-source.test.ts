@@ -83,6 +83,8 @@ describe("a source's keys", () => {
     const masterAt = (url: string) =>
       read(`source: { url: "${url}" }`, [...REDIS, "queues.sentinel-master=main"]).spec.source.sentinelMaster;
     expect([masterAt("redis://127.0.0.1:1/2"), masterAt("redis://other")]).toEqual(["main", undefined]);
+    const rabbitmq = ["queues.type=rabbitmq", "queues.url=http://a", "queues.amqp-url=amqp://a"];
+    expect(read('source: { url: "http://b" }', rabbitmq).spec.source).toEqual({ type: "rabbitmq", url: "http://b" });
   });
 
   it("name a file from the pool's folder", () => {

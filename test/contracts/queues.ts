@@ -147,6 +147,16 @@ export function queuesContract(name: string, traits: QueuesTraits, open: () => Q
       await has({ ready: 1, failures: { held: 0 } });
     });
 
+    it.runIf(traits.failures && traits.missing)(
+      "does not say of a misspelt queue that nothing has failed",
+      async () => {
+        const { harness, queues } = await drive(open);
+        const missing = await harness.missingPool();
+        await expect((queues as QueueRouter).failed(missing, 10)).rejects.toThrow(missing.queue);
+        await expect((queues as QueueRouter).retry(missing)).rejects.toThrow(missing.queue);
+      },
+    );
+
     it.runIf(traits.counters)("keeps running totals", async () => {
       const { harness, pool, has } = await drive(open);
       await harness.publish(pool, 3);

@@ -41,6 +41,11 @@ describe("a pool of several queues", () => {
     expect(merged(missing, missing).kind).toBe("missing");
   });
 
+  it("has no count of failures while one cannot count its own", () => {
+    const uncounted = known({}, { whyFailuresAreUnknown: "throttled" });
+    expect(merged(known({ failures: { held: 1, total: 4 } }), uncounted).failures).toEqual({});
+  });
+
   it("takes a worker for idle only if no queue may hide a task of its", () => {
     const high = known({ activity: activity({ a: 0, b: 0 }) });
     const tasksOf = (low) => Object.fromEntries([...merged(high, low).activity].map(([id, { tasks }]) => [id, tasks]));
@@ -69,6 +74,11 @@ describe("a dead-letter queue", () => {
   it("that cannot be read raises a warning, and leaves the pool known", () => {
     const { p } = read(pools, { p: known({ ready: 1 }), dead: missing });
     expect(p).toMatchObject({ kind: "known", warnings: [expect.stringContaining("no such queue")] });
+  });
+
+  it("that cannot be read leaves the failures unknown, not fewer", () => {
+    const { p } = read(pools, { p: known({ failures: { held: 0, total: 2, lastCause: "no" } }), dead: missing });
+    expect(p.failures).toEqual({ lastCause: "no" });
   });
 });
 

@@ -159,6 +159,7 @@ describe.skipIf(!PROMETHEUS)("Prometheus", () => {
     expect((await openRouter().check([pool])).map(({ message }) => message)).toEqual(
       ["failedQuery", "inFlightQuery", "dead exporter"].map((text) => expect.stringContaining(text)),
     );
+    await expect(openRouter().failed(pool, 10)).rejects.toThrow("source.failedQuery has failed");
   });
 });
 

@@ -200,6 +200,15 @@ describe.skipIf(!RABBITMQ || !OPENSSL)("RabbitMQ", () => {
     await expect.poll(() => reading(poolOf(queue)), POLL).toMatchObject({ ready: 1 });
   });
 
+  it("retries in the pool's virtual host, whichever the AMQP address names", async () => {
+    await rabbitmq.api("PUT", "vhosts/own");
+    await rabbitmq.publish("twin", [], "own");
+    await rabbitmq.publish("twin.failed", ["1", "2"], "own");
+    await rabbitmq.publish("twin");
+    await rabbitmq.publish("twin.failed", ["of another pool"]);
+    expect(await openRouter().retry(poolOf("twin", { vhost: "own", amqpUrl: rabbitmq.amqpUrl }))).toBe(2);
+  });
+
   it("does not take a consumer that acknowledges nothing for idle, or safe to kill", async () => {
     const [router, pool] = [openRouter(), poolOf("unacknowledged")];
     await rabbitmq.publish(pool.queue, ["1"]);

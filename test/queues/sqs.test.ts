@@ -98,6 +98,15 @@ describe.skipIf(!MOTO)("SQS, as moto stands in for it", () => {
     expect(router.redelivers(pool)).toBe(false);
   });
 
+  it("warns of a dead-letter queue that cannot be read, and then counts no failed tasks", async () => {
+    const letters = await create();
+    const deadLetterTargetArn = `arn:aws:sqs:${REGION}:123456789012:${letters.queue}`;
+    const pool = await create("q", { RedrivePolicy: JSON.stringify({ deadLetterTargetArn, maxReceiveCount: 2 }) });
+    await client.deleteQueue({ QueueUrl: await urlOf(letters) });
+    expect(await read(pool)).toMatchObject({ ready: 0, warnings: [expect.stringContaining(letters.queue)] });
+    await expect(openRouter().failed(pool, 10)).rejects.toThrow("its dead-letter queue cannot be read");
+  });
+
   it("advises on a short visibility timeout, message groups and failures that show nowhere", async () => {
     const pool = await create("q", { FifoQueue: "true", VisibilityTimeout: "30" });
     expect((await openRouter().check([pool])).map(({ message }) => message)).toEqual(

@@ -17,13 +17,14 @@ export interface PoolFailures {
 
 /** Up to `limit` of the failed tasks of all a pool's queues, from the broker of its source. */
 export async function listFailed(broker: Broker, pool: PoolSpec, limit: number): Promise<PoolFailures> {
-  const { served, deadLetter } = poolQueues(pool);
   const lists = await Promise.all(
-    (deadLetter ? [deadLetter] : served).map(async (queue) => ({ queue, found: await broker.failed?.(queue, limit) })),
+    keepersOf(pool).map(async (queue) => ({ queue, found: await broker.failed?.(queue, limit) })),
   );
   if (lists.every(({ found }) => !found)) return countOnly(broker, pool);
+  const count = lists.reduce((total, { found }) => total + (found?.count ?? 0), 0);
+  if (count === 0) await countsOf(broker, pool);
   return {
-    count: lists.reduce((total, { found }) => total + (found?.count ?? 0), 0),
+    count,
     tasks: lists
       .flatMap(({ queue, found }) => found?.tasks.map((task) => ({ ...task, queue: queue.name })) ?? [])
       .slice(0, limit),
@@ -33,23 +34,35 @@ export async function listFailed(broker: Broker, pool: PoolSpec, limit: number):
 
 /** Makes a pool's failed tasks ready again, and gives how many. */
 export async function retryFailed(broker: Broker, pool: PoolSpec): Promise<number> {
-  const { served, deadLetter } = poolQueues(pool);
   let total: number | undefined;
-  for (const queue of deadLetter ? [deadLetter] : served) {
-    const count = await broker.retry?.(queue, served);
+  for (const queue of keepersOf(pool)) {
+    const count = await broker.retry?.(queue, poolQueues(pool).served);
     if (count !== undefined) total = (total ?? 0) + count;
   }
+  if (!total) await countsOf(broker, pool);
   if (total !== undefined) return total;
   throw new InputError(`${describe(pool)} offers no way to retry failed tasks: use the queue's own tools`);
 }
 
-async function countOnly(broker: Broker, pool: PoolSpec): Promise<PoolFailures> {
+/** The queues that keep a pool's failed tasks. */
+function keepersOf(pool: PoolSpec): readonly Queue[] {
   const { served, deadLetter } = poolQueues(pool);
-  const queues: readonly Queue[] = deadLetter ? [deadLetter] : served;
-  const counts = (await broker.read(queues)).flatMap(({ reading }) => {
+  return deadLetter ? [deadLetter] : served;
+}
+
+/** From each queue that counts its failed tasks. Rejects for one that cannot be read, so that it never passes for none. */
+async function countsOf(broker: Broker, pool: PoolSpec): Promise<number[]> {
+  const { deadLetter } = poolQueues(pool);
+  return (await broker.read(keepersOf(pool))).flatMap(({ reading, whyFailuresAreUnknown }) => {
     if (reading.kind !== "known") throw new Error(reading.cause);
-    return deadLetter ? reading.ready + (reading.inFlight ?? 0) : (reading.failures?.held ?? []);
+    if (deadLetter) return reading.ready + (reading.inFlight ?? 0);
+    if (whyFailuresAreUnknown) throw new Error(whyFailuresAreUnknown);
+    return reading.failures?.held ?? [];
   });
+}
+
+async function countOnly(broker: Broker, pool: PoolSpec): Promise<PoolFailures> {
+  const counts = await countsOf(broker, pool);
   if (counts.length > 0) {
     const count = counts.reduce((total, each) => total + each);
     return { count, tasks: [], notes: [`${describe(pool)} counts failed tasks, but cannot list them`] };

@@ -29,7 +29,8 @@ export function mergeReports(pool: PoolSpec, reports: readonly QueueReport[], de
   if (pool.concurrency > 1 && reports.some(({ showsOnlyWaiting }) => showsOnlyWaiting)) {
     figures = { ...figures, activity: undefined };
   }
-  return deadLetter ? withDeadLetters(figures, deadLetter.reading) : figures;
+  if (deadLetter) return withDeadLetters(figures, deadLetter.reading);
+  return reports.some(({ whyFailuresAreUnknown }) => whyFailuresAreUnknown) ? withoutFailureCounts(figures) : figures;
 }
 
 function sumFigures(queues: readonly QueueFigures[], concurrency: number): QueueFigures {
@@ -79,16 +80,12 @@ function sumActivity(queues: readonly QueueFigures[]): Map<string, Activity> | u
 
 function sumFailures(failures: readonly Failures[]): Failures | undefined {
   if (failures.length === 0) return undefined;
+  const limits = failures.map(({ maxAttempts }) => maxAttempts);
   return {
     held: sumOfAny(failures.map(({ held }) => held)),
     total: sumOfAny(failures.map(({ total }) => total)),
     lastCause: failures.find(({ lastCause }) => lastCause !== undefined)?.lastCause,
-    maxAttempts: failures.every(({ maxAttempts }) => maxAttempts)
-      ? combine(
-          failures.map(({ maxAttempts }) => maxAttempts),
-          Math.max,
-        )
-      : undefined,
+    maxAttempts: limits.every(Boolean) ? combine(limits, Math.max) : undefined,
     advice: failures.find(({ advice }) => advice !== undefined)?.advice,
     exact: failures.every(({ exact }) => exact) || undefined,
   };
@@ -117,11 +114,16 @@ function sumCaps(queues: readonly QueueFigures[], concurrency: number): Cap | un
   };
 }
 
+/** A count that lacks a part would rise by all of that part when it returns, which reads as a burst of failures. */
+function withoutFailureCounts(figures: QueueFigures): QueueFigures {
+  return { ...figures, failures: figures.failures && { ...figures.failures, held: undefined, total: undefined } };
+}
+
 /** A dead-letter queue only reports on the pool, so the pool goes on scaling while that cannot be read. */
 function withDeadLetters(figures: QueueFigures, letters: QueueReading): QueueFigures {
   if (letters.kind !== "known") {
     const warning = `its deadLetterQueue cannot be read, so failures may not show: ${letters.cause}`;
-    return { ...figures, warnings: [...(figures.warnings ?? []), warning] };
+    return { ...withoutFailureCounts(figures), warnings: [...(figures.warnings ?? []), warning] };
   }
   const held = letters.ready + (letters.inFlight ?? 0);
   return { ...figures, failures: { ...figures.failures, held, total: (figures.failures?.total ?? 0) + held } };

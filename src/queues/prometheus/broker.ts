@@ -69,6 +69,7 @@ export class PrometheusBroker implements Broker<PrometheusSource> {
       countOf("failedQuery"),
       countOf("maxWorkersQuery"),
     ];
+    const failed = figures.get("failedQuery");
     const hidesOutage = /\bor\b.*\bvector\s*\(/is.test(source.query ?? "");
     return {
       reading: {
@@ -83,6 +84,8 @@ export class PrometheusBroker implements Broker<PrometheusSource> {
         cap: workers ? { workers, cause: `its maxWorkersQuery allows ${workers}` } : undefined,
         warnings: [...figures].flatMap(([key, { problem }]) => (problem ? about(key, problem) : [])),
       },
+      whyFailuresAreUnknown:
+        failed && held === undefined ? about("failedQuery", failed.problem ?? noSeries) : undefined,
       advice: [
         ...[...figures].flatMap(([key, { value, problem }]) =>
           (value ?? problem) === undefined ? about(key, noSeries) : [],

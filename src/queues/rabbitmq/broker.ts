@@ -1,5 +1,6 @@
 import { InputError } from "../../model/problems.js";
 import type { FailedTasks, Failures } from "../../ports/queues.js";
+import { parkingQueueOf } from "../../protocol/rabbitmq.js";
 import { CELERY_ADVICE, isCeleryAckingEarly } from "../celery.js";
 import type { Broker, BrokerOptions, Queue, QueueReport } from "../source.js";
 import {
@@ -10,10 +11,10 @@ import {
   poisonAdvice,
   timeoutAdvice,
 } from "./advice.js";
-import { failedTaskOf, moveBack, parkingQueueOf } from "./failed.js";
+import { failedTaskOf, moveBack } from "./failed.js";
 import { type Consumer, deliveryLimitOf, holdersOf, type QueueView, readingOf } from "./figures.js";
 import { type Alarm, Management } from "./management.js";
-import { managementUrlOf, type RabbitMqSource, vhostOf } from "./settings.js";
+import { amqpUrlOf, managementUrlOf, type RabbitMqSource, vhostOf } from "./settings.js";
 
 type RabbitQueue = Queue<RabbitMqSource>;
 type Views = ReadonlyMap<string, QueueView>;
@@ -78,7 +79,7 @@ export class RabbitMqBroker implements Broker<RabbitMqSource> {
   async retry(queue: RabbitQueue, served: readonly RabbitQueue[]): Promise<number | undefined> {
     const view = await this.#failedOf(queue);
     if (!view) return undefined;
-    const url = queue.source.amqpUrl ?? queue.workerEnv?.AMQP_URL;
+    const url = amqpUrlOf(queue);
     if (url === undefined) {
       throw new InputError(
         "a retry needs the broker's AMQP address: set source.amqpUrl, or AMQP_URL in the pool's env",
@@ -160,10 +161,12 @@ export class RabbitMqBroker implements Broker<RabbitMqSource> {
     const isGreedy = view.consumers.some((row) => row.prefetch_count === 0 && row.ack_required);
     const ackAdvice = isCeleryAckingEarly(source) ? CELERY_ADVICE : AUTO_ACK_ADVICE;
     const warnings = [...alarms.map(alarmWarning), ...(isGreedy ? [PREFETCH_WARNING] : [])];
+    const isUncounted = parked && parked.counts.messages_ready === undefined;
     return {
       reading: { ...reading, failures: failuresOf(view, parked), warnings },
       redelivers: !acksEarly && (this.#seesAllConsumers || showsAcks),
       holders: holdersOf(view),
+      whyFailuresAreUnknown: isUncounted ? `RabbitMQ has no counts for queue "${parked.counts.name}" yet` : undefined,
       advice: acksEarly ? [ackAdvice] : this.#seesAllConsumers ? [] : [MONITORING_ADVICE],
     };
   }

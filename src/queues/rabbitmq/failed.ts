@@ -2,23 +2,17 @@ import { z } from "zod";
 import { withoutSecrets } from "../../http/client.js";
 import { messageOf } from "../../model/problems.js";
 import type { FailedTask } from "../../ports/queues.js";
-import { excerpt } from "../replies.js";
+import { ERROR_HEADER } from "../../protocol/rabbitmq.js";
+import { excerpt, lenient } from "../replies.js";
 import { epochMs } from "../timestamps.js";
 import type { MessageRow } from "./management.js";
 
 const CONNECT_TIMEOUT_MS = 10_000;
-/** Where our own worker says why it gave a task up. */
-const ERROR_HEADER = "x-poolwright-error";
 /** The marks of a task's earlier life, and the headers that would route copies of it to other queues. */
 const STALE_HEADERS = /^(x-poolwright-|x-(first-|last-)?death|x-delivery-count$|x-acquired-count$|B?CC$)/;
 
 /** The broker's record of a dead letter, the latest event first. */
-const deaths = z.array(
-  z.object({ queue: z.string(), reason: z.string(), time: z.number().optional().catch(undefined) }),
-);
-
-/** Our own worker moves a task that has used up its attempts here. */
-export const parkingQueueOf = (queue: string): string => `${queue}.failed`;
+const deaths = z.array(z.object({ queue: z.string(), reason: z.string(), time: lenient(z.number()) }));
 
 export function failedTaskOf({ payload, payload_encoding: encoding, properties }: MessageRow, at: number): FailedTask {
   const headers = properties?.headers ?? {};

@@ -83,6 +83,8 @@ export class SqsBroker implements Broker<SqsSource> {
       const deadLetters =
         policy && (await this.#report({ name: policy.deadLetterTargetArn, isDeadLetter: true }, attributesOf));
       const letters = deadLetters?.reading;
+      const unread =
+        letters && letters.kind !== "known" ? `its dead-letter queue cannot be read: ${letters.cause}` : undefined;
       return {
         reading: {
           kind: "known",
@@ -90,12 +92,11 @@ export class SqsBroker implements Broker<SqsSource> {
           inFlight: attributes.ApproximateNumberOfMessagesNotVisible,
           lagMs: LAG_MS,
           failures: letters?.kind === "known" ? { held: letters.ready + (letters.inFlight ?? 0) } : undefined,
+          warnings: unread === undefined ? undefined : [unread],
         },
+        whyFailuresAreUnknown: unread,
         redelivers: policy?.maxReceiveCount !== 1,
-        advice: [
-          ...(letters && letters.kind !== "known" ? [`its dead-letter queue cannot be read: ${letters.cause}`] : []),
-          ...this.#adviceOn(attributes),
-        ],
+        advice: this.#adviceOn(attributes),
       };
     } catch (error) {
       if (!(error instanceof SQSServiceException)) throw error;
