@@ -46,8 +46,9 @@ describe("an HTTP service", () => {
       requests.push([url, atob(headers.authorization.slice("Basic ".length))]);
       response.end('{"queues":[]}');
     });
-    await openRouter().read(["a", "b", "c"].map((name) => poolAt(`http://me:p%40ss@${host}/v1/a%20b?key=x%26y`, name)));
-    expect(requests).toEqual([["/v1/a%20b?key=x%26y", "me:p@ss"]]);
+    const path = "/v1/a%20b?key=x%26y&queue=a&queue=b&all";
+    await openRouter().read(["a", "b", "c"].map((name) => poolAt(`http://me:p%40ss@${host}${path}`, name)));
+    expect(requests).toEqual([[path, "me:p@ss"]]);
   });
 
   it("is believed to redeliver only where it says so, and may leave out all but the ready count", async () => {

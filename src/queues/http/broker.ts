@@ -52,9 +52,9 @@ export class HttpBroker implements Broker {
   }
 
   async #fetch(): Promise<unknown> {
-    const { pathname, searchParams } = this.#url;
+    const { pathname, search } = this.#url;
     try {
-      return (await this.#client.request("GET", pathname, { query: Object.fromEntries(searchParams) })).body;
+      return (await this.#client.request("GET", pathname + search)).body;
     } catch (error) {
       if (!(error instanceof HttpError && error.status)) throw error;
       // Error pages often echo the request, whose query may hold a token.
