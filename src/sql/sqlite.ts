@@ -26,15 +26,13 @@ export class SqliteDatabase implements Database {
   }
 
   async hasTable(name: string): Promise<boolean> {
-    if (!existsSync(this.label)) {
-      // The connection would go on writing to the deleted file, and lose all that it accepts.
-      if (this.#connection) throw new Error("it was deleted while in use; restart the daemon to begin a new one");
-      return false;
-    }
+    this.#refuseIfDeleted();
+    if (!existsSync(this.label)) return false;
     return this.#run({ sql: "SELECT 1 FROM sqlite_master WHERE name = ?", values: [name] }).length > 0;
   }
 
   async transaction(first: readonly Statement[], next: (rows: unknown[][]) => readonly Statement[]): Promise<void> {
+    this.#refuseIfDeleted();
     const connection = this.#connect();
     if (!this.#hasWritten)
       connection.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON");
@@ -61,6 +59,12 @@ export class SqliteDatabase implements Database {
     this.#prepared.clear();
     this.#connection?.close();
     this.#connection = undefined;
+  }
+
+  /** The connection would go on writing to the deleted file, and lose all that it accepts. */
+  #refuseIfDeleted(): void {
+    if (!this.#connection || existsSync(this.label)) return;
+    throw new Error("it was deleted while in use; restart Poolwright to begin a new one");
   }
 
   #run({ sql, values }: Statement): unknown[][] {

@@ -54,11 +54,12 @@ it("reads a damaged file as unknown, never as empty", async () => {
   }
 });
 
-it("says so when its file was deleted under it", async () => {
+it("takes no more writes once its file was deleted under it", async () => {
   const location = sqliteLocation();
   const database = new SqliteDatabase(location.file, false);
   await database.transaction([{ sql: "CREATE TABLE a (b)" }], () => []);
   rmSync(dirname(location.file), { recursive: true });
+  await expect(database.transaction([{ sql: "INSERT INTO a VALUES (1)" }], () => [])).rejects.toThrow("deleted");
   await expect(database.hasTable("a")).rejects.toThrow("deleted while in use");
   await database.close();
 });
