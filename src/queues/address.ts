@@ -16,6 +16,17 @@ export function urlProblem(url: string | undefined, parse: Parser<string>): KeyP
   }
 }
 
+export interface Address {
+  readonly host: string;
+  readonly port: number;
+}
+
+/** Where a URL's socket connects to. */
+export function addressOf(url: string, defaultPort: number): Address {
+  const { hostname, port } = new URL(url);
+  return { host: hostname.replace(/^\[|\]$/g, ""), port: Number(port) || defaultPort };
+}
+
 /** The host and port of a URL, however they are spelled. For an identity. */
 export function hostOf(url: string | undefined, defaultPort?: number): string {
   const { hostname = "", port = "" } = URL.parse(url ?? "") ?? {};

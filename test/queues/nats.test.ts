@@ -1,7 +1,11 @@
 import { jetstream } from "@nats-io/jetstream";
-import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { poolSpec } from "../contracts/pool-spec.js";
 import { queuesContract, SECRET } from "../contracts/queues.js";
+import { OPENSSL, selfSignedCertificate } from "../support/certificate.js";
+import { runCli } from "../support/cli.js";
+import { configure } from "../support/daemon.js";
+import { tempFolder } from "../support/files.js";
 import { NATS, type NatsServer, startNats } from "../support/nats.js";
 import { freePorts } from "../support/ports.js";
 import { waitFor } from "../support/wait.js";
@@ -117,6 +121,21 @@ describe.skipIf(!NATS)("NATS JetStream", () => {
     const { poolOf } = await open();
     expect(await read(poolOf("q"))).toEqual({ kind: "unknown", cause: expect.stringContaining("fallback: 1") });
     expect(await read({ ...poolOf("q"), queue: "a.>" })).toMatchObject({ cause: expect.stringContaining("no name") });
+  });
+
+  it.runIf(OPENSSL)("uses the TLS that a server offers, and checks the certificate against its address", async () => {
+    const folder = tempFolder();
+    selfSignedCertificate(folder);
+    const tls = { cert_file: `${folder}/cert.pem`, key_file: `${folder}/key.pem` };
+    const secured = await startNats([], { tls, allow_non_tls: true });
+    onTestFinished(secured.stop);
+    await secured.manager.streams.add({ name: "JOBS", subjects: ["jobs"] });
+    await secured.manager.consumers.add("JOBS", { durable_name: "q", ack_policy: "explicit" });
+    const source = { type: "nats", url: secured.url, stream: "JOBS" };
+    expect((await read(poolSpec("q", { source }))).cause).toContain("self-signed certificate");
+    const { config } = await configure({ pools: { q: { command: "true", cpu: 1, memory: 64, source } } });
+    const { stdout } = await runCli(["snapshot", "--config", config], { env: { NODE_EXTRA_CA_CERTS: tls.cert_file } });
+    expect(JSON.parse(stdout).pools).toMatchObject([{ ready: 0 }]);
   });
 
   it("gives up on a server that never answers", async () => {

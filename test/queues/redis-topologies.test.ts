@@ -5,6 +5,7 @@ import { Queue, Worker } from "bullmq";
 import { Cluster } from "ioredis";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { KINDS } from "../../src/queues/redis/kinds.js";
+import { tlsOf } from "../../src/queues/redis/transport.js";
 import { poolSpec } from "../contracts/pool-spec.js";
 import { SECRET } from "../contracts/queues.js";
 import { OPENSSL, selfSignedCertificate } from "../support/certificate.js";
@@ -118,6 +119,13 @@ describe.skipIf(!REDIS)("Redis Cluster", () => {
   });
 });
 
+it.skipIf(!REDIS)("takes a password with a % that begins no escape", async () => {
+  const password = "100%sure";
+  const { host } = await startServer(() => [`requirepass ${password}`], { login: { password } });
+  const source = { type: "redis", kind: "list", url: `redis://:${password}@${host}` };
+  expect(await readOne(openRouter(), poolSpec("q", { source }))).toMatchObject({ ready: 0 });
+});
+
 describe.skipIf(!REDIS || !OPENSSL)("Redis over TLS", () => {
   it("is read with a certificate that is trusted, and with no other", async () => {
     const folder = tempFolder();
@@ -132,6 +140,24 @@ describe.skipIf(!REDIS || !OPENSSL)("Redis over TLS", () => {
     const { config } = await configure({ pools: { q: { command: "true", cpu: 1, memory: 64, source } } });
     const { stdout } = await runCli(["snapshot", "--config", config], { env: { NODE_EXTRA_CA_CERTS: cert } });
     expect(JSON.parse(stdout).pools).toMatchObject([{ ready: 2 }]);
+  });
+
+  it.each([{ cluster: true }, { sentinelMaster: "main" }])(
+    "says why a certificate is refused, with %j",
+    async (keys) => {
+      const server = createTlsServer(selfSignedCertificate());
+      onTestFinished(() => void server.close());
+      await once(server.listen(0, "127.0.0.1"), "listening");
+      const source = { type: "redis", kind: "list", url: `rediss://127.0.0.1:${server.address().port}`, ...keys };
+      expect((await readOne(openRouter(), poolSpec("q", { source }))).cause).toContain("self-signed certificate");
+    },
+  );
+
+  it("takes a certificate for the address that a server announces, or for a host that the source names", () => {
+    const { checkServerIdentity } = tlsOf({ type: "redis", url: "rediss://a.internal", hosts: ["b.internal:26379"] });
+    const names = ["IP Address:10.0.0.1", "DNS:a.internal", "DNS:b.internal", "DNS:c.internal", "IP Address:10.0.0.2"];
+    const fits = names.map((subjectaltname) => !checkServerIdentity("10.0.0.1", { subject: {}, subjectaltname }));
+    expect(fits).toEqual([true, true, true, false, false]);
   });
 
   it.each([{}, { cluster: true }, { sentinelMaster: "main" }])(

@@ -49,6 +49,7 @@ describe("the router", () => {
   it.each([
     ["rabbitmq", `amqp://me:${SECRET}@127.0.0.1:1`, /management API/],
     ["redis", undefined, /source.url is missing/],
+    ["redis", `redis://localhost:1/${SECRET}@127.0.0.1`, /database's number/],
     ["http", SECRET, /must be a URL/],
     ["embedded", undefined, /not running/],
   ])("says what a source of type %s lacks", async (type, url, cause) => {

@@ -14,7 +14,7 @@ export const NATS = findDebianProgram("nats-server", "usr/sbin/nats-server");
 export type NatsServer = Awaited<ReturnType<typeof startNats>>;
 
 /** A server with JetStream on loopback. A client that gives no user may do everything. */
-export async function startNats(users: object[] = []) {
+export async function startNats(users: object[] = [], settings = {}) {
   const folder = mkdtempSync(join(tmpdir(), "poolwright-nats-"));
   const host = `127.0.0.1:${await freePorts()}`;
   const config = {
@@ -22,12 +22,13 @@ export async function startNats(users: object[] = []) {
     jetstream: { store_dir: folder },
     authorization: { users: [{ user: "admin", password: "admin" }, ...users] },
     no_auth_user: "admin",
+    ...settings,
   };
   writeFileSync(join(folder, "nats.conf"), JSON.stringify(config, null, 1));
   const run = () => startService(NATS, ["--config", join(folder, "nats.conf")]);
   let server = run();
   const client = await waitFor("NATS", () =>
-    connect({ servers: host, maxReconnectAttempts: -1, reconnectTimeWait: 50 }),
+    connect({ servers: host, tls: null, maxReconnectAttempts: -1, reconnectTimeWait: 50 }),
   );
   return {
     host,

@@ -8,12 +8,16 @@ import {
   credsAuthenticator,
   errors,
   type NatsConnection,
+  type TlsOptions,
 } from "@nats-io/transport-node";
 import { z } from "zod";
 import { withoutSecrets } from "../../http/client.js";
 import { messageOf } from "../../model/problems.js";
+import { addressOf } from "../address.js";
 import { parseJson, parseReply } from "../replies.js";
 import { DEFAULT_PORT, type NatsSource, serversOf } from "./settings.js";
+
+const OFFERS_TLS = /"tls_(required|available)":\s*true/;
 
 const failure = z.object({ error: z.object({ err_code: z.number(), description: z.string() }) });
 
@@ -87,12 +91,16 @@ export class JetStreamApi {
     const { url = "", credentialsFile } = this.#source;
     const servers = serversOf(url).map((server) => new URL(server));
     const [user, pass] = [decode(servers[0]?.username ?? ""), decode(servers[0]?.password ?? "")];
+    const { server, greeting } = await firstToGreet(servers, this.#timeoutMs);
+    const usesTls = OFFERS_TLS.test(greeting) || servers.some(({ protocol }) => protocol === "tls:");
+    // Without the host, the client checks the certificate of a server that it reaches by its IP address against `localhost`.
+    const tls: TlsOptions & { host: string } = { host: addressOf(server.href, DEFAULT_PORT).host };
     return {
-      servers: await firstToGreet(servers, this.#timeoutMs),
+      servers: server.host,
       name: "poolwright",
       reconnect: false,
       timeout: this.#timeoutMs,
-      ...(servers.some(({ protocol }) => protocol === "tls:") && { tls: {} }),
+      ...(usesTls && { tls }),
       ...(pass ? { user, pass } : user && { token: user }),
       ...(credentialsFile && { authenticator: credsAuthenticator(await readFile(credentialsFile)) }),
     };
@@ -106,19 +114,17 @@ export class JetStreamApi {
   }
 }
 
-/** The host of the first server to speak. The client itself would leave a socket open to one that stays silent. */
-async function firstToGreet(servers: readonly URL[], timeoutMs: number): Promise<string> {
+/** The first server to speak, and what it said. The client itself would leave a socket open to one that stays silent. */
+async function firstToGreet(servers: readonly URL[], timeoutMs: number): Promise<{ server: URL; greeting: string }> {
   const signal = AbortSignal.timeout(timeoutMs);
-  const sockets = servers.map(({ hostname, port }) =>
-    createConnection(Number(port || DEFAULT_PORT), hostname.replace(/^\[|\]$/g, "")),
-  );
+  const sockets = servers.map((server) => ({ server, socket: createConnection(addressOf(server.href, DEFAULT_PORT)) }));
   try {
     return await Promise.any(
-      sockets.map((socket, at) => once(socket, "data", { signal }).then(() => servers[at]?.host ?? "")),
+      sockets.map(async ({ server, socket }) => ({ server, greeting: `${await once(socket, "data", { signal })}` })),
     );
   } catch (error) {
     throw signal.aborted ? signal.reason : (error as AggregateError).errors[0];
   } finally {
-    for (const socket of sockets) socket.on("error", () => {}).destroy();
+    for (const { socket } of sockets) socket.on("error", () => {}).destroy();
   }
 }

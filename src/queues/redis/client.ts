@@ -1,16 +1,18 @@
-import { isIP } from "node:net";
 import { unescape as decode } from "node:querystring";
 import { Cluster, Redis } from "ioredis";
-import { defaultPortOf, type RedisSource, serversOf } from "./settings.js";
+import type { RedisSource } from "./settings.js";
+import { addressesOf, tlsOf } from "./transport.js";
 
 /** A client for one server, for the master that Sentinel names, or for a cluster. It neither connects nor retries. */
 export function createClient(source: RedisSource, timeoutMs: number): Redis | Cluster {
   const url = new URL(source.url ?? "");
-  const servers = serversOf(source).map((server) => addressOf(server, defaultPortOf(source)));
-  const { host } = addressOf(url.href, 0);
-  // Node sends no server name (SNI) unless it is told one, and hosted services route by it.
-  const tls = url.protocol === "rediss:" ? (isIP(host) ? {} : { servername: host }) : undefined;
+  const servers = addressesOf(source);
+  const tls = tlsOf(source);
+  // The client would throw for a `%` that begins no escape, so it gets the login apart from the URL.
+  const login = { username: decode(url.username), password: decode(url.password) };
+  Object.assign(url, { username: "", password: "" });
   const eachServer = {
+    ...login,
     protocol: 2,
     // The ready check needs INFO, which a read-only user may not run.
     enableReadyCheck: false,
@@ -23,10 +25,9 @@ export function createClient(source: RedisSource, timeoutMs: number): Redis | Cl
   const once = { lazyConnect: true, enableOfflineQueue: false, enableReadyCheck: false } as const;
 
   if (source.cluster) {
-    const login = { username: decode(url.username), password: decode(url.password) };
     return new Cluster(servers, {
       ...once,
-      redisOptions: { ...eachServer, ...login },
+      redisOptions: eachServer,
       // It connects to each node on demand, and would refuse commands meanwhile. None waits for a node that is down.
       enableOfflineQueue: true,
       clusterRetryStrategy: null,
@@ -37,6 +38,8 @@ export function createClient(source: RedisSource, timeoutMs: number): Redis | Cl
   }
   const direct = { ...eachServer, ...once, retryStrategy: null };
   if (!source.sentinelMaster) return new Redis(url.href, direct);
+  // Without a server name, a certificate may also fit the address that its server is reached by.
+  const unnamed = { checkServerIdentity: tls?.checkServerIdentity };
   return new Redis(url.href, {
     ...direct,
     name: source.sentinelMaster,
@@ -49,17 +52,11 @@ export function createClient(source: RedisSource, timeoutMs: number): Redis | Cl
     connectTimeout: timeoutMs / (servers.length + 1),
     // Without it the client stays on a master that has been replaced.
     failoverDetector: true,
-    // Each server's certificate is checked against its own address, so only a lone sentinel is sent the URL's name.
-    ...(tls && { enableTLSForSentinelMode: true, tls: {}, sentinelTLS: servers.length === 1 ? tls : {} }),
+    ...(tls && { enableTLSForSentinelMode: true, tls: unnamed, sentinelTLS: servers.length === 1 ? tls : unnamed }),
   });
 }
 
 /** The servers that hold keys. */
 export function mastersOf(client: Redis | Cluster): Redis[] {
   return client instanceof Cluster ? client.nodes("master") : [client];
-}
-
-function addressOf(server: string, defaultPort: number): { host: string; port: number } {
-  const { hostname, port } = new URL(server);
-  return { host: hostname.replace(/^\[|\]$/g, ""), port: Number(port) || defaultPort };
 }

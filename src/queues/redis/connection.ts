@@ -3,9 +3,14 @@ import { withoutSecrets } from "../../http/client.js";
 import { messageOf } from "../../model/problems.js";
 import { createClient, mastersOf } from "./client.js";
 import type { RedisSource } from "./settings.js";
+import { whyUnreachable } from "./transport.js";
 
 /** Replies that say that the server, and not one command, is at fault. */
 const SERVER_FAULT = /^(NOAUTH|LOADING|BUSY|MASTERDOWN|CLUSTERDOWN)\b/;
+/** All that the client says when it has lost a sentinel or a cluster's node, whatever the cause. */
+const CLOSED = "Connection is closed.";
+/** Looking for that cause may take this share of the timeout. */
+const PROBE_SHARE = 0.2;
 
 type Command = [name: string, ...args: (string | number)[]];
 /** Sends at once, without waiting for earlier replies: commands issued together share one round trip. */
@@ -19,6 +24,8 @@ export class Connection {
   readonly #source: RedisSource;
   readonly #timeoutMs: number;
   #opening: Promise<Redis | Cluster> | undefined;
+  /** What lies behind `CLOSED`, where that is known. */
+  #whyClosed: string | undefined;
 
   constructor(source: RedisSource, timeoutMs: number) {
     const service = source.sentinelMaster ? "Redis by Sentinel" : source.cluster ? "Redis Cluster" : "Redis";
@@ -70,6 +77,10 @@ export class Connection {
       failure ??= (error as { lastNodeError?: unknown }).lastNodeError ?? error;
     };
     client.on("error", fail);
+    this.#whyClosed = undefined;
+    client.on("node error", (error: Error, address: string) => {
+      if (error.message !== CLOSED) this.#whyClosed = `${messageOf(error)} (${address})`;
+    });
     // A cluster that finds no node ends without settling its `connect`.
     const ended = new Promise<void>((resolve) => client.once("end", resolve));
     ended.then(onEnd);
@@ -77,6 +88,9 @@ export class Connection {
     if (!failure) await client.ping().catch((error) => /^NOPERM/.test(error.message) || fail(error));
     if (!failure) return client;
     client.disconnect();
+    if (messageOf(failure).endsWith(CLOSED)) {
+      this.#whyClosed ??= await whyUnreachable(this.#source, PROBE_SHARE * this.#timeoutMs);
+    }
     throw this.#explain(failure);
   }
 
@@ -85,7 +99,7 @@ export class Connection {
   }
 
   #explain(error: unknown): Error {
-    const message = messageOf(error);
+    const message = messageOf(error).replace(CLOSED, () => this.#whyClosed ?? CLOSED);
     const say = (cause: string): Error => new Error(`${this.label} ${cause}`);
     if (/^(WRONGPASS|NOAUTH)/.test(message)) return say("refused the user name or password");
     if (/^NOPERM/.test(message)) return say(`refused a command: ${message}. The user needs ${this.#rights}`);

@@ -6,8 +6,14 @@ import { defaultPortOf, type RedisSource, serversOf, settings } from "./settings
 
 const databaseOf = ({ url }: RedisSource): string => pathOf(url) || "/0";
 
-function topologyProblem(source: RedisSource): KeyProblem | undefined {
+function serversProblem(source: RedisSource): KeyProblem | undefined {
   const { cluster, sentinelMaster, hosts } = source;
+  if (!/^\/\d+$/.test(databaseOf(source))) {
+    return {
+      key: "url",
+      message: "must end with a database's number, if anything. Percent-encode a / in its password",
+    };
+  }
   if (cluster && sentinelMaster) return { key: "cluster", message: "cannot be used with a Sentinel master" };
   if (cluster && databaseOf(source) !== "/0") return { key: "url", message: "must name no database on Redis Cluster" };
   if (hosts?.length && !cluster && !sentinelMaster) return { key: "hosts", message: "needs Sentinel or Redis Cluster" };
@@ -17,7 +23,7 @@ function topologyProblem(source: RedisSource): KeyProblem | undefined {
 export const redis: SourceType<RedisSource> = {
   settings,
   kinds: KINDS,
-  problem: (source) => urlProblem(source.url, urlWith("redis", "rediss")) ?? topologyProblem(source),
+  problem: (source) => urlProblem(source.url, urlWith("redis", "rediss")) ?? serversProblem(source),
   identity(source) {
     const hosts = new Set(serversOf(source).map((url) => hostOf(url, defaultPortOf(source))));
     return `${[...hosts].sort()}${databaseOf(source)} ${source.sentinelMaster ?? ""}`;
