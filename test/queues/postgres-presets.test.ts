@@ -163,6 +163,19 @@ describe.skipIf(!POSTGRES)("Graphile Worker", () => {
     expect(await read(await readerPool("jobs"))).toMatchObject({ ready: 3, cap: { tasks: 2 } });
   });
 
+  it("dates a failure by when it happened, and notices a task that has no job", async () => {
+    const { utils, take, read, url, schema, queues, poolOf } = await open();
+    await utils.addJob("q", {}, { maxAttempts: 1 });
+    await sql(url, `UPDATE ${schema}._private_jobs SET updated_at = now() - interval '1 day'`);
+    const fromMs = Date.now();
+    (await take("q")).fail();
+    await waitFor("the failure", async () => (await read()).failures.held === 1);
+    expect((await queues.failed(poolOf(), 1)).tasks[0].failedAtMs).toBeGreaterThan(fromMs - 1000);
+    expect(await queues.check([poolOf(), poolOf("misspelt")])).toEqual([
+      { severity: "warning", message: expect.stringMatching(/^pool misspelt: .*no job/) },
+    ]);
+  });
+
   it("wakes a pool for a job that has been locked for four hours", async () => {
     const { utils, read, url, schema, queues, poolOf } = await open();
     await utils.addJob("q", {});
