@@ -4,10 +4,11 @@ import type { AddressInfo } from "node:net";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { publishAll } from "../../src/cli/publisher.js";
 import { DaemonClient } from "../../src/http/daemon-client.js";
+import { taskLines } from "../../src/tasks/input/lines.js";
 import { publishOnce } from "../../src/tasks/publish-once.js";
 import { captureWarnings } from "../worker/in-process.js";
 import { startTaskService } from "../worker/service.js";
-import { POOL, startMaster } from "./support.js";
+import { collected, POOL, startMaster, streamOf } from "./support.js";
 
 /** A way to the service that drops the answers to some requests, as a daemon does that is killed after its commit. */
 async function losingAnswers(url: string, loses: (request: number) => boolean) {
@@ -71,4 +72,14 @@ it("knows a key at once and after a restart, and refuses it for other tasks", as
   const second = await startMaster(first.location);
   expect([await publish(second, "a", "other"), await publish(second, "a", "k")]).toEqual([2, 1]);
   await expect(publish(second, "b", "k")).rejects.toThrow('the key "k" has been used for other tasks');
+});
+
+it("takes a task from each line byte for byte, and refuses a file that it would misread", async () => {
+  const linesOf = async (bytes: Buffer) =>
+    (await collected(taskLines(streamOf(bytes)))).map((line) => line.toString("latin1"));
+  const text = "\xef\xbb\xbfa\rb\r\n \n\xff c ";
+  expect(await linesOf(Buffer.from(text, "latin1"))).toEqual(["a\rb", "\xff c "]);
+  await expect(linesOf(Buffer.from("a\rb\r"))).rejects.toThrow("its lines end with CR");
+  const utf16 = () => Buffer.from("\uFEFFa\r\nb\r\n", "utf16le");
+  for (const bytes of [utf16(), utf16().swap16()]) await expect(linesOf(bytes)).rejects.toThrow("it is UTF-16");
 });

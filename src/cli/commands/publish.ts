@@ -3,7 +3,7 @@ import { systemCause } from "../../config/parsing/text-file.js";
 import { parseName, wholeNumber } from "../../config/parsing/values.js";
 import { counted } from "../../model/format.js";
 import { InputError } from "../../model/problems.js";
-import { packagesOf } from "../../tasks/input/packages.js";
+import { taskLines } from "../../tasks/input/lines.js";
 import { queueFlag } from "../batch/flags.js";
 import { defineCommand } from "../command.js";
 import { daemonFlags, withDaemon } from "../daemon-client.js";
@@ -12,20 +12,12 @@ import { publishAll } from "../publisher.js";
 import { jsonFlag, print, printJson } from "../text/output.js";
 
 const MAX_COUNT = 10_000_000;
-const BOM = Buffer.from("\uFEFF");
 
-/** The lines that are not blank, without their endings or a byte-order mark, and otherwise byte for byte. */
 async function* linesOf(file: string): AsyncGenerator<Buffer> {
   try {
-    const chunks = file === "-" ? process.stdin : (await open(file)).createReadStream();
-    for await (const { payload: line } of packagesOf(chunks, { packageSize: 1 })) {
-      const start = line.subarray(0, BOM.length).equals(BOM) ? BOM.length : 0;
-      const text = line.toString("latin1", start).replace(/\r?\n$/, "");
-      if (/[^ \t\r]/.test(text)) yield Buffer.from(text, "latin1");
-    }
+    yield* taskLines(file === "-" ? process.stdin : (await open(file)).createReadStream());
   } catch (error) {
-    const cause = error instanceof InputError ? "it has a line that is too long for a task" : systemCause(error);
-    throw new InputError(`${file} cannot be read: ${cause}`);
+    throw new InputError(`${file} cannot be read: ${systemCause(error)}`);
   }
 }
 
