@@ -1,6 +1,7 @@
 import { createReadStream } from "node:fs";
 import { type FileHandle, open, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { syncPath } from "../files/replace.js";
 
 // `batch run` stores a result as one of these bytes, followed by the output itself or by the name of its file.
 const INLINE = 0;
@@ -31,7 +32,9 @@ export class ResultWriter {
   async finish(): Promise<Buffer> {
     if (!this.#file) return Buffer.concat([Buffer.of(INLINE), ...this.#chunks]);
     await this.#spill();
-    for (const handle of [this.#file, await open(this.#folder)]) await handle.sync().finally(() => handle.close());
+    await this.#file.sync();
+    await this.#file.close();
+    await syncPath(this.#folder);
     return Buffer.concat([Buffer.of(IN_FILE), Buffer.from(this.#name)]);
   }
 

@@ -6,7 +6,7 @@ import { basename, dirname, join } from "node:path";
 const draftOf = (file: string): string => join(dirname(file), `.${basename(file)}.partial`);
 
 /** Makes a file's content, or a folder's names, durable. */
-async function syncPath(path: string): Promise<void> {
+export async function syncPath(path: string): Promise<void> {
   const handle = await open(path);
   await handle.sync().finally(() => handle.close());
 }

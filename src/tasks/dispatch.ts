@@ -181,22 +181,12 @@ async function withPayloads(session: MasterSession, granted: readonly HeldAttemp
     const numbers = attempts.map(({ task }) => task.number);
     const payloads = await readPayloads(session.store, batch, numbers);
     const { id, source } = batch.record;
-    for (const {
-      id: attemptId,
-      task: { number },
-      attempt,
-    } of attempts) {
+    const batchId = source.kind === "published" ? undefined : id;
+    for (const { id: attemptId, task, attempt } of attempts) {
+      const { number } = task;
       const payload = payloads.get(number);
-      const batchId = source.kind === "published" ? undefined : id;
-      if (payload)
-        assignments.push({
-          attemptId,
-          key: `${id}.${number}`,
-          number,
-          attempt: attempt.number,
-          batch: batchId,
-          payload,
-        });
+      if (!payload) continue;
+      assignments.push({ attemptId, key: `${id}.${number}`, number, attempt: attempt.number, batch: batchId, payload });
     }
   }
   return assignments;

@@ -35,14 +35,17 @@ export class RedisBroker implements Broker {
     );
   }
 
+  /** A layout knows where its library keeps failed jobs, but not what a queue of dead letters holds. */
   async failed(queue: Queue, limit: number): Promise<FailedTasks | undefined> {
+    if (queue.isDeadLetter) return undefined;
     const layout = await this.#layoutOf(queue);
     return this.#inRound(async (round) => layout.failed?.(queue, round, limit));
   }
 
-  async retry(queue: Queue, served: readonly Queue[]): Promise<number | undefined> {
+  async retry(queue: Queue): Promise<number | undefined> {
+    if (queue.isDeadLetter) return undefined;
     const layout = await this.#layoutOf(queue);
-    return this.#inRound(async (round) => layout.retry?.(queue, round, served));
+    return this.#inRound(async (round) => layout.retry?.(queue, round));
   }
 
   close(): Promise<void> {

@@ -10,8 +10,8 @@ export interface Layout<Source extends QueueSource = QueueSource> {
   read(queue: Queue<Source>, round: Round): Promise<QueueReport>;
   /** These three are as a `Broker`'s. */
   check?(queue: Queue<Source>, round: Round): Promise<readonly string[]>;
-  failed?(queue: Queue<Source>, round: Round, limit: number): Promise<FailedTasks | undefined>;
-  retry?(queue: Queue<Source>, round: Round, served: readonly Queue<Source>[]): Promise<number | undefined>;
+  failed?(queue: Queue<Source>, round: Round, limit: number): Promise<FailedTasks>;
+  retry?(queue: Queue<Source>, round: Round): Promise<number>;
 }
 
 export interface RedisKind<Source extends QueueSource = QueueSource> extends Kind {

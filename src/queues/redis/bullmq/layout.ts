@@ -49,8 +49,8 @@ export const layout: Layout<BullMqSource> = {
     };
   },
 
-  failed: async (queue, round, limit) => (queue.isDeadLetter ? undefined : listFailed(round, baseOf(queue), limit)),
-  retry: async (queue, round) => (queue.isDeadLetter ? undefined : retryFailed(round, baseOf(queue))),
+  failed: (queue, round, limit) => listFailed(round, baseOf(queue), limit),
+  retry: (queue, round) => retryFailed(round, baseOf(queue)),
 };
 
 function capOf({ concurrency, rateLimit, isCountingStarts }: Keys): Cap | undefined {

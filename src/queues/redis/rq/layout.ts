@@ -56,8 +56,8 @@ export const layout: Layout<RqSource> = {
     };
   },
 
-  failed: async ({ name, isDeadLetter }, round, limit) => (isDeadLetter ? undefined : listFailed(round, name, limit)),
-  retry: async ({ name, isDeadLetter }, round) => (isDeadLetter ? undefined : retryFailed(round, name)),
+  failed: ({ name }, round, limit) => listFailed(round, name, limit),
+  retry: ({ name }, round) => retryFailed(round, name),
 };
 
 /** In the order that a job passes through, so that one which moves meanwhile is counted twice rather than missed. */

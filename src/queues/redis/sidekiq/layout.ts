@@ -53,10 +53,8 @@ export const layout: Layout<SidekiqSource> = {
     };
   },
 
-  failed: async ({ name, source: { prefix = "" }, isDeadLetter }, round, limit) =>
-    isDeadLetter ? undefined : listDead(round, prefix, name, limit),
-  retry: async ({ name, source: { prefix = "" }, isDeadLetter }, round) =>
-    isDeadLetter ? undefined : retryDead(round, prefix, name),
+  failed: ({ name, source: { prefix = "" } }, round, limit) => listDead(round, prefix, name, limit),
+  retry: ({ name, source: { prefix = "" } }, round) => retryDead(round, prefix, name),
 };
 
 /** Only a running process moves due jobs to their queues, so they must count as ready, or a pool at zero never wakes. */
