@@ -11,7 +11,7 @@ import { type AssemblyOptions, assemble, type Parts } from "./parts.js";
 import { reloaded } from "./reload.js";
 import { ScheduledBatches } from "./scheduled-batches.js";
 import { listen, portsToTry } from "./server.js";
-import { drainOwnWorkers, LOCAL_STANDBY_WARNING, whyNoStandby } from "./standby.js";
+import { drainOwnWorkers, LOCAL_STANDBY_WARNING, warningsOfTwoLeaders, whyNoStandby } from "./standby.js";
 import { submitScheduled } from "./submit-scheduled.js";
 
 /** A standby asks for the lease this often, however long the interval. */
@@ -143,7 +143,8 @@ export class Daemon {
   async #logRisks(parts: Parts): Promise<void> {
     this.#areRisksLogged = true;
     const specs = await this.#readSpecs(parts);
-    for (const warning of parts.pools.warnings()) this.#options.log.warn({ event: "problem" }, warning);
+    const warnings = [...warningsOfTwoLeaders(this.#settings), ...parts.pools.warnings()];
+    for (const warning of warnings) this.#options.log.warn({ event: "problem" }, warning);
     // The scaler's own queues were opened with the settings of the start.
     const problems = await Promise.all([
       parts.cluster.check(specs),

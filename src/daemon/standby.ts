@@ -56,6 +56,16 @@ export function whyNoStandby({ tasks, queues }: Settings, pools: readonly PoolSp
   );
 }
 
+/** Daemons whose leases are files know nothing of each other, so only the settings can show that there are several. */
+export function warningsOfTwoLeaders({ election, server, origin }: Settings): string[] {
+  const isChosen = origin.assignments.some(({ name }) => name === "leader.election");
+  if (election !== "file" || isChosen || server.advertiseUrls.length < 2) return [];
+  return [
+    "server.advertise-urls has several addresses, but the lease is a file in state.dir, so every daemon leads: for a " +
+      "standby, give all the same postgres:// URL in tasks.store. If they are one daemon's, set leader.election=file",
+  ];
+}
+
 export const LOCAL_STANDBY_WARNING =
   "this daemon is a standby, and each daemon sees only the workers on its own machine: if the leader is killed, its " +
   "workers go on beside those that this one starts, up to twice a pool's max, until a daemon runs on its state.dir again";

@@ -40,9 +40,10 @@ class LeadingScaler implements Scaler {
 
   async iterate(): Promise<void> {
     const state = (this.#leads() && this.#stateStore.current) || (await this.#takeOver());
-    const context = state && this.#contextFor(state);
-    const seen = context && (await runIteration(context));
-    this.#warnings.sweep();
+    if (!state) return;
+    const context = this.#contextFor(state);
+    const seen = await runIteration(context);
+    this.#warnings.sweep(seen ? undefined : ["store", "pools"]);
     if (!seen) return;
     this.#seen = context;
     this.#derived = undefined;
@@ -129,12 +130,14 @@ class LeadingScaler implements Scaler {
       if (!this.#leads() && !(await this.#parts.lease.acquire())) {
         this.#seen = undefined;
         this.#derived = undefined;
+        this.#warnings.sweep();
         return undefined;
       }
       return await this.#loadState();
     } catch (error) {
       if (error instanceof InputError) throw error;
       this.#warnings.raise("store", `The lease or the state cannot be read, so nothing is done: ${messageOf(error)}`);
+      this.#warnings.sweep([]);
       return undefined;
     }
   }

@@ -1,6 +1,6 @@
 import { afterEach, expect, it, vi } from "vitest";
 import { loadSettings } from "../../src/config/settings/settings.js";
-import { ContestedLease, whyNoStandby } from "../../src/daemon/standby.js";
+import { ContestedLease, warningsOfTwoLeaders, whyNoStandby } from "../../src/daemon/standby.js";
 import { poolSpec } from "../contracts/pool-spec.js";
 
 afterEach(() => void vi.useRealTimers());
@@ -12,6 +12,22 @@ it("refuses a standby only where embedded tasks would stay behind in SQLite", ()
   expect(whyNoStandby(loadSettings(), [remote, embedded])?.message).toContain("SQLite");
   expect(whyNoStandby(loadSettings(), [remote])).toBeUndefined();
   expect(whyNoStandby(postgres, [embedded])).toBeUndefined();
+});
+
+it("warns of several daemons that would all lead", () => {
+  const warnings = (...set: string[]) =>
+    warningsOfTwoLeaders(
+      loadSettings({ set: ["server.advertise-urls=http://127.0.0.1:1,http://127.0.0.1:2", ...set] }),
+    );
+  expect(warnings()).toEqual([expect.stringContaining("every daemon leads")]);
+  for (const remedy of [
+    "tasks.store=postgres://127.0.0.1/db",
+    "cluster.type=nomad",
+    "leader.election=file",
+    "server.advertise-urls=http://127.0.0.1:1",
+  ]) {
+    expect(warnings(remedy), remedy).toEqual([]);
+  }
 });
 
 it("sees a rival only in refusals that last, not in a lock's short delay or an outage", async () => {

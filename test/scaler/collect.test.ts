@@ -26,6 +26,20 @@ describe("collecting", () => {
     expect(rig.events("warning-cleared")).toHaveLength(1);
   });
 
+  test.each(["clusterErrors", "storeErrors"] as const)("%s do not clear a trouble that lasts", async (fault) => {
+    const rig = await filled({ pools: { b: {} } }, 10 * SECOND);
+    rig.pool("b").invalid = true;
+    await rig.run(INTERVAL);
+    rig.faults[fault] = 1;
+    await rig.run(3 * MINUTE);
+    expect(rig.warnings).toContain("cannot be read, so nothing is done");
+    rig.faults[fault] = 0;
+    await rig.run(MINUTE);
+    const aboutB = rig.log.filter((event) => "message" in event && event.message.includes("Pool b is excluded"));
+    expect(aboutB).toMatchObject([{ type: "warning" }]);
+    expect(rig.warnings).not.toContain("nothing is done");
+  });
+
   test.each(["queueErrors", "nonsenseFigures", "poolsUnreadable"] as const)(
     "%s hold a pool as it is",
     async (fault) => {

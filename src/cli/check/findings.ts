@@ -9,6 +9,7 @@ import { openCluster } from "../../daemon/cluster.js";
 import { openLeadership } from "../../daemon/leadership.js";
 import { observeOnce } from "../../daemon/observe-once.js";
 import { readTls } from "../../daemon/server.js";
+import { warningsOfTwoLeaders } from "../../daemon/standby.js";
 import { formatResources } from "../../model/format.js";
 import { InputError, messageOf, type Problem } from "../../model/problems.js";
 import type { Snapshot } from "../../model/snapshot.js";
@@ -159,7 +160,7 @@ export async function findProblems({ settings, errors, unreliableKeys }: Inspect
   ];
   const all = [
     ...errors.map(badInput),
-    ...settings.warnings.map(warning),
+    ...[...settings.warnings, ...warningsOfTwoLeaders(settings)].map(warning),
     ...inPools,
     ...promises.map(warning),
     ...inServices,

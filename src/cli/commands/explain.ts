@@ -32,7 +32,11 @@ export const command = defineCommand({
   async handler(flags) {
     const overview = await withDaemon(flags, async (daemon) => {
       const { role, iteratedAtMs, warnings } = await daemon.status();
-      if (role === "standby") throw new Error("this daemon is a standby; ask the one that leads, with --url");
+      if (role === "standby") {
+        throw new Error(
+          ["this daemon is a standby; if another leads, ask that one with --url", ...warnings].join("\n"),
+        );
+      }
       if (iteratedAtMs === null) throw new Error(["no iteration has seen the cluster yet", ...warnings].join("\n"));
       return (await daemon.request("GET", "/api/dashboard/overview", { query: { pool: flags.pool } })).body as Overview;
     });

@@ -62,10 +62,9 @@ const HEADER = [
 
 export function statusText(status: Status, nowMs: number): string {
   const { role, iteratedAtMs, paused, warnings, pools, teams = [], nodeGroups = [] } = status;
+  const noIteration = role === "standby" ? "which shows the pools only once it leads" : "no iteration yet";
   const age =
-    iteratedAtMs === null
-      ? "no iteration yet"
-      : `last iteration ${formatDuration(Math.max(0, nowMs - iteratedAtMs))} ago`;
+    iteratedAtMs === null ? noIteration : `last iteration ${formatDuration(Math.max(0, nowMs - iteratedAtMs))} ago`;
   const notes = [
     ...nodeGroups.map((group) => `node group ${group.name} ${describeNodeGroup(group)}`),
     ...teams.map((team) => `team ${team.name} ${describeTeam(team)}`),

@@ -15,11 +15,14 @@ export class Warnings {
     this.#raised.add(subject);
   }
 
-  /** Clears those that were not raised again since the last sweep. */
-  sweep(): void {
+  /**
+   * Clears those that were not raised again since the last sweep. An iteration that was cut short names the subjects
+   * that it `checked`, since it cannot tell whether the others have passed.
+   */
+  sweep(checked?: readonly string[]): void {
     if (this.#standing.size === 0) return;
     for (const [subject, message] of this.#standing) {
-      if (this.#raised.has(subject)) continue;
+      if (this.#raised.has(subject) || checked?.includes(subject) === false) continue;
       this.#standing.delete(subject);
       this.#tell("warning-cleared", message);
     }

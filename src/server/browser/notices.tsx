@@ -51,8 +51,8 @@ export function Notices({ data, error }: Polled<Overview>) {
     <>
       {role === "standby" && (
         <p class="notice">
-          <b>This daemon is a standby.</b> Another one leads; open its dashboard to see and steer the pools. This one
-          takes over if the leader stops.
+          <b>This daemon is a standby.</b> If another one leads, open its dashboard to see and steer the pools. This one
+          takes over as soon as it can get the lease.
         </p>
       )}
       {role === "dry-run" && (
