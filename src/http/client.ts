@@ -65,7 +65,12 @@ export function hasStatus(error: unknown, status: number): error is HttpError {
 /** A URL as it may be shown: without user, password or query. */
 export function withoutSecrets(url: string): string {
   const parsed = URL.parse(url);
-  return parsed?.host ? `${parsed.protocol}//${parsed.host}${parsed.pathname.replace(/\/$/, "")}` : "(not a URL)";
+  if (!parsed?.host) return "(not a URL)";
+  const { protocol, host, pathname, search, hash } = parsed;
+  // In `me:12/abc@db` the user passes for the host, and the password for the port and the path.
+  const mayShowPassword = (pathname + hash).includes("@") || /^[^=]*@/.test(search);
+  if (mayShowPassword) return `${protocol}//… (an @ follows its host: percent-encode any / ? # in its password)`;
+  return `${protocol}//${host}${pathname.replace(/\/$/, "")}`;
 }
 
 /** axios without its traps: a deadline for the whole reply, no proxy, no redirects, no credentials in errors. */
