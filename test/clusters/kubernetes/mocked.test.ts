@@ -1,7 +1,9 @@
 import { describe, expect, it, onTestFinished } from "vitest";
+import { KubeApi } from "../../../src/clusters/kubernetes/api/api.js";
 import { KubernetesCluster } from "../../../src/clusters/kubernetes/cluster.js";
 import { Owner } from "../../../src/clusters/kubernetes/marks.js";
 import { workerPod } from "../../../src/clusters/kubernetes/pools/worker-pod.js";
+import { ClusterView } from "../../../src/clusters/kubernetes/state/view.js";
 import { poolSpec } from "../../contracts/pool-spec.js";
 import { mockKubernetes, mockNode, running } from "../../support/kubernetes/mock.js";
 import { listen } from "../../support/listen.js";
@@ -28,7 +30,7 @@ async function open(nodes = ["a"], workers: string[] = []) {
   const shows = (id: string, phase?: string) =>
     waitFor(`${id} to be ${phase}`, async () => (await phases())[id] === phase);
   const lists = () => mock.requests.filter((request) => request.includes("/pods?limit"));
-  return { mock, cluster, phases, shows, lists };
+  return { mock, connection, cluster, phases, shows, lists };
 }
 
 describe("following the cluster", () => {
@@ -81,6 +83,52 @@ describe("following the cluster", () => {
     );
     mock.faults.length = 0;
     await shows("w", "running");
+  });
+});
+
+describe("other pods", () => {
+  function ownedBy(kind: string, name: string, node = "a") {
+    const ownerReferences = [{ kind, name: "mailer-abc", controller: true }];
+    const metadata = { name, ownerReferences, labels: { "pod-template-hash": "abc" } };
+    const containers = [{ name: "main", resources: { requests: { cpu: "1" } } }];
+    return running({ metadata, spec: { containers } }, node);
+  }
+
+  it("are every node's overhead if they are static, except on the control plane, which must stay on", async () => {
+    const { mock, cluster } = await open();
+    const node = mockNode("control");
+    const labels = { "node-role.kubernetes.io/control-plane": "" };
+    mock.change("nodes", { ...node, metadata: { ...node.metadata, labels } });
+    mock.change("pods", ownedBy("Node", "kube-proxy"));
+    mock.change("pods", ownedBy("Node", "etcd", "control"));
+    const { nodes } = await cluster.read([]);
+    expect(nodes.map(({ foreign, overhead }) => [foreign.cpu, overhead.cpu])).toEqual([
+      [1, 1],
+      [1, 0],
+    ]);
+  });
+
+  it("of an adopted Deployment are workers to their end, but not a replacement that it takes back at once", async () => {
+    const { mock, connection } = await open();
+    const api = new KubeApi(connection);
+    const view = new ClusterView(api, new Owner("pw", "default"));
+    onTestFinished(() => {
+      view.close();
+      api.close();
+    });
+    const pods = ["replacement", "old"].map((name) => ownedBy("ReplicaSet", name));
+    const phases = () => view.read(new Map([["mailer", "p"]])).workers.map(({ id, phase }) => `${id} ${phase}`);
+    mock.change("pods", pods[1]);
+    await view.follow();
+    expect(phases()).toEqual(["old running"]);
+
+    const deletion = { deletionTimestamp: new Date().toISOString(), deletionGracePeriodSeconds: 30 };
+    for (const pod of pods) mock.change("pods", { ...pod, metadata: { ...pod.metadata, ...deletion } });
+    await waitFor("the pill", () => view.read(new Map([["mailer", "p"]])).workers.at(0).pilledAtMs);
+    expect(phases()).toEqual(["old running"]);
+    for (const pod of [...mock.objects.pods.values()].toReversed()) mock.change("pods", pod, "DELETED");
+    await waitFor("its end", () => phases().includes("old exited"));
+    expect(phases()).toEqual(["old exited"]);
   });
 });
 

@@ -9,10 +9,12 @@ const GROUP_LABELS = [
   "cloud.google.com/gke-nodepool",
   "kubernetes.azure.com/agentpool",
 ];
+const CONTROL_PLANE_LABEL = "node-role.kubernetes.io/control-plane";
 
 export interface NodeSummary {
   readonly name: string;
   readonly group: string | undefined;
+  readonly isControlPlane: boolean;
   readonly labels: TextMap;
   readonly taints: readonly Taint[];
   readonly allocatable: Resources;
@@ -29,6 +31,7 @@ export function summarizeNode(node: KubeNode): NodeSummary {
   return {
     name: metadata.name,
     group: GROUP_LABELS.map((label) => metadata.labels?.[label]).find(Boolean),
+    isControlPlane: metadata.labels?.[CONTROL_PLANE_LABEL] !== undefined,
     labels: metadata.labels ?? {},
     taints: spec?.taints ?? [],
     allocatable: resourcesOf(status?.allocatable),

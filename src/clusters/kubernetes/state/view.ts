@@ -34,7 +34,8 @@ export class ClusterView {
   readonly #gone = new Map<string, { readonly pod: PodSummary; readonly atMs: number }>();
   /** Names of pods that have been removed, and that the watch may still show. */
   readonly #removed = new Set<string>();
-  #adoptedBy: ReadonlyMap<string, string> = new Map();
+  /** By name, the adopted pods that the last read listed. Unset before the first. */
+  #adopted: ReadonlyMap<string, PodSummary> | undefined;
 
   constructor(api: KubeApi, owner: Owner) {
     this.#nodes = new Mirror(api, { path: "/api/v1/nodes", summarize: summarizeNode });
@@ -51,7 +52,6 @@ export class ClusterView {
 
   /** `adoptedBy` has the pool of each adopted Deployment. */
   read(adoptedBy: ReadonlyMap<string, string>): ViewReading {
-    this.#adoptedBy = adoptedBy;
     const summaries = [...this.#nodes.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
     const usage = new Map(summaries.map((node) => [node.name, { node, others: [] as PodSummary[] }]));
     // When no node at all is heard, the fault is more likely the control plane's.
@@ -61,16 +61,18 @@ export class ClusterView {
     for (const pod of this.#pods.values()) {
       const place = usage.get(pod.node ?? "");
       const isCutOff = pod.node !== undefined && (!place || (trustsSilence && place.node.silentSinceMs !== undefined));
-      const worker = pod.life && this.#workerOf(pod, isCutOff ? cutOff(pod.life, pod.node) : pod.life);
+      const life = pod.life && isCutOff ? cutOff(pod.life, pod.node) : pod.life;
+      const worker = life && !this.#isTakenBack(pod) ? this.#workerOf(pod, life, adoptedBy) : undefined;
       if (worker) found.workers.push(worker);
       else if (pod.placeholderOf !== undefined) found.placeholders.push(pod);
       else if (place) place.others.push(pod);
       else if (pod.blockage && !adoptedBy.has(pod.deployment ?? "")) pending.push(pod);
       if (worker && !pod.mark) found.adopted.set(worker.id, pod);
     }
+    this.#adopted = found.adopted;
     for (const [name, { pod, atMs }] of this.#gone) {
       if (performance.now() - atMs > REMEMBER_GONE_MS) this.#gone.delete(name);
-      const worker = pod.life && this.#workerOf(pod, vanished(pod.life));
+      const worker = pod.life && this.#workerOf(pod, vanished(pod.life), adoptedBy);
       if (worker) found.workers.push(worker);
     }
     const nodes = Array.from(usage.values(), ({ node, others }) => ({
@@ -78,7 +80,8 @@ export class ClusterView {
       group: node.group,
       capacity: node.allocatable,
       foreign: sum(others.map(({ requests }) => requests)),
-      overhead: sum(others.filter(({ isOverhead }) => isOverhead).map(({ requests }) => requests)),
+      // A node with nothing but overhead could be switched off, and the control plane runs in static pods.
+      overhead: sum(others.filter(({ isOverhead }) => isOverhead && !node.isControlPlane).map((pod) => pod.requests)),
       maxWorkers: Math.max(0, node.maxPods - others.length),
       labels: node.labels,
       eligible: node.takesPods,
@@ -102,18 +105,24 @@ export class ClusterView {
     this.#pods.close();
   }
 
+  /** In each step of a hand-over the Deployment makes a replacement and takes it back. That never was a worker. */
+  #isTakenBack({ name, mark, life }: PodSummary): boolean {
+    return !mark && life?.deletion !== undefined && this.#adopted?.has(name) === false;
+  }
+
   #remember(pod: PodSummary): void {
-    const isWorker = pod.mark ?? this.#adoptedBy.has(pod.deployment ?? "");
+    const isWorker = pod.mark ?? this.#adopted?.has(pod.name);
     if (!this.#removed.delete(pod.name) && isWorker) this.#gone.set(pod.name, { pod, atMs: performance.now() });
   }
 
-  #workerOf({ name, node, mark, deployment, requests }: PodSummary, life: Life): ClusterWorker | undefined {
-    const pool = mark?.pool ?? this.#adoptedBy.get(deployment ?? "");
+  #workerOf(pod: PodSummary, life: Life, adoptedBy: ReadonlyMap<string, string>): ClusterWorker | undefined {
+    const { name, node, mark, deployment, requests } = pod;
+    const pool = mark?.pool ?? adoptedBy.get(deployment ?? "");
     if (pool === undefined) return undefined;
     refuseNewerFormat(`the pod ${name}`, mark?.format, Number(MARK_FORMAT));
     const { phase, detail, deletion, preempted, boundTo } = life;
-    // The Deployment's own controller clears those away.
-    if (!mark && !node && !this.#gone.has(name)) return undefined;
+    // A Deployment's pod that has ended by itself is for its own controller to clear away.
+    if (!mark && !node && !deletion) return undefined;
     return {
       id: mark?.id ?? name,
       pool,
