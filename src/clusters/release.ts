@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
 import { counted } from "../model/format.js";
 import { messageOf } from "../model/problems.js";
-import { type Cluster, type ClusterState, type ClusterWorker, hasEnded } from "../ports/cluster.js";
+import { type Cluster, type ClusterWorker, hasEnded } from "../ports/cluster.js";
 import type { PoolSpec, Template } from "../ports/pool-spec.js";
 import type { PoolRelease, ReleaseRequest } from "./backend.js";
 
@@ -20,7 +20,7 @@ export interface Replacements {
 /** An adopted job whose count is back. */
 export interface Restored {
   readonly count: number;
-  replacements(state: ClusterState): Promise<Replacements>;
+  replacements(): Promise<Replacements>;
 }
 
 /** A back end's part in a release. */
@@ -52,7 +52,8 @@ export class Release implements PoolRelease {
   }
 
   async workers(): Promise<ClusterWorker[]> {
-    return this.#workersIn(await this.#releaser.cluster.read([]));
+    const { pools, all } = this.#request;
+    return (await this.#releaser.cluster.read([])).workers.filter(({ pool }) => all || pools.has(pool));
   }
 
   async run(): Promise<number> {
@@ -63,8 +64,7 @@ export class Release implements PoolRelease {
     const unfinished = new Set([...this.#restored.keys(), ...known.values()]);
     while (unfinished.size > 0) {
       await sleep(this.#request.intervalMs);
-      const state = await this.#releaser.cluster.read([]);
-      const workers = this.#workersIn(state);
+      const workers = await this.workers();
       const newcomer = workers.find(({ id }) => !known.has(id));
       if (newcomer) {
         throw new Error(
@@ -73,7 +73,7 @@ export class Release implements PoolRelease {
       }
       for (const pool of unfinished) {
         const own = workers.filter((worker) => worker.pool === pool);
-        if ((await this.#step(pool, own, state)) === 0) unfinished.delete(pool);
+        if ((await this.#step(pool, own)) === 0) unfinished.delete(pool);
       }
     }
     return known.size;
@@ -82,11 +82,6 @@ export class Release implements PoolRelease {
   async close(): Promise<void> {
     this.#releaser.close();
     await this.#releaser.cluster.close();
-  }
-
-  #workersIn({ workers }: ClusterState): ClusterWorker[] {
-    const { pools, all } = this.#request;
-    return workers.filter(({ pool }) => all || pools.has(pool));
   }
 
   async #restore(pool: PoolSpec): Promise<void> {
@@ -99,8 +94,8 @@ export class Release implements PoolRelease {
   }
 
   /** Gives the count of what is left. A write that fails is reported, and tried again in the next step. */
-  async #step(pool: string, workers: readonly ClusterWorker[], state: ClusterState): Promise<number> {
-    const { missing = 0, lackRoom, detached = [] } = (await this.#restored.get(pool)?.replacements(state)) ?? {};
+  async #step(pool: string, workers: readonly ClusterWorker[]): Promise<number> {
+    const { missing = 0, lackRoom, detached = [] } = (await this.#restored.get(pool)?.replacements()) ?? {};
     const serving = workers.filter((worker) => worker.phase === "running" && this.#pillTimeMs(worker) === undefined);
     const makesRoom = lackRoom && serving.length === workers.length + detached.length;
     const kept = new Set(serving.slice(0, Math.min(missing, serving.length - (makesRoom ? 1 : 0))));

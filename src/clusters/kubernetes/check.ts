@@ -7,7 +7,7 @@ import type { KubeApi } from "./api/api.js";
 import type { KubeNode, KubeObject, LabelSelector } from "./api/objects.js";
 import { isFullQuota, isRefusal, podRefusalOf } from "./api/refusals.js";
 import type { Owner } from "./marks.js";
-import { type PlaceholderSettings, placeholderPod } from "./placeholders/pod.js";
+import { type PlaceholderSettings, placeholderPods } from "./placeholders/pod.js";
 import type { Blueprint } from "./pools/blueprint.js";
 import { PoolCatalog, type RunnablePool } from "./pools/catalog.js";
 import { fetchesPill } from "./pools/worker-pod.js";
@@ -101,9 +101,9 @@ function poolWarnings(subject: Subject, pool: PoolSpec, known: RunnablePool, nod
 
 async function placeholderErrors(subject: Subject, pool: PoolSpec, known: RunnablePool): Promise<string[]> {
   const { api, owner, placeholders: settings } = subject;
-  const body = settings?.max ? placeholderPod(pool, known, { owner, settings }) : undefined;
+  const [body] = settings?.max ? placeholderPods(pool, known, 1, { owner, settings }) : [];
   try {
-    if (body) await api.send("POST", api.path("pods"), { query: { dryRun: "All" }, body });
+    if (body) await api.send("POST", api.path("pods"), { query: { dryRun: "All" }, body, accept: [409] });
     return [];
   } catch (error) {
     if (!isRefusal(error)) throw error;

@@ -3,18 +3,18 @@ import { formatDuration } from "../../model/format.js";
 import type { Problem } from "../../model/problems.js";
 import type { Resources } from "../../model/resources.js";
 import type { Labels } from "../../model/snapshot.js";
-import type { Cluster, ClusterState, Launch, LogRequest, UnmetDemand } from "../../ports/cluster.js";
+import type { Cluster, ClusterState, Launch, LogRequest, PoolFacts, UnmetDemand } from "../../ports/cluster.js";
 import type { PoolSpec } from "../../ports/pool-spec.js";
 import { withEntrypointAdvice } from "../entrypoint.js";
 import { changeReplicas } from "./adoption/replicas.js";
 import { KubeApi } from "./api/api.js";
 import type { Connection } from "./api/kubeconfig.js";
 import type { Pod } from "./api/objects.js";
-import { isRefusal, refusalOf } from "./api/refusals.js";
+import { isFullQuota, isRefusal, refusalOf } from "./api/refusals.js";
 import { checkCluster } from "./check.js";
 import { streamLog } from "./logs.js";
 import { ANNOTATIONS, Owner } from "./marks.js";
-import { type LastRead, Placeholders } from "./placeholders/placeholders.js";
+import { Placeholders } from "./placeholders/placeholders.js";
 import type { PlaceholderSettings } from "./placeholders/pod.js";
 import { PodWriter } from "./pod-writer.js";
 import { PoolCatalog } from "./pools/catalog.js";
@@ -33,6 +33,8 @@ export interface KubernetesOptions {
   readonly maxDurationMs: number;
   /** Its workers are for a trial, and get no ConfigMap as their owner, which would outlast them. */
   readonly isTemporary?: boolean | undefined;
+  /** No daemon has pills for its workers to fetch, so all get the signal. */
+  readonly signalsEveryPill?: boolean | undefined;
   readonly placeholders?: PlaceholderSettings | undefined;
   /** Where workers reach the daemon, for `check`. */
   readonly advertiseUrls?: readonly string[] | undefined;
@@ -48,7 +50,6 @@ export class KubernetesCluster implements Cluster {
   readonly #placeholders: Placeholders;
   readonly #handovers = pLimit(1);
   #options: KubernetesOptions;
-  #lastRead: LastRead = { listed: [], pools: new Map(), nodeLabels: {} };
   #adopted: ReadonlyMap<string, PodSummary> = new Map();
   #keepsPlaceholders = false;
 
@@ -75,9 +76,14 @@ export class KubernetesCluster implements Cluster {
       if (template?.adoptedCount !== undefined && problem === undefined) adoptedBy.set(template.job, name);
     }
     const { summaries, nodes, workers, blocked, placeholders, adopted } = this.#view.read(adoptedBy);
-    this.#lastRead = { listed: placeholders, pools: known, nodeLabels };
+    this.#placeholders.see({ listed: placeholders, pools: known, nodeLabels });
     this.#adopted = adopted;
-    const pools = new Map(Array.from(known, ([pool, one]) => [pool.name, poolFacts(pool, one, summaries, workers)]));
+    const pools = new Map<string, PoolFacts>();
+    for (const [pool, one] of known) {
+      // The quota that placeholders hold is there for the asking, so it limits no pool.
+      const mayAsk = one.problem === undefined && one.admitted && this.#placeholders.areInTheWayOf(pool);
+      pools.set(pool.name, poolFacts(pool, mayAsk ? { ...one, fullQuota: undefined } : one, summaries, workers));
+    }
     const advised = workers.map((worker) => withEntrypointAdvice(worker, specs));
     return { nodes, workers: advised, pools, blocked, workerPriority: 0 };
   }
@@ -90,6 +96,7 @@ export class KubernetesCluster implements Cluster {
     } catch (error) {
       if (!isRefusal(error)) throw error;
       this.#catalog.markStale(launch.pool.name);
+      if (isFullQuota(error) && this.#placeholders.areInTheWayOf(launch.pool)) await this.#placeholders.leaveQuota();
       throw new Error(refusalOf(error));
     }
   }
@@ -97,7 +104,7 @@ export class KubernetesCluster implements Cluster {
   async pill(workerId: string, limitMs = this.#options.maxDurationMs): Promise<void> {
     const pod = await this.#find(workerId);
     const fetchesPill = pod?.metadata.annotations?.[ANNOTATIONS.pill] === "fetch" && pod.spec.nodeName;
-    if (pod && !fetchesPill) await this.#end(pod, graceSeconds(limitMs));
+    if (pod && (!fetchesPill || this.#options.signalsEveryPill)) await this.#end(pod, graceSeconds(limitMs));
   }
 
   async kill(workerId: string): Promise<void> {
@@ -130,7 +137,7 @@ export class KubernetesCluster implements Cluster {
 
   reportUnmet(unmet: readonly UnmetDemand[], headroom?: Resources): Promise<void> {
     this.#keepsPlaceholders = unmet.length > 0;
-    return this.#placeholders.update(unmet, this.#lastRead, headroom);
+    return this.#placeholders.update(unmet, headroom);
   }
 
   check(pools: readonly PoolSpec[]): Promise<Problem[]> {

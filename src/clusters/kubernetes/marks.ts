@@ -6,6 +6,7 @@ export const LABELS = {
   /** For people and selectors. The annotation has the pool's exact name. */
   pool: "poolwright/pool",
   placeholder: "poolwright/placeholder",
+  seat: "poolwright/seat",
 } as const;
 
 export const ANNOTATIONS = {

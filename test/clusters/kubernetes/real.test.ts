@@ -5,6 +5,8 @@ import { adapterSuite } from "./suites/adapter.js";
 import { chartSuite } from "./suites/chart.js";
 import { contractSuite } from "./suites/contracts.js";
 import { daemonSuite } from "./suites/daemon.js";
+import { placeholderSuite } from "./suites/placeholders.js";
+import { releaseSuite } from "./suites/release.js";
 import { services } from "./support.js";
 
 // The control plane takes long to start and every adapter sees all its nodes, so the suites share one file.
@@ -20,6 +22,8 @@ describe.skipIf(!KUBERNETES || !RABBITMQ)("on the real control plane", () => {
 
   contractSuite();
   adapterSuite();
+  placeholderSuite();
+  releaseSuite();
   daemonSuite();
   chartSuite();
 });

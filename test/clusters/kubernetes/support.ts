@@ -17,6 +17,11 @@ export const IMAGE = "example.test/worker:1";
 export const imagePool = (name: string, fields: Partial<PoolSpec> = {}) =>
   poolSpec(name, { image: IMAGE, command: undefined, ...fields });
 
+export const templatePool = (job: string, template = {}) =>
+  imagePool(job, { image: undefined, shape: undefined, template: { job, ...template } });
+export const factsOf = async (cluster, pool) => (await cluster.read([pool])).pools.get(pool.name);
+export const messages = (problems) => problems.map(({ severity, message }) => `${severity}: ${message}`);
+
 export const container = (name: string, cpu: number | string, fields: object = {}) => ({
   ...{ name, image: IMAGE, resources: { requests: { cpu: `${cpu}`, memory: "64Mi" } } },
   ...fields,
@@ -51,8 +56,15 @@ export async function openSite(nodes: StandInNode[] = [{ name: "a" }], namespace
   const create = (resource: string, name: string, spec: object) =>
     api.send("POST", `/api/v1/namespaces/${namespace}/${resource}`, { body: { metadata: { name }, spec } });
 
+  /** Resolves once the API server enforces it, which takes its controller's first count. */
+  async function addQuota(name: string, hard: Record<string, string>) {
+    await create("resourcequotas", name, { hard });
+    const path = `/api/v1/namespaces/${namespace}/resourcequotas/${name}`;
+    await waitFor("the quota's figures", async () => (await api.find<{ status }>(path)).status.used);
+  }
+
   return {
-    ...{ namespace, connection, api, kubeconfig, addNode, open, pods, create },
+    ...{ namespace, connection, api, kubeconfig, addNode, addQuota, open, pods, create },
     settings: { "cluster.type": "kubernetes", "cluster.kubeconfig": kubeconfig, "scaling.interval": "300ms" },
     workerPods: () => pods("poolwright/pool"),
     placeholders: () => pods("poolwright/placeholder"),

@@ -3,16 +3,18 @@ import { readFileSync } from "node:fs";
 import { createServer } from "node:https";
 import { join } from "node:path";
 import fc from "fast-check";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { nomadReleaser } from "../../../src/clusters/nomad/adoption/release.js";
 import { nomadConnection } from "../../../src/clusters/nomad/api/connection.js";
 import { judgeOf } from "../../../src/clusters/nomad/templates/constraints.js";
+import { Release } from "../../../src/clusters/release.js";
 import { InputError } from "../../../src/model/problems.js";
 import { poolSpec } from "../../contracts/pool-spec.js";
 import { tempFolder } from "../../support/files.js";
 import { listen } from "../../support/listen.js";
 import { NOMAD } from "../../support/nomad.js";
 import { mockAllocation, mockNode, mockNomad } from "../../support/nomad-mock.js";
-import { launch, messagesOf, openCluster } from "./support.js";
+import { launch, messagesOf, openCluster, templatePool } from "./support.js";
 
 async function serve(server) {
   const { address, close } = await listen(server);
@@ -115,6 +117,17 @@ describe("against a mock of Nomad", () => {
     allocations[0].ClientStatus = "unknown";
     const phaseWhen = async (Status) => Object.assign(node, { Status }) && (await cluster.read([])).workers[0].phase;
     expect([await phaseWhen("disconnected"), await phaseWhen("down")]).toEqual(["running", "lost"]);
+  });
+
+  it("releases a pool whose adopted job is gone, and says so", async () => {
+    const connection = { url: `http://${await serve(mockNomad([mockNode("n1")]).listener)}`, namespace: "default" };
+    const pools = new Map([["ocr", templatePool({ job: "ocr", adoptedCount: 2 })]]);
+    const onProgress = vi.fn();
+    const releaser = nomadReleaser({ connection, owner: "poolwright", mhzPerCpu: 1000, maxDurationMs: 1000 });
+    const release = new Release(releaser, { pools, all: false, intervalMs: 1, onProgress });
+    onTestFinished(() => release.close());
+    expect(await release.run()).toBe(0);
+    expect(onProgress.mock.calls).toEqual([["ocr", expect.stringContaining("because the job is gone")]]);
   });
 
   it("fails a read rather than give a node without the labels that select it", async () => {

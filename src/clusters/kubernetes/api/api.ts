@@ -63,10 +63,11 @@ export class KubeApi {
     return this.send("PATCH", path, { body, headers: { "content-type": "application/strategic-merge-patch+json" } });
   }
 
-  async *pages<T>(path: string): AsyncGenerator<List<T>> {
+  async *pages<T>(path: string, fieldSelector?: string): AsyncGenerator<List<T>> {
     let next: string | undefined;
     do {
-      const page = await this.send<List<T>>("GET", path, { query: { limit: PAGE_SIZE, continue: next } });
+      const query = { limit: PAGE_SIZE, continue: next, fieldSelector };
+      const page = await this.send<List<T>>("GET", path, { query });
       if (!Array.isArray(page?.items)) throw new Error(`the answer to GET ${path} is not a Kubernetes list`);
       yield page;
       next = page.metadata.continue;
@@ -74,10 +75,10 @@ export class KubeApi {
   }
 
   /** Empty where the cluster does not know the resource. */
-  async list<T>(resource: Resource): Promise<T[]> {
+  async list<T>(resource: Resource, fieldSelector?: string): Promise<T[]> {
     const items: T[] = [];
     try {
-      for await (const page of this.pages<T>(this.path(resource))) items.push(...page.items);
+      for await (const page of this.pages<T>(this.path(resource), fieldSelector)) items.push(...page.items);
     } catch (error) {
       if (!hasStatus(error, 404)) throw error;
     }

@@ -140,7 +140,7 @@ export interface PodTemplate {
 
 export interface Deployment extends KubeObject {
   readonly spec: { readonly replicas?: number; readonly template: PodTemplate };
-  readonly status?: { readonly readyReplicas?: number };
+  readonly status?: { readonly readyReplicas?: number; readonly conditions?: readonly Condition[] };
 }
 
 export interface KubeNode extends KubeObject {
@@ -148,7 +148,7 @@ export interface KubeNode extends KubeObject {
   readonly status?: { readonly allocatable?: TextMap; readonly conditions?: readonly Condition[] };
 }
 
-export function conditionOf({ status }: Pod | KubeNode, type: string): Condition | undefined {
+export function conditionOf({ status }: Pod | KubeNode | Deployment, type: string): Condition | undefined {
   return status?.conditions?.find((condition) => condition.type === type);
 }
 

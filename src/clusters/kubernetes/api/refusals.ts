@@ -10,6 +10,7 @@ export function refusalOf(error: unknown): string {
 /** Without the pod's name, which differs each time. */
 export const podRefusalOf = (error: unknown): string => refusalOf(error).replace(/^pods? "[^"]*" is \w+: /i, "");
 
+/** Of an error, or of the text in which a controller passes one on. */
 export const isFullQuota = (error: unknown): boolean => refusalOf(error).includes("exceeded quota");
 
 /** The server has understood the request and will not do it, so nothing was written and repeating it is no use. */

@@ -1,4 +1,5 @@
 import pLimit from "p-limit";
+import { formatDuration } from "../../../model/format.js";
 import type { Resources } from "../../../model/resources.js";
 import type { Labels } from "../../../model/snapshot.js";
 import type { UnmetDemand } from "../../../ports/cluster.js";
@@ -10,11 +11,13 @@ import type { Owner } from "../marks.js";
 import type { PodWriter } from "../pod-writer.js";
 import type { KnownPool } from "../pools/catalog.js";
 import type { PodSummary } from "../state/pods.js";
-import { type PlaceholderSettings, placeholderPod } from "./pod.js";
+import { type PlaceholderPod, type PlaceholderSettings, placeholderPods } from "./pod.js";
 
 const WRITES_AT_ONCE = 8;
 /** A placeholder that was placed has found room that workers take next, or a node that they may not use. */
 const PAUSE_AFTER_PLACEMENT_MS = 30_000;
+/** A quota that is nearly used up has little need of further nodes. */
+const PAUSE_AFTER_FULL_QUOTA_MS = 5 * 60_000;
 /** How long a placeholder that was just created counts without being listed. */
 const LAG_MS = 10_000;
 
@@ -26,11 +29,17 @@ export interface LastRead {
   readonly nodeLabels: Labels;
 }
 
-type Placeholder = Pick<PodSummary, "name" | "uid" | "node" | "placeholderOf">;
+interface Placeholder extends Pick<PodSummary, "name" | "uid" | "node" | "placeholderOf"> {
+  /** Set until a read lists it. */
+  readonly createdAtMs?: number;
+}
+
+const isOverQuota = (known: KnownPool): boolean => known.problem === undefined && known.fullQuota !== undefined;
 
 /**
  * Pending pods that stand for workers without room. A worker's own pod is pinned to a node that exists, so it never
  * prompts a node autoscaler. A placeholder does, and is deleted as soon as it is placed, which leaves its room to workers.
+ * Placeholders also count against the namespace's quota, and are deleted when a worker needs that.
  */
 export class Placeholders {
   readonly #api: KubeApi;
@@ -38,7 +47,11 @@ export class Placeholders {
   readonly #writer: PodWriter;
   readonly #settings: PlaceholderSettings;
   readonly #pausedUntilMs = new Map<string, number>();
-  #unlisted: (Placeholder & { readonly untilMs: number })[] = [];
+  #read: LastRead = { listed: [], pools: new Map(), nodeLabels: {} };
+  #pods: readonly Placeholder[] = [];
+  /** The pools that the quota refused when there last was no placeholder. */
+  #refusedAnyway: ReadonlySet<string> = new Set();
+  #leavesQuotaUntilMs = 0;
 
   constructor(api: KubeApi, owner: Owner, writer: PodWriter, settings: PlaceholderSettings) {
     this.#api = api;
@@ -47,50 +60,84 @@ export class Placeholders {
     this.#settings = settings;
   }
 
+  see(read: LastRead): void {
+    const listed = new Set(read.listed.map(({ uid }) => uid));
+    const lags = ({ uid, createdAtMs }: Placeholder): boolean =>
+      createdAtMs !== undefined && performance.now() - createdAtMs < LAG_MS && !listed.has(uid);
+    this.#read = read;
+    this.#pods = [...read.listed, ...this.#pods.filter(lags)];
+    if (this.#pods.length > 0) return;
+    this.#refusedAnyway = new Set([...read.pools].filter(([, known]) => isOverQuota(known)).map(([{ name }]) => name));
+  }
+
+  /** Whether a full quota may refuse the pool's workers only because of placeholders. */
+  areInTheWayOf(pool: PoolSpec): boolean {
+    return this.#pods.length > 0 && !this.#refusedAnyway.has(pool.name);
+  }
+
+  async leaveQuota(): Promise<void> {
+    this.#leavesQuotaUntilMs = performance.now() + PAUSE_AFTER_FULL_QUOTA_MS;
+    await this.#delete(this.#pods);
+  }
+
   /** Rejects if a pool's placeholders are refused, but only after the other pools have theirs. */
-  async update(unmet: readonly UnmetDemand[], { listed, pools, nodeLabels }: LastRead, headroom?: Resources) {
-    const missing = await this.#deleteSurplus(shareOut(unmet, this.#settings.max), listed);
+  async update(unmet: readonly UnmetDemand[], headroom?: Resources): Promise<void> {
+    // Only a dry run that passes tells a pool's size, without which it asks for no worker.
+    const lacksSize = (known: KnownPool): boolean => known.problem === undefined && !known.admitted;
+    if ([...this.#read.pools].some(([pool, known]) => lacksSize(known) && this.areInTheWayOf(pool))) {
+      await this.leaveQuota();
+    }
+    const shares = shareOut(unmet, this.#settings.max);
+    const context = { owner: this.#owner, settings: this.#settings, nodeLabels: this.#read.nodeLabels, headroom };
+    const wanted = new Map<string, PlaceholderPod[]>();
+    for (const [pool, known] of this.#read.pools) {
+      const count = shares.get(pool.name);
+      if (count) wanted.set(pool.name, placeholderPods(pool, known, count, context));
+    }
+    await this.#deleteSurplus([...wanted.values()].flat());
+    if (wanted.size > 0 && performance.now() < this.#leavesQuotaUntilMs) {
+      const pause = formatDuration(PAUSE_AFTER_FULL_QUOTA_MS);
+      throw new Error(`workers needed the quota that placeholders held, so there are none for ${pause}`);
+    }
     const refusals: string[] = [];
-    for (const [pool, known] of pools) {
-      const count = missing.get(pool.name) ?? 0;
-      if (count === 0 || performance.now() < (this.#pausedUntilMs.get(pool.name) ?? 0)) continue;
-      const controller = await this.#writer.controller();
-      const context = { owner: this.#owner, settings: this.#settings, nodeLabels, headroom, controller };
-      const pods = Array.from({ length: count }, () => placeholderPod(pool, known, context) ?? []).flat();
-      try {
-        // One alone first, so that a refusal costs one request an iteration.
-        for (const some of [pods.slice(0, 1), pods.slice(1)]) {
-          await pLimit(WRITES_AT_ONCE).map(some, (pod) => this.#create(pool.name, pod));
-        }
-      } catch (error) {
+    for (const [pool, pods] of wanted) {
+      await this.#createMissing(pool, pods).catch((error) => {
         if (!isRefusal(error)) throw error;
-        refusals.push(`Kubernetes refuses the placeholders of ${pool.name}: ${podRefusalOf(error)}`);
-      }
+        refusals.push(`Kubernetes refuses the placeholders of ${pool}: ${podRefusalOf(error)}`);
+      });
     }
     if (refusals.length > 0) throw new Error(refusals.join("; "));
   }
 
-  /** Gives how many each pool still lacks of those that it is to have. */
-  async #deleteSurplus(wanted: ReadonlyMap<string, number>, listed: readonly PodSummary[]) {
-    const nowMs = performance.now();
-    this.#unlisted = this.#unlisted.filter(({ uid, untilMs }) => nowMs < untilMs && !listed.some((p) => p.uid === uid));
-    const missing = new Map(wanted);
-    const surplus: Placeholder[] = [];
-    for (const pod of [...listed, ...this.#unlisted]) {
-      const pool = pod.placeholderOf ?? "";
-      if (pod.node) this.#pausedUntilMs.set(pool, nowMs + PAUSE_AFTER_PLACEMENT_MS);
-      if (pod.node || !missing.get(pool)) surplus.push(pod);
-      else missing.set(pool, (missing.get(pool) ?? 0) - 1);
+  async #deleteSurplus(wanted: readonly PlaceholderPod[]): Promise<void> {
+    for (const { node, placeholderOf = "" } of this.#pods) {
+      if (node) this.#pausedUntilMs.set(placeholderOf, performance.now() + PAUSE_AFTER_PLACEMENT_MS);
     }
-    // Its process does nothing, so its room need not wait for it.
-    await pLimit(WRITES_AT_ONCE).map(surplus, (pod) => this.#writer.delete(pod, 0));
-    this.#unlisted = this.#unlisted.filter((pod) => !surplus.includes(pod));
-    return missing;
+    const names = new Set(wanted.map(({ metadata }) => metadata.name));
+    await this.#delete(this.#pods.filter(({ node, name }) => node || !names.has(name)));
   }
 
-  async #create(pool: string, body: object): Promise<void> {
-    const { name, uid } = (await this.#api.send<KubeObject>("POST", this.#api.path("pods"), { body })).metadata;
-    this.#unlisted.push({ name, uid, node: undefined, placeholderOf: pool, untilMs: performance.now() + LAG_MS });
+  async #delete(pods: readonly Placeholder[]): Promise<void> {
+    this.#pods = this.#pods.filter((pod) => !pods.includes(pod));
+    // Its process does nothing, so its room need not wait for it.
+    await pLimit(WRITES_AT_ONCE).map(pods, (pod) => this.#writer.delete(pod, 0));
+  }
+
+  async #createMissing(pool: string, wanted: readonly PlaceholderPod[]): Promise<void> {
+    const names = new Set(this.#pods.map(({ name }) => name));
+    const [first, ...others] = wanted.filter(({ metadata }) => !names.has(metadata.name));
+    if (!first || performance.now() < (this.#pausedUntilMs.get(pool) ?? 0)) return;
+    const ownerReferences = [await this.#writer.controller()];
+    const create = async ({ metadata, spec }: PlaceholderPod): Promise<void> => {
+      const body = { metadata: { ...metadata, ownerReferences }, spec };
+      const created = await this.#api.send<KubeObject>("POST", this.#api.path("pods"), { body, accept: [409] });
+      // A conflict is one whose reply was lost. A later read lists it.
+      const { name, uid } = created.metadata;
+      if (uid) this.#pods = [...this.#pods, { name, uid, node: undefined, createdAtMs: performance.now() }];
+    };
+    // One alone first, so that a refusal costs one request an iteration.
+    await create(first);
+    await pLimit(WRITES_AT_ONCE).map(others, create);
   }
 }
 

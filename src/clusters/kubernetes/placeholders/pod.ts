@@ -1,9 +1,8 @@
-import { randomUUID } from "node:crypto";
 import { NO_RESOURCES, plus, type Resources } from "../../../model/resources.js";
 import type { Labels } from "../../../model/snapshot.js";
 import type { PoolSpec } from "../../../ports/pool-spec.js";
-import type { OwnerReference } from "../api/objects.js";
-import { ANNOTATIONS, LABELS, MARK_FORMAT, type Owner, slugOf } from "../marks.js";
+import type { Metadata, TextMap } from "../api/objects.js";
+import { ANNOTATIONS, digestOf, LABELS, MARK_FORMAT, type Owner, slugOf } from "../marks.js";
 import { isOnePerNode } from "../pools/blueprint.js";
 import type { KnownPool } from "../pools/catalog.js";
 import { requirementsOf } from "../state/resources.js";
@@ -29,41 +28,50 @@ export interface PlaceholderContext {
   /** Those of `cluster.nodes`. */
   readonly nodeLabels?: Labels | undefined;
   readonly headroom?: Resources | undefined;
-  /** Unset in a dry run. */
-  readonly controller?: OwnerReference | undefined;
+}
+
+export interface PlaceholderPod {
+  readonly metadata: Pick<Metadata, "name" | "labels" | "annotations">;
+  readonly spec: object;
 }
 
 /**
- * A pod that fits only where a worker of the pool could start: one that fitted elsewhere would be placed, and prompt
- * nothing. `undefined` while the size of the pool's pods is not known.
+ * Pods that fit only where a worker of the pool could start: one that fitted elsewhere would be placed, and prompt
+ * nothing. None while the size of the pool's pods is not known. A name follows from its pod's content, so the pods of
+ * a pool that has changed have new ones.
  */
-export function placeholderPod(pool: PoolSpec, known: KnownPool, context: PlaceholderContext) {
-  if (known.problem !== undefined || !known.admitted) return undefined;
-  const { owner, settings, nodeLabels, headroom = NO_RESOURCES, controller } = context;
+export function placeholderPods(
+  pool: PoolSpec,
+  known: KnownPool,
+  count: number,
+  { owner, settings, nodeLabels, headroom = NO_RESOURCES }: PlaceholderContext,
+): PlaceholderPod[] {
+  if (known.problem !== undefined || !known.admitted) return [];
   const { shape, placement } = known.admitted;
-  const slug = slugOf(pool.name);
-  const apart = [LABELS.pool, LABELS.placeholder].map((label) => ({
-    topologyKey: "kubernetes.io/hostname",
-    labelSelector: { matchLabels: { ...owner.labels, [label]: slug } },
-  }));
-  const isAlone = pool.maxPerNode === 1 || isOnePerNode(known.blueprint);
-  const podAntiAffinity = isAlone ? { requiredDuringSchedulingIgnoredDuringExecution: apart } : undefined;
+  const maxPerNode = isOnePerNode(known.blueprint) ? 1 : pool.maxPerNode;
   const resources = requirementsOf(plus(shape, headroom));
-  return {
-    metadata: {
-      name: owner.nameOf(`placeholder-${randomUUID().slice(0, 8)}`),
-      labels: { ...owner.labels, [LABELS.placeholder]: slug },
-      annotations: { [ANNOTATIONS.format]: MARK_FORMAT, [ANNOTATIONS.pool]: pool.name },
-      ownerReferences: controller && [controller],
-    },
-    spec: {
+  return Array.from({ length: count }, (_, index) => {
+    // A node takes one placeholder of each seat, and so as many of them as it would take workers.
+    const seat = maxPerNode === undefined ? undefined : { [LABELS.seat]: `${index % maxPerNode}` };
+    const labels = { ...owner.labels, [LABELS.placeholder]: slugOf(pool.name), ...seat };
+    const workers = { ...owner.labels, [LABELS.pool]: slugOf(pool.name) };
+    const spec = {
       tolerations: placement.tolerations,
       nodeSelector: { ...placement.nodeSelector, ...nodeLabels, ...pool.nodeLabels },
-      affinity: { ...placement.affinity, podAntiAffinity },
+      affinity: { ...placement.affinity, podAntiAffinity: seat && apartFrom(workers, labels) },
       containers: [{ name: "placeholder", image: settings.image, resources, securityContext: HARMLESS }],
       priorityClassName: settings.priorityClass,
       terminationGracePeriodSeconds: 0,
       automountServiceAccountToken: false,
-    },
-  };
+    };
+    const name = owner.nameOf(`placeholder-${digestOf([pool.name, index, spec])}`);
+    const annotations = { [ANNOTATIONS.format]: MARK_FORMAT, [ANNOTATIONS.pool]: pool.name };
+    return { metadata: { name, labels, annotations }, spec };
+  });
+}
+
+/** Not an affinity that rules out nodes by name, for which Karpenter would ignore the pod. */
+function apartFrom(...kinds: readonly TextMap[]) {
+  const terms = kinds.map((matchLabels) => ({ topologyKey: "kubernetes.io/hostname", labelSelector: { matchLabels } }));
+  return { requiredDuringSchedulingIgnoredDuringExecution: terms };
 }

@@ -94,7 +94,7 @@ export function unkillableForMs({ phase, deletion }: Life): number | undefined {
 }
 
 /** A Deployment names its ReplicaSets after itself and their template's hash. */
-function deploymentOf({ ownerReferences, labels }: Metadata): string | undefined {
+export function deploymentOf({ ownerReferences, labels }: Metadata): string | undefined {
   const set = ownerReferences?.find(({ kind, controller }) => controller && kind === "ReplicaSet")?.name;
   const suffix = `-${labels?.[TEMPLATE_HASH]}`;
   return set?.endsWith(suffix) ? set.slice(0, -suffix.length) : undefined;

@@ -1,9 +1,11 @@
 import { isOverdue, type Releaser } from "../../release.js";
 import { isLive, readObstacles } from "../api/allocations.js";
 import { jobKey, NomadApi } from "../api/api.js";
+import { findJob } from "../api/job.js";
 import type { Allocation } from "../api/replies.js";
 import { NomadCluster, type NomadOptions } from "../cluster.js";
 import { Signals } from "../signals.js";
+import { templateRef } from "../templates/template.js";
 import { AdoptedJob, inStoppingOrder } from "./handover.js";
 
 export function nomadReleaser(options: NomadOptions): Releaser {
@@ -12,6 +14,7 @@ export function nomadReleaser(options: NomadOptions): Releaser {
   const signals = new Signals(api);
 
   const restore: Releaser["restore"] = async (template, count, { pillSignal }) => {
+    if (!(await findJob(api, templateRef(template, api.namespace)))) return undefined;
     const adopted = new AdoptedJob(api, template);
     const { job, group, task } = await adopted.restore(count);
 

@@ -6,12 +6,7 @@ import { configure } from "../../../support/daemon.js";
 import { tempFolder } from "../../../support/files.js";
 import { MISSING_IMAGE } from "../../../support/kubernetes/stand-in-pod.js";
 import { waitFor } from "../../../support/wait.js";
-import { container, IMAGE, imagePool, openSite, type Site } from "../support.js";
-
-const templatePool = (job: string, template = {}) =>
-  imagePool(job, { image: undefined, shape: undefined, template: { job, ...template } });
-const factsOf = async (cluster, pool) => (await cluster.read([pool])).pools.get(pool.name);
-const messages = (problems) => problems.map(({ severity, message }) => `${severity}: ${message}`);
+import { container, factsOf, IMAGE, imagePool, messages, openSite, type Site, templatePool } from "../support.js";
 
 async function addPriorityClass({ api, namespace }: Site, value: number) {
   const [path, name] = ["/apis/scheduling.k8s.io/v1/priorityclasses", `${namespace}-${Math.abs(value)}`];
@@ -102,7 +97,7 @@ export function adapterSuite() {
       const cluster = site.open();
       const missing = await site.launch(cluster, imagePool("p", { image: `${MISSING_IMAGE}ocr` }), { phase: "failed" });
       expect((await missing.seen()).detail).toBe('ImagePullBackOff: Back-off pulling image "missing/ocr"');
-      await site.create("resourcequotas", "none", { hard: { secrets: "0" } });
+      await site.addQuota("none", { secrets: "0" });
       const refused = await site.launch(cluster, imagePool("q", { env: { A: "b" } }), { phase: "failed" });
       expect((await refused.seen()).detail).toMatch(/its Secret could not be set up: .*quota/);
       for (const { id } of [missing, refused]) await cluster.remove(id);
@@ -223,51 +218,6 @@ export function adapterSuite() {
         pools.slice(1).map(({ name }) => `error: pool "${name}": ${problems[name]}`),
       );
       expect(await site.pods()).toEqual([]);
-    });
-  });
-
-  describe("placeholders", () => {
-    const settings = { max: 4, image: IMAGE };
-    const NO_HEADROOM = { cpu: 0, memoryMb: 0, gpu: 0 };
-
-    it.each([
-      { room: "is headroom", fields: {}, headroom: { ...NO_HEADROOM, cpu: 1.75 } },
-      { room: "is beside the pool's one worker a node", fields: { maxPerNode: 1 }, headroom: NO_HEADROOM },
-    ])("wait for a new node while the only room $room, and go with their daemon", async ({ fields, headroom }) => {
-      const site = await openSite([{ name: "a", cpu: 2 }]);
-      const [cluster, pool] = [site.open({ placeholders: settings }), imagePool("p", fields)];
-      await site.launch(cluster, pool);
-      await cluster.reportUnmet([{ pool: "p", workers: 2 }], headroom);
-      const places = async () =>
-        (await site.placeholders()).map(({ spec, status }) => spec.nodeName ?? status.conditions?.[0].reason).sort();
-      await waitFor("the scheduler", async () => (await places()).every(Boolean));
-      expect(await places()).toEqual(["Unschedulable", "Unschedulable"]);
-      await site.addNode({ name: "b", cpu: 2 });
-      await waitFor("one to be placed", async () => (await places()).includes("b"));
-      expect(await places()).toEqual(["Unschedulable", "b"]);
-      await cluster.close();
-      expect(await places()).toEqual([]);
-    });
-
-    it("that are refused are named, also by check, and the other pools get theirs", async () => {
-      const site = await openSite([]);
-      await site.create("limitranges", "small", { limits: [{ type: "Pod", max: { memory: "1Gi" } }] });
-      const sized = (name: string, memoryMb: number) => imagePool(name, { shape: { cpu: 1, memoryMb, gpu: 0 } });
-      const [cluster, pools] = [site.open({ placeholders: settings }), [sized("large", 1024), sized("small", 64)]];
-      await cluster.read(pools);
-      const unmet = pools.map(({ name }) => ({ pool: name, workers: 9 }));
-      await expect(cluster.reportUnmet(unmet, { ...NO_HEADROOM, memoryMb: 64 })).rejects.toThrow(
-        /^Kubernetes refuses the placeholders of large: maximum memory usage per Pod is 1Gi/,
-      );
-      expect(await site.pods("poolwright/placeholder=small")).toHaveLength(2);
-      const unclassed = site.open({ placeholders: { ...settings, priorityClass: "nonesuch" } });
-      expect(messages(await unclassed.check([pools[1]]))).toContainEqual(
-        expect.stringMatching(/^error: pool "small": .* its placeholders: no PriorityClass with name nonesuch/),
-      );
-
-      const { cli } = await configure({ settings: site.settings });
-      expect(await cli(["release", "--all"])).toMatchObject({ code: 0 });
-      expect(await site.placeholders()).toEqual([]);
     });
   });
 

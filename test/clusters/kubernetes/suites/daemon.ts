@@ -61,8 +61,7 @@ export function daemonSuite() {
     it("gives a full quota and a missing image as their pools' reasons", async () => {
       const { site, journal, settings, pool, publish, begun } = await openScene([{ name: "a" }]);
       const finishTasks = journal.hold("wide");
-      await site.create("resourcequotas", "tight", { hard: { "requests.cpu": "2500m" } });
-      await waitFor("the quota's figures", async () => /requests.cpu: 0/.test(await site.kubectl("get", "quota")));
+      await site.addQuota("tight", { "requests.cpu": "2500m" });
       await Promise.all([publish("wide", 20), publish("typo", 1)]);
       const typo = { ...pool("typo", 0.1), image: `${MISSING_IMAGE}ocr` };
       const daemon = await startDaemon({ settings, pools: { wide: pool("wide", 1), typo } });
