@@ -8,7 +8,8 @@ image:
 # One daemon leads and the other stands by. With embedded tasks, both need tasks.store to be a postgres:// URL.
 replicas: 2
 
-# Any of Poolwright's settings. They are kept in a Secret, so a URL may hold a password.
+# Poolwright's settings, except cluster.owner, cluster.namespace, server.port and server.token, which the chart sets.
+# They are kept in a Secret, so a URL may hold a password.
 settings: {}
 #  queues.type: rabbitmq
 #  queues.url: http://monitor:secret@rabbitmq:15672
@@ -33,6 +34,7 @@ port: 7411
 resources:
   requests: { cpu: 100m, memory: 256Mi }
   limits: { memory: 768Mi }
+# It must be above the workers', or a daemon may never find room again. The default is a class of the chart's own, 1000.
 priorityClassName: ""
 nodeSelector: {}
 tolerations: []

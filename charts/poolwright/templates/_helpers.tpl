@@ -37,6 +37,12 @@ poolwright/owner: {{ include "poolwright.name" . | quote }}
 
 {{- define "poolwright.properties" -}}
 {{- $name := include "poolwright.name" . -}}
+{{- $settings := include "poolwright.lines" (dict "prefix" "" "values" .Values.settings) -}}
+{{- /* The chart's rights, probes and Secret would not follow these. */ -}}
+{{- $fixed := dict "cluster.owner" "the release's name" "cluster.namespace" "the release's namespace" "server.port" "the value port" "server.token" "the value existingSecret" -}}
+{{- range $key, $source := $fixed -}}
+{{- if contains (print "\n" $key "=") (print "\n" $settings) }}{{ fail (printf "take %s out of settings: %s sets it" $key $source) }}{{ end -}}
+{{- end -}}
 {{- $urls := list -}}
 {{- range until (int .Values.replicas) -}}
 {{- $urls = append $urls (printf "http://%s-%d.%s.%s.svc:%d" $name . $name $.Release.Namespace (int $.Values.port)) -}}
@@ -52,5 +58,5 @@ server.advertise-urls={{ join "," $urls }}
 cluster.placeholders.max={{ .Values.placeholders }}
 cluster.placeholders.priority-class={{ include "poolwright.clusterName" . }}.placeholder
 {{- end }}
-{{ include "poolwright.lines" (dict "prefix" "" "values" .Values.settings) }}
+{{ $settings }}
 {{- end -}}

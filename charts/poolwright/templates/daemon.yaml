@@ -33,7 +33,7 @@ spec:
       serviceAccountName: {{ $name }}
       # A Service whose name begins with poolwright would add variables that read as settings.
       enableServiceLinks: false
-      priorityClassName: {{ .Values.priorityClassName | quote }}
+      priorityClassName: {{ .Values.priorityClassName | default (print (include "poolwright.clusterName" .) ".daemon") | quote }}
       imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
       tolerations: {{ toJson .Values.tolerations }}

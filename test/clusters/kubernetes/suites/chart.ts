@@ -8,12 +8,12 @@ import { configure, startDaemon } from "../../../support/daemon.js";
 import { ROOT, tempFolder, writeFiles } from "../../../support/files.js";
 import { freePorts } from "../../../support/ports.js";
 import { waitFor } from "../../../support/wait.js";
-import { container, IMAGE, openSite, type Site, services } from "../support.js";
+import { container, IMAGE, imagePool, openSite, type Site, services } from "../support.js";
 
 const CHART = join(ROOT, "charts/poolwright");
 const BACKLOG = 3000;
 
-/** Installs or upgrades the release "pw". Its daemons' pods stay pending, since stand-in nodes have no images. */
+/** Installs or upgrades the release "pw". Its daemons' pods select no node, since stand-in nodes have no images. */
 function helmInstall({ kubeconfig }: Site, values: object) {
   const folder = tempFolder({ "values.json": JSON.stringify({ nodeSelector: { runs: "daemons" }, ...values }) });
   return services.plane.helm(
@@ -66,7 +66,12 @@ export function chartSuite() {
       const state = { data: { format: "1", revision: "7" } };
       await site.api.patch(site.api.path("configmaps", "pw-state"), state);
       const pools = { "Größe 1": { template: { job: "ocr", adoptedCount: 1 }, max: 1_000_000 } };
-      await helmInstall(site, { pools, placeholders: 2, settings: { scaling: { "grow-early": false } } });
+      const notes = await helmInstall(site, { pools, placeholders: 2, settings: { scaling: { "grow-early": false } } });
+      expect(notes).toContain(`kubectl scale --namespace ${site.namespace} deployment/ocr --replicas=1\n`);
+      await waitFor("the StatefulSet's controller to see the upgrade", async () => {
+        const { metadata, status } = JSON.parse(await site.kubectl("get", "statefulset", "pw", "-o=json"));
+        return status.observedGeneration === metadata.generation;
+      });
       await site.api.send("DELETE", site.api.path("pods"));
       const after = await asInDaemonPod(site);
       expect(after.token).toBe(before.token);
@@ -88,6 +93,23 @@ export function chartSuite() {
       expect([queues.query, scaler.nodes.names]).toEqual([query, ["n1", "n2"]]);
       const pools = { a: pool, b: { ...pool, source: "embedded" } };
       expect(await helmInstall(site, { settings, pools })).toContain("WARNING");
+    });
+
+    it("finds room for a daemon in a cluster that workers have filled", async () => {
+      const site = await openSite([{ name: "a", cpu: 1 }]);
+      await site.launch(site.open(), imagePool("p", { shape: { cpu: 1, memoryMb: 64, gpu: 0 } }));
+      await helmInstall(site, { nodeSelector: {}, replicas: 1 });
+      await waitFor("the daemon's pod to be placed", async () => {
+        const [daemon] = await site.pods("app.kubernetes.io/name=poolwright");
+        return daemon.spec.nodeName;
+      });
+    });
+
+    it("refuses a setting that its rights, probes or token would not follow", async () => {
+      for (const key of ["cluster.owner", "cluster.namespace", "server.port", "server.token"]) {
+        const rendering = services.plane.helm(["template", "pw", CHART, "--set", `settings.${key}=8080`]);
+        await expect(rendering).rejects.toThrow(`take ${key} out of settings`);
+      }
     });
 
     it("runs the main job through a takeover, a drain and a lost node, and leaves nothing behind", async () => {
