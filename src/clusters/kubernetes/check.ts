@@ -2,6 +2,7 @@ import { areAllLoopback } from "../../config/parsing/loopback.js";
 import { messageOf, type Problem } from "../../model/problems.js";
 import type { PoolSpec } from "../../ports/pool-spec.js";
 import { usesTaskService } from "../../queues/declarations.js";
+import { aboutPool, distinct, failure, warning } from "../problems.js";
 import { shellWarnings } from "../shell-command.js";
 import type { KubeApi } from "./api/api.js";
 import type { KubeNode, KubeObject, LabelSelector } from "./api/objects.js";
@@ -61,25 +62,24 @@ export async function checkCluster(subject: Subject): Promise<Problem[]> {
     const nodes: NodeSummary[] = [];
     for await (const { items } of api.pages<KubeNode>("/api/v1/nodes")) nodes.push(...items.map(summarizeNode));
     if (!nodes.some(({ takesPods }) => takesPods)) {
-      problems.push({ severity: "warning", message: "Kubernetes has no node that is ready and not cordoned" });
+      problems.push(warning("Kubernetes has no node that is ready and not cordoned"));
     }
     const budgets = await api.list<DisruptionBudget>("poddisruptionbudgets").catch(() => []);
     // A catalog of its own tries every pod afresh.
     for (const [pool, known] of await new PoolCatalog(api).read(pools, subject)) {
-      const about = (severity: Problem["severity"], text: string): void =>
-        void problems.push({ severity, message: `pool "${pool.name}": ${text}` });
-      if (known.problem !== undefined) about("error", known.problem);
-      else {
-        for (const text of poolWarnings(subject, pool, known, nodes)) about("warning", text);
-        for (const text of budgetWarnings(known.blueprint, budgets)) about("warning", text);
-        for (const text of await placeholderErrors(subject, pool, known)) about("error", text);
-      }
+      const isRunnable = known.problem === undefined;
+      const errors = isRunnable ? await placeholderErrors(subject, pool, known) : [known.problem];
+      const warnings = isRunnable
+        ? [...poolWarnings(subject, pool, known, nodes), ...budgetWarnings(known.blueprint, budgets)]
+        : [];
+      problems.push(...warnings.map((text) => warning(aboutPool(pool, text))));
+      problems.push(...errors.map((text) => failure(aboutPool(pool, text))));
     }
   } catch (error) {
     const isExplained = isRefusal(error) && problems.some(({ severity }) => severity === "error");
-    if (!isExplained) problems.push({ severity: "error", message: messageOf(error) });
+    if (!isExplained) problems.push(failure(messageOf(error)));
   }
-  return [...new Map(problems.map((problem) => [problem.message, problem])).values()];
+  return distinct(problems);
 }
 
 function poolWarnings(subject: Subject, pool: PoolSpec, known: RunnablePool, nodes: readonly NodeSummary[]): string[] {

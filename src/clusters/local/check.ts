@@ -2,6 +2,7 @@ import { accessSync, constants, statSync } from "node:fs";
 import { delimiter, resolve } from "node:path";
 import type { Problem } from "../../model/problems.js";
 import type { PoolSpec } from "../../ports/pool-spec.js";
+import { aboutPool, failure, warning } from "../problems.js";
 import { shellWarnings } from "../shell-command.js";
 import { OWN_PROGRAMS } from "./environment.js";
 
@@ -13,18 +14,15 @@ export function unsupported({ template, image }: PoolSpec): string | undefined {
 }
 
 export function checkPool(pool: PoolSpec): Problem[] {
-  const problem = (severity: Problem["severity"], text: string): Problem[] => [
-    { severity, message: `pool ${pool.name}: ${text}` },
-  ];
   const cause = unsupported(pool);
-  if (cause) return problem("error", cause);
+  if (cause) return [failure(aboutPool(pool, cause))];
   const command = pool.command ?? [];
   const program = command[0] ?? "";
   if (!canRun(program, pool)) {
     const place = program.includes("/") ? `at ${resolve(pool.folder, program)}` : `called ${program} on PATH`;
-    return problem("error", `there is no executable file ${place}`);
+    return [failure(aboutPool(pool, `there is no executable file ${place}`))];
   }
-  return shellWarnings(command).flatMap((text) => problem("warning", text));
+  return shellWarnings(command).map((text) => warning(aboutPool(pool, text)));
 }
 
 function canRun(program: string, { folder, env }: PoolSpec): boolean {

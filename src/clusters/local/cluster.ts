@@ -9,7 +9,7 @@ import { NO_RESOURCES } from "../../model/resources.js";
 import type { Node } from "../../model/snapshot.js";
 import type { Cluster, ClusterState, ClusterWorker, EndOptions, Launch, LogRequest } from "../../ports/cluster.js";
 import type { PoolSpec } from "../../ports/pool-spec.js";
-import { poolProblems } from "../pool-problems.js";
+import { failure, poolProblems, warning } from "../problems.js";
 import { checkPool, unsupported } from "./check.js";
 import { linkOwnPrograms } from "./environment.js";
 import { Logs } from "./logs.js";
@@ -98,13 +98,13 @@ export class LocalCluster implements Cluster {
     const problems = pools.flatMap(checkPool);
     try {
       for (const file of this.#records.load().damaged) {
-        problems.push({ severity: "warning", message: `${file} is damaged: end its worker if it runs, and delete it` });
+        problems.push(warning(`${file} is damaged: end its worker if it runs, and delete it`));
       }
     } catch (error) {
-      problems.push({ severity: "error", message: messageOf(error) });
+      problems.push(failure(messageOf(error)));
     }
     await listProcesses(process.pid).catch((error: unknown) => {
-      problems.push({ severity: "warning", message: `a restarted daemon cannot adopt workers: ${messageOf(error)}` });
+      problems.push(warning(`a restarted daemon cannot adopt workers: ${messageOf(error)}`));
     });
     return problems;
   }

@@ -1,6 +1,7 @@
 import { areAllLoopback, isLoopback } from "../../config/parsing/loopback.js";
 import type { Problem } from "../../model/problems.js";
 import type { PoolSpec } from "../../ports/pool-spec.js";
+import { aboutPool, failure, warning } from "../problems.js";
 import { shellWarnings } from "../shell-command.js";
 import { unsupported } from "./definition.js";
 import type { Agent } from "./mesos.js";
@@ -8,22 +9,18 @@ import type { Agent } from "./mesos.js";
 /** `poolwright` may be a path, follow `npx`, or be the package's `main.js` after `node`. */
 const FETCHES_PILL = /(poolwright|cli\/main\.js) (supervise|worker)\b/;
 
-export const warning = (message: string): Problem => ({ severity: "warning", message });
-
 export function checkPool(pool: PoolSpec): Problem[] {
   const cause = unsupported(pool);
-  if (cause) return [{ severity: "error", message: `pool ${pool.name}: ${cause}` }];
+  if (cause) return [failure(aboutPool(pool, cause))];
   const command = pool.command ?? [];
   if (!FETCHES_PILL.test(command.join(" "))) {
-    return [
-      warning(
-        `pool ${pool.name}: Marathon cannot pass on a pill, so unless the worker uses poolwright/worker it will take ` +
-          "tasks until it is killed; begin its command with poolwright supervise --",
-      ),
-    ];
+    const advice =
+      "Marathon cannot pass on a pill, so unless the worker uses poolwright/worker it will take " +
+      "tasks until it is killed; begin its command with poolwright supervise --";
+    return [warning(aboutPool(pool, advice))];
   }
   const supervised = command.includes("supervise") ? command.slice(command.indexOf("--") + 1) : [];
-  return shellWarnings(supervised).map((text) => warning(`pool ${pool.name}: ${text}`));
+  return shellWarnings(supervised).map((text) => warning(aboutPool(pool, text)));
 }
 
 export function checkAgents(agents: readonly Agent[], advertiseUrls: readonly string[]): Problem[] {

@@ -5,9 +5,9 @@ import type { Node } from "../../model/snapshot.js";
 import type { Cluster, ClusterState, ClusterWorker, Launch } from "../../ports/cluster.js";
 import type { PoolSpec } from "../../ports/pool-spec.js";
 import { withEntrypointAdvice } from "../entrypoint.js";
-import { poolProblems } from "../pool-problems.js";
+import { failure, poolProblems, warning } from "../problems.js";
 import { indexFrom } from "../worker-index.js";
-import { checkAgents, checkPool, warning } from "./check.js";
+import { checkAgents, checkPool } from "./check.js";
 import type { Access } from "./connection.js";
 import { DeclinedAgents } from "./declined-agents.js";
 import { appDefinition, FORMAT, LABELS, ownerMark, unsupported } from "./definition.js";
@@ -100,7 +100,7 @@ export class MarathonCluster implements Cluster {
   }
 
   async check(pools: readonly PoolSpec[]): Promise<Problem[]> {
-    const failed = (error: unknown): Problem[] => [{ severity: "error", message: messageOf(error) }];
+    const failed = (error: unknown): Problem[] => [failure(messageOf(error))];
     const services = await Promise.all([this.#checkMarathon().catch(failed), this.#checkMesos().catch(failed)]);
     return [...services.flat(), ...pools.flatMap(checkPool)];
   }
@@ -117,7 +117,7 @@ export class MarathonCluster implements Cluster {
       this.#marathon.queue(),
       this.#ourApps(),
     ]);
-    if (clash) return [{ severity: "error", message: clash }];
+    if (clash) return [failure(clash)];
     if (open < this.#maxDeployments) return [];
     return [
       warning(

@@ -6,6 +6,7 @@ import { NO_RESOURCES } from "../../model/resources.js";
 import type { Launch } from "../../ports/cluster.js";
 import { isAdopted, type PoolSpec } from "../../ports/pool-spec.js";
 import { usesTaskService } from "../../queues/declarations.js";
+import { aboutPool, distinct, failure, warning } from "../problems.js";
 import { shellWarnings } from "../shell-command.js";
 import { isDenied, type NomadApi, says } from "./api/api.js";
 import { wouldReplaceAllocations } from "./api/job.js";
@@ -23,10 +24,6 @@ interface Subject {
   jobFor(launch: Launch): Promise<JobWithVolumes>;
 }
 
-const warning = (message: string): Problem => ({ severity: "warning", message });
-const error = (message: string): Problem => ({ severity: "error", message });
-const about = ({ name }: PoolSpec, text: string): string => `pool "${name}": ${text}`;
-
 export async function checkCluster(subject: Subject): Promise<Problem[]> {
   const { api, pools } = subject;
   const namespaces = new Set(pools.map(({ template }) => template?.namespace ?? api.namespace));
@@ -39,18 +36,18 @@ export async function checkCluster(subject: Subject): Promise<Problem[]> {
     const mayLackRights = await isLimited(api);
     for (const pool of pools) {
       const facts = reading.state.pools?.get(pool.name) ?? {};
-      if (facts.problem !== undefined) problems.push(error(about(pool, facts.problem)));
+      if (facts.problem !== undefined) problems.push(failure(aboutPool(pool, facts.problem)));
       else {
         problems.push(...poolWarnings(subject, reading, pool, facts.allowedNodes));
         if (pool.template || pool.priority !== undefined || mayLackRights)
           problems.push(...(await dryRun(subject, pool, facts.shape)));
       }
     }
-  } catch (failure) {
-    const explained = isDenied(failure) && problems.some(({ severity }) => severity === "error");
-    if (!explained) problems.push(error(messageOf(failure)));
+  } catch (error) {
+    const explained = isDenied(error) && problems.some(({ severity }) => severity === "error");
+    if (!explained) problems.push(failure(messageOf(error)));
   }
-  return [...new Map(problems.map((problem) => [problem.message, problem])).values()];
+  return distinct(problems);
 }
 
 function drainWarnings(node: NomadNode, maxDurationMs: number): Problem[] {
@@ -72,7 +69,7 @@ function poolWarnings(subject: Subject, reading: Reading, pool: PoolSpec, allowe
   if (usesTaskService(pool.source) && isOutOfReach(subject.advertiseUrls ?? [], reading.nodes)) {
     warnings.push("its workers on other machines cannot reach the daemon on loopback: set server.advertise-urls");
   }
-  return warnings.map((text) => warning(about(pool, text)));
+  return warnings.map((text) => warning(aboutPool(pool, text)));
 }
 
 const NO_HAND_OVER =
@@ -83,9 +80,9 @@ async function plan(api: NomadApi, job: JobWithVolumes): Promise<boolean> {
   try {
     await wouldReplaceAllocations(api, job);
     return true;
-  } catch (failure) {
-    if (api.usesWorkloadIdentity && says(failure, /acl token lookup failed/)) return false;
-    throw failure;
+  } catch (error) {
+    if (api.usesWorkloadIdentity && says(error, /acl token lookup failed/)) return false;
+    throw error;
   }
 }
 
@@ -95,11 +92,13 @@ async function dryRun(subject: Subject, pool: PoolSpec, shape = pool.shape ?? NO
   try {
     const isPlanned = await plan(subject.api, job);
     const cause = !isPlanned && isAdopted(pool) ? NO_HAND_OVER : await checkVolumeRights(subject.api, job);
-    return cause ? [error(about(pool, cause))] : [];
-  } catch (failure) {
-    if (!(failure instanceof HttpError) || failure.status === undefined) throw failure;
-    if (isDenied(failure)) return [lacks("submit-job", job.Namespace, "to start workers")];
-    return failure.status === 404 ? [] : [error(about(pool, `Nomad refuses its workers' job: ${messageOf(failure)}`))];
+    return cause ? [failure(aboutPool(pool, cause))] : [];
+  } catch (error) {
+    if (!(error instanceof HttpError) || error.status === undefined) throw error;
+    if (isDenied(error)) return [lacks("submit-job", job.Namespace, "to start workers")];
+    return error.status === 404
+      ? []
+      : [failure(aboutPool(pool, `Nomad refuses its workers' job: ${messageOf(error)}`))];
   }
 }
 

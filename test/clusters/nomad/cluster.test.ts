@@ -331,14 +331,14 @@ describe.skipIf(!NOMAD)("on real Nomad", () => {
       const pools = [templatePool({ job: "risky" }), templatePool({ job: "risky", task: "wrok" }, { name: "typo" })];
       expect(await messagesOf(open().check([...pools, templatePool({ job: "gone" })]))).toEqual(
         [
-          /^warning: pool "risky": .*ephemeral disk of 900 MB/,
+          /^warning: pool risky: .*ephemeral disk of 900 MB/,
           /^warning: .*distinct_property/,
           /^warning: .*reads Nomad variables; access that is granted to the ID/,
           /^warning: .*"secrets\/env" \(change_mode = "restart"\) ends a worker/,
           /^warning: .*kill_signal = "SIGQUIT", but its pill is SIGTERM/,
           /^warning: .*its command is a shell/,
-          /^error: pool "typo": .*no task "wrok": set template.task to one of "work"/,
-          /^error: pool "gone": Nomad has no job "gone" in the namespace "default"/,
+          /^error: pool typo: .*no task "wrok": set template.task to one of "work"/,
+          /^error: pool gone: Nomad has no job "gone" in the namespace "default"/,
         ].map((pattern) => expect.stringMatching(pattern)),
       );
     });
@@ -369,8 +369,8 @@ describe.skipIf(!NOMAD)("on real Nomad", () => {
         await register(serviceJob(id, SLEEP, { job, group: { Count: 0 } }));
       await nomad.api("DELETE", "/v1/job/stopped");
       expect(await messagesOf(open().check(Object.keys(kinds).map((job) => templatePool({ job }))))).toEqual([
-        expect.stringMatching(/^warning: pool "batch": .* is a batch job, so Nomad deletes it/),
-        expect.stringMatching(/^warning: pool "stopped": .* is stopped, so Nomad deletes it/),
+        expect.stringMatching(/^warning: pool batch: .* is a batch job, so Nomad deletes it/),
+        expect.stringMatching(/^warning: pool stopped: .* is stopped, so Nomad deletes it/),
       ]);
       const left = await waitFor("the collection", async () => {
         await nomad.api("PUT", "/v1/system/gc");

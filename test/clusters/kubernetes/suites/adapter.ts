@@ -215,7 +215,7 @@ export function adapterSuite() {
         absent: expect.stringContaining('there is no Deployment "absent"'),
       });
       expect(messages(await cluster.check(pools))).toEqual(
-        pools.slice(1).map(({ name }) => `error: pool "${name}": ${problems[name]}`),
+        pools.slice(1).map(({ name }) => `error: pool ${name}: ${problems[name]}`),
       );
       expect(await site.pods()).toEqual([]);
     });

@@ -99,7 +99,7 @@ export function placeholderSuite() {
       expect(await site.pods("poolwright/placeholder=small")).toHaveLength(2);
       const unclassed = site.open({ placeholders: { ...settings, priorityClass: "nonesuch" } });
       expect(messages(await unclassed.check([pools[1]]))).toContainEqual(
-        expect.stringMatching(/^error: pool "small": .* its placeholders: no PriorityClass with name nonesuch/),
+        expect.stringMatching(/^error: pool small: .* its placeholders: no PriorityClass with name nonesuch/),
       );
 
       const { cli } = await configure({ settings: site.settings });
