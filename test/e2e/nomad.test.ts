@@ -21,8 +21,10 @@ describe.skipIf(!NOMAD || !RABBITMQ)("on real Nomad and RabbitMQ", { timeout: 40
   let nomad: TestNomad;
   let rabbitmq: RabbitMq;
   beforeAll(async () => {
-    nomad = await startNomad({ clients: 3 });
-    rabbitmq = await startRabbitMq();
+    await Promise.all([
+      startNomad({ clients: 3 }).then((started) => (nomad = started)),
+      startRabbitMq().then((started) => (rabbitmq = started)),
+    ]);
   });
   afterAll(() => Promise.all([nomad?.stop(), rabbitmq?.stop()]));
   // Registered first, so that it runs after the test's daemons have stopped.
@@ -99,7 +101,10 @@ describe.skipIf(!NOMAD || !RABBITMQ)("on real Nomad and RabbitMQ", { timeout: 40
         pool,
         poolOf(pool, journal.folder, { max: workers, ...(pool === "second" && { team: "search" }) }),
       );
-    await waitFor("the daemon to see those limits", async () => (await daemon.pool("flood")).limit === "max");
+    await waitFor("the daemon to keep to those limits, with no worker on its way out", async () => {
+      const pools = (await daemon.status()).pools.filter(({ name }) => name !== "urgent");
+      return pools.every((pool) => pool.limit === "max" && workerCount(pool) === 3 && !pool.workers.draining);
+    });
     await running("sharer.urgent", 0);
     for (const pool of ["flood", "second"]) await running(`sharer.${pool}`, 3);
 
@@ -301,14 +306,14 @@ describe.skipIf(!NOMAD || !RABBITMQ)("on real Nomad and RabbitMQ", { timeout: 40
         });
         return true;
       });
-    await first.cli(["pin", "pages", "2", "--until", "1h"]);
+    await succeeds(first.cli(["pin", "pages", "2", "--until", "1h"]));
     await leads(first, 1, 2);
     expect((await second.status()).role).toBe("standby");
 
     first.child.kill("SIGSTOP");
     onTestFinished(() => void first.child.kill("SIGCONT"));
     await leads(second, 1, 2);
-    await second.cli(["pin", "pages", "1", "--until", "1h"]);
+    await succeeds(second.cli(["pin", "pages", "1", "--until", "1h"]));
     await leads(second, 2, 1);
     // With the pin that it remembers and no `max`, it would start a worker.
     first.writePool("pages", poolOf("pages", journal.folder));
@@ -320,7 +325,7 @@ describe.skipIf(!NOMAD || !RABBITMQ)("on real Nomad and RabbitMQ", { timeout: 40
     expect(await jobsOf("pair")).toEqual(jobs);
 
     finishTasks();
-    await first.cli(["unpin", "pages"]);
+    await succeeds(first.cli(["unpin", "pages"]));
     await journal.finish();
     await shrinks("pair");
     journal.expectEachRanOnce();
