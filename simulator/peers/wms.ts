@@ -18,11 +18,7 @@ interface Bin {
 }
 
 /** Shares the cluster's totals in proportion to each pool's work, whatever the nodes' shapes. */
-export function proportionalShares(
-  pools: readonly Pool[],
-  nodes: readonly Node[],
-  total: Resources,
-): Map<Pool, number> {
+function proportionalShares(pools: readonly Pool[], nodes: readonly Node[], total: Resources): Map<Pool, number> {
   const need = (pool: Pool): number =>
     Math.min(pool.max, clusterFit(nodes, pool), Math.max(pool.min, Math.ceil(pool.peak / pool.concurrency)));
   const needs = new Map(pools.map((pool) => [pool, need(pool)]));
@@ -42,7 +38,7 @@ export function proportionalShares(
 }
 
 /** Counts first, placement afterwards. Force kills and draining nodes are left to the shipped planner. */
-export function proportionalPlan(snapshot: Snapshot): Plan {
+function proportionalPlan(snapshot: Snapshot): Plan {
   // It empties a draining node at once, without waiting for replacements.
   const forced = plan({
     ...snapshot,

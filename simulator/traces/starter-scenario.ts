@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { readTextFile } from "../../src/config/parsing/text-file.js";
 import { InputError } from "../../src/model/problems.js";
@@ -7,7 +8,18 @@ import { findHeader } from "./csv-header.js";
 
 const MAX_POOLS_SHOWN = 50;
 
-export const looksLikeTrace = (file: string): boolean => /\.(csv|tsv|psv|swf|txt)$/i.test(file);
+/** By its name, or else by its header: the output of `sacct` is saved under any name. */
+export function looksLikeTrace(file: string): boolean {
+  if (/\.(csv|tsv|psv|swf|txt)$/i.test(file)) return true;
+  try {
+    // A pipe has been read already, and a named one would wait for another writer.
+    if (/\.(ya?ml|json)$/i.test(file) || !statSync(file).isFile()) return false;
+    findHeader(readTextFile(file, MAX_TRACE_BYTES), file, {}, false);
+    return true;
+  } catch {
+    return false;
+  }
+}
 
 const quoted = (name: string): string => (/^\w[\w.-]*$/.test(name) ? name : JSON.stringify(name));
 

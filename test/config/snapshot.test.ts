@@ -113,6 +113,9 @@ it("refuses to plan more workers than its limit, whatever number of tasks or roo
   const usual = "{ name: usual, cpu: 1, memory: 1GB, ready: 1e9 }";
   const file = (pools: string) => `nodes: [{ id: n1, cpu: 16000, memory: 64TB }]\npools: [${pools}]`;
   expect(() => read(file(tiny(1e6)))).toThrow("more than the limit of 200000 workers");
+  for (const claim of ["spare: 200000, ready: 1", "maxWait: 1s, publishRate: 1e5"]) {
+    expect(() => read(file(`{ name: a, cpu: 1m, memory: 1, ${claim} }`))).toThrow("more than the limit");
+  }
   expect(read(file(`${tiny(100)}, ${usual}`)).pools).toHaveLength(2);
 });
 

@@ -230,11 +230,11 @@ describe("a table of jobs", () => {
     );
   });
 
-  it("is answered, when given in place of a scenario, with a scenario that runs it", () => {
-    const folder = tempFolder({ "jobs.csv": "queue,created_at,elapsed_ms\nmail,0,500\na: b,1,500" });
+  it.each(["jobs.csv", "sacct.out"])("is answered, as %s in place of a scenario, with one that runs it", (name) => {
+    const folder = tempFolder({ [name]: "queue,created_at,elapsed_ms\nmail,0,500\na: b,1,500" });
     let message = "";
     try {
-      loadScenario(join(folder, "jobs.csv"));
+      loadScenario(join(folder, name));
     } catch (error) {
       message = error.message;
     }

@@ -43,7 +43,7 @@ export function noAnswerText(question: Question, { table: [last], remedies }: An
     lines.push(
       "A higher max, a maxWait, spare workers or a faster start-up would not do alone.",
       "A run begins with no workers, so tasks that come at once always wait for a start-up.",
-      "Look also at the tasks' own lengths, at shared databases, and at pools that run on another group's nodes.",
+      "Look also at when the tasks arrive and how long they are, at shared databases, and at pools on another group's nodes.",
     );
   }
   return [...lines, ...remedies.map(({ whatIf, nodes }) => `  ${whatIf}, with ${counted(nodes, "node")}`)].join("\n");

@@ -3,9 +3,11 @@ import { countFitting } from "../../model/resources.js";
 import type { Pool, Snapshot } from "../../model/snapshot.js";
 import { MAX_WORKERS } from "../pools/pool-fields.js";
 
-function wantedBy({ ready, inFlight, peak, concurrency, min, max, fallback, pinned }: Pool): number {
-  const tasks = Math.max(peak, (ready ?? 0) + (inFlight ?? 0));
-  return pinned ?? Math.min(max, Math.max(min, fallback, Math.ceil(tasks / concurrency)));
+function wantedBy(pool: Pool): number {
+  const { ready, inFlight, peak, concurrency, min, max, fallback, pinned, spare = 0, burstTasks = 0 } = pool;
+  const stream = ((pool.arrivalRate ?? pool.publishRate) * pool.taskTimeMs) / 1000;
+  const tasks = Math.max(peak, (ready ?? 0) + (inFlight ?? 0), ...(pool.maxWaitMs ? [stream, burstTasks] : []));
+  return pinned ?? Math.min(max, Math.max(min, fallback, Math.ceil(tasks / concurrency) + spare));
 }
 
 /** About the most workers that a plan could hold: the smallest take the nodes first. */

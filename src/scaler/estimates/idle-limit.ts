@@ -53,8 +53,11 @@ export class IdleLimit {
   #backlogAtMs = 0;
   /** A lower limit cost throughput during this backlog. */
   #floor = 1;
-  /** The limit came from a window in which nothing ran. That is excused once a backlog, as a slow rate looks the same. */
-  #stall: "none" | "now" | "excused" = "none";
+  /**
+   * `now`: the limit came from a window in which nothing ran, and ends as soon as a task does run. A slow rate looks the
+   * same, so that happens only once in a backlog, after which the stall is `past`.
+   */
+  #stall: "none" | "now" | "past" = "none";
 
   /** A stretch does not span a gap in the readings. */
   interrupt(): void {
@@ -144,6 +147,6 @@ export class IdleLimit {
   #release(): void {
     this.limit = undefined;
     this.#held = undefined;
-    if (this.#stall === "now") this.#stall = "excused";
+    if (this.#stall === "now") this.#stall = "past";
   }
 }
