@@ -26,15 +26,19 @@ export interface DraftNode {
   places: number;
   /** The workers that it keeps or gets. */
   readonly placements: Placement[];
-  /** Counts the changes to them, so that a search can tell whether what it knows of the node still holds. */
-  version: number;
-  searchCache: unknown;
+  /** Is told of each change to them, once a search has looked at the node. */
+  watcher: PlacementWatcher | undefined;
   /** Workers that this plan stops. */
   readonly stopped: Placement[];
   /** Workers that were draining already. */
   readonly draining: Worker[];
   /** Workers that must go, but stay until their replacements are up. */
   readonly outgoing: Worker[];
+}
+
+export interface PlacementWatcher {
+  added(placement: Placement): void;
+  removed(placement: Placement): void;
 }
 
 export interface Leaving {
@@ -205,7 +209,7 @@ export class Draft {
     }
     placement.why = why;
     node.placements.push(placement);
-    node.version++;
+    node.watcher?.added(placement);
     this.changes++;
     node.free = minus(node.free, shape);
     node.places--;
@@ -217,7 +221,7 @@ export class Draft {
   remove(placement: Placement, why: Why): void {
     const { node, pool, shape, worker } = placement;
     node.placements.splice(node.placements.lastIndexOf(placement), 1);
-    node.version++;
+    node.watcher?.removed(placement);
     node.free = plus(node.free, shape);
     node.places++;
     pool.count--;
@@ -239,8 +243,7 @@ export class Draft {
       late: NO_RESOURCES,
       overdue: NO_RESOURCES,
       placements: [],
-      version: 0,
-      searchCache: undefined,
+      watcher: undefined,
       stopped: [],
       draining: [],
       outgoing: [],
