@@ -23,6 +23,13 @@ describe("the nodes needed", () => {
     expect(needs({ ...form, pools: [pool("ct", { ready: 15_000_000 })] })[0].needed).toBe(125_000);
   });
 
+  it("keep the nodes for the last peak of a pool whose queue cannot be read, and add none for it", () => {
+    const unknown = (peak) => needs({ nodes: nodes(3), pools: [pool("ct", { ready: null, inFlight: null, peak })] })[0];
+    expect(unknown(0)).toMatchObject({ needed: 0, canSwitchOff: ["n1", "n2", "n3"] });
+    expect(unknown(240)).toMatchObject({ needed: 2, canSwitchOff: ["n3"] });
+    expect(unknown(6000)).toMatchObject({ needed: 3, canSwitchOff: [] });
+  });
+
   it("pair cpu-heavy workers with memory-heavy ones", () => {
     const pools = [pool("a", { cpu: 6, memory: "4GB", min: 20 }), pool("b", { cpu: 2, memory: "28GB", min: 20 })];
     expect(needs({ nodes: nodes(1), pools })[0].needed).toBe(10);

@@ -29,8 +29,9 @@ export function nodesNeeded(snapshot: Snapshot, outcomes: readonly Outcome[], cl
   const isUsed = (bin: Bin): boolean => bin.size > 0 || hasOtherJobs(bin.node);
   const present = [...bins.values()].filter((bin) => isOpen(bin.node) || bin.size > 0);
   const order = (bin: Bin): number => (isUsed(bin) ? -1 : bin.node.capacity.gpu);
-  for (const bin of present.sort((a, b) => order(a) - order(b))) {
-    for (const [items, count] of bin.fill(all)) items.unplaced -= count;
+  present.sort((a, b) => order(a) - order(b));
+  for (const some of [all, lastKnownNeeds(snapshot, outcomes, clearWithinMs)]) {
+    for (const bin of present) for (const [items, count] of bin.fill(some)) items.unplaced -= count;
   }
   const added = newNodes(nodes, all);
 
@@ -50,6 +51,20 @@ export function nodesNeeded(snapshot: Snapshot, outcomes: readonly Outcome[], cl
   });
 }
 
+function itemsOf(nodes: readonly Node[], needs: NodeNeeds, unplaced: number): Items {
+  return { needs, unplaced, choice: unplaced > 0 ? nodes.filter((node) => canHost(node, needs)).length : 0 };
+}
+
+/** Unknown is not zero: a pool whose queue cannot be read keeps nodes for its last peak, though it adds none. */
+function lastKnownNeeds({ nodes, pools }: Snapshot, outcomes: readonly Outcome[], clearWithinMs: number): Items[] {
+  const unknown = new Map(outcomes.filter(({ limit }) => limit === "unknown-figures").map((one) => [one.pool, one]));
+  return pools.flatMap((pool) => {
+    const outcome = unknown.get(pool.name);
+    if (!outcome) return [];
+    return itemsOf(nodes, pool, unmetWorkers({ ...pool, ready: pool.peak, inFlight: 0 }, outcome, clearWithinMs));
+  });
+}
+
 /** Puts the workers that stay into their nodes' bins, and gives what still needs a place. */
 function placeRunning(
   { nodes, pools, workers, blocked = [] }: Snapshot,
@@ -57,10 +72,6 @@ function placeRunning(
   clearWithinMs: number,
   bins: ReadonlyMap<string, Bin>,
 ): Items[] {
-  const itemsOf = (needs: NodeNeeds, unplaced: number): Items => ({
-    ...{ needs, unplaced },
-    choice: unplaced > 0 ? nodes.filter((node) => canHost(node, needs)).length : 0,
-  });
   const byPool = new Map(pools.map(({ name }): [string, Worker[]] => [name, []]));
   for (const worker of workers) byPool.get(worker.pool)?.push(worker);
   const outcomeOf = new Map(outcomes.map((outcome) => [outcome.pool, outcome]));
@@ -69,16 +80,16 @@ function placeRunning(
       const [own = [], outcome] = [byPool.get(pool.name), outcomeOf.get(pool.name)];
       const wanted = outcome ? outcome.target + unmetWorkers(pool, outcome, clearWithinMs, own) : 0;
       const staying = own.filter(({ state, node }) => state !== "draining" && bins.has(node));
-      return [pool.name, itemsOf(pool, Math.max(0, wanted - staying.length))];
+      return [pool.name, itemsOf(nodes, pool, Math.max(0, wanted - staying.length))];
     }),
   );
   for (const { pool, node, state, shape } of workers) {
     // A worker whose pool is gone, or has no valid worker.yml, cannot be started anywhere else.
     const items = ofPools.get(pool);
-    const movable = items?.needs.shape.cpu ? items : itemsOf({ shape, nodeLabels: {}, allowedNodes: [] }, 0);
+    const movable = items?.needs.shape.cpu ? items : itemsOf(nodes, { shape, nodeLabels: {}, allowedNodes: [] }, 0);
     if (state !== "draining") bins.get(node)?.add(movable, 1, shape);
   }
-  const jobs = blocked.map((job) => itemsOf({ ...job, nodeLabels: {} }, job.count));
+  const jobs = blocked.map((job) => itemsOf(nodes, { ...job, nodeLabels: {} }, job.count));
   return [...ofPools.values(), ...jobs].filter(
     ({ unplaced, needs }) => unplaced > 0 && needs.shape.cpu + needs.shape.memoryMb > 0,
   );
