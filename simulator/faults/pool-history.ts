@@ -19,6 +19,8 @@ export class PoolHistory {
   /** The present release is bad and began beside sound old workers, with figures that can show it. */
   canBeJudged = false;
   shownAtMs: number | undefined;
+  /** A release gets a second trial where the old workers are gone before its fault is clear. */
+  hadSecondTrial = false;
   /** By node, since when the pool has had more tasks than workers while there was room for another. */
   readonly idleRoomSinceMs = new Map<WorldNode, number>();
   /** When no task of it was last ready. */
@@ -78,5 +80,6 @@ export class PoolHistories {
     history.revision = spec.launchRevision;
     history.releasedAtMs = world.nowMs;
     history.shownAtMs = undefined;
+    history.hadSecondTrial = false;
   }
 }

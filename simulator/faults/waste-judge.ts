@@ -61,6 +61,10 @@ export class WasteJudge {
     const [first, second] = workers.filter(({ revision, pilled }) => revision === history.revision && !pilled);
     if (first && first.tasksTaken >= CLEAR_FAILURES) history.shownAtMs ??= nowMs;
     if (history.shownAtMs === undefined) return;
+    if (!history.hadSecondTrial && workers.every(({ pilled }) => pilled)) {
+      [history.hadSecondTrial, history.shownAtMs] = [true, undefined];
+      return;
+    }
     if (second)
       this.judge.violated("bad-release", `${second.id} is a second worker of a release that fails every task`);
     if (first && nowMs - history.shownAtMs > REACTION_MS) this.judge.violated("bad-release", `${first.id} still runs`);
