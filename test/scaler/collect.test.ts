@@ -81,6 +81,18 @@ describe("collecting", () => {
     expect(Math.abs(rig.status("a").startupMs - 20 * SECOND)).toBeLessThanOrEqual(INTERVAL);
   });
 
+  test("a start-up that is shorter than the source's lag is not learned as none", async () => {
+    const adapt = (parts) => {
+      const read = async (...asked) =>
+        new Map([...(await parts.queues.read(...asked))].map(([name, one]) => [name, { ...one, lagMs: 30 * SECOND }]));
+      return { ...parts, queues: { ...parts.queues, read } };
+    };
+    const rig = await filled({ adapt, pools: { a: { startupMs: 8 * SECOND } } }, 40 * SECOND);
+    await rig.run(MINUTE);
+    expect(rig.status("a").startupMs).toBeGreaterThan(SECOND);
+    expect(rig.status("a").startupMs).toBeLessThan(8 * SECOND);
+  });
+
   test("every plan can be made again from its snapshot", async () => {
     const rig = await filled({ pools: { b: {} } }, 20 * SECOND);
     rig.publish("b", 300, 20 * SECOND);

@@ -5,6 +5,8 @@ import type { TrackedWorker } from "../state/tracked-worker.js";
 
 /** A turn lasts at least this many start-ups, so that pools which take turns do not spend their time starting. */
 const STARTUPS_IN_A_TURN = 3;
+/** A source's lag is an upper limit, so a worker that shows sooner still spent about this part of the time starting. */
+const LEAST_PART_STARTING = 0.25;
 
 /** Works out from a queue's figures what each of the pool's workers is doing, and gives how many take tasks. */
 export function observeActivity(context: Context, pool: TrackedPool, figures: QueueFigures): number {
@@ -60,7 +62,9 @@ function connect({ nowMs, settings }: Context, pool: TrackedPool, worker: Tracke
   if (acceptedAtMs === undefined || (!figures.activity?.has(worker.id) && pool.emptyAtMs >= acceptedAtMs)) return;
   // After a gap in the readings it may have connected at any time.
   if (pool.ready === null) return;
-  pool.estimates.learnStartup(Math.max(0, nowMs - acceptedAtMs - settings.intervalMs / 2 - (figures.lagMs ?? 0)));
+  const seenAfterMs = Math.max(0, nowMs - acceptedAtMs);
+  const usualDelayMs = settings.intervalMs / 2 + (figures.lagMs ?? 0);
+  pool.estimates.learnStartup(Math.max(seenAfterMs * LEAST_PART_STARTING, seenAfterMs - usualDelayMs));
 }
 
 /**
