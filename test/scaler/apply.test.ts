@@ -57,6 +57,17 @@ describe("making room", () => {
   });
 });
 
+test.each([
+  [[], true],
+  [["n1"], false],
+])("with the nodes named %j, the cluster is asked for more: %s", async (names, isAsked) => {
+  const reports = [];
+  const reportUnmet = async (unmet) => void reports.push(unmet);
+  const adapt = (parts) => ({ ...parts, cluster: { ...parts.cluster, reportUnmet } });
+  await filled({ adapt, settings: { nodes: { names, labels: {} } } });
+  expect(reports.at(-1).length > 0).toBe(isAsked);
+});
+
 describe("writes that go wrong", () => {
   test.each(["lostReplies", "lateWrites"] as const)(
     "with %s each worker is started, and told of, once",

@@ -9,7 +9,9 @@ export async function reportUnmetDemand(context: Context, { short }: Review): Pr
   const { parts, state, settings, warnings } = context;
   if (!parts.cluster.reportUnmet || !parts.lease.isHeld()) return;
   if (state.plan) state.lastOutcomes = new Map(state.plan.outcomes.map((outcome) => [outcome.pool, outcome]));
-  const { pools = [], workers: all = [] } = short.length > 0 ? takeSnapshot(context, "closed") : {};
+  // No worker would ever use a new node, where `cluster.nodes` lists names.
+  const couldUseNodes = short.length > 0 && settings.nodes.names.length === 0;
+  const { pools = [], workers: all = [] } = couldUseNodes ? takeSnapshot(context, "closed") : {};
   const unmet = pools.flatMap((pool) => {
     const outcome = state.lastOutcomes.get(pool.name);
     const isShort = outcome && short.includes(state.pool(pool.name));
