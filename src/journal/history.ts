@@ -110,7 +110,8 @@ export class HistoryWriter {
 }
 
 function withoutForeignUse(setup: Setup): unknown {
-  return { ...setup, nodes: setup.nodes.map((node) => ({ ...node, foreign: undefined, overhead: undefined })) };
+  const unused = { foreign: undefined, overhead: undefined, hasOtherJobs: undefined };
+  return { ...setup, nodes: setup.nodes.map((node) => ({ ...node, ...unused })) };
 }
 
 function poolSetup(pool: Pool): PoolSetup {

@@ -11,6 +11,8 @@ export interface Node {
   readonly foreign: Resources;
   /** The part of `foreign` that an empty node has too: headroom, and jobs that run on every node. */
   readonly overhead?: Resources | undefined;
+  /** It runs a job that an empty node would not. Needed only where such a job may hold no room. */
+  readonly hasOtherJobs?: boolean | undefined;
   /** The nodes that are added and removed as one kind, where the cluster names them. */
   readonly group?: string | undefined;
   readonly labels: Labels;

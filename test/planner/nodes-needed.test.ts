@@ -68,6 +68,9 @@ describe("the nodes needed", () => {
     const [n1, n2, n3] = nodes(3, { foreign: overhead, overhead });
     const cluster = [{ ...n1, foreign: { cpu: 3, memory: "2GB" } }, n2, { ...n3, draining: true }];
     expect(needs({ nodes: cluster, pools: [] })).toMatchObject([{ nodes: 2, needed: 1, canSwitchOff: ["n2"] }]);
+    expect(needs({ nodes: [{ ...n2, hasOtherJobs: true }], pools: [] })).toMatchObject([
+      { needed: 1, canSwitchOff: [] },
+    ]);
   });
 
   it("offer no node whose worker is still finishing a task", () => {

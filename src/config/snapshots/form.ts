@@ -13,6 +13,7 @@ function nodeForm(node: Node) {
     ...{ id, name, ...resourcesForm(capacity) },
     foreign: resourcesForm(foreign),
     overhead: overhead && resourcesForm(overhead),
+    hasOtherJobs: node.hasOtherJobs,
     ...{ group, labels, eligible, draining, maxWorkers },
     drainEndsIn: durationForm(drainEndsInMs),
   };

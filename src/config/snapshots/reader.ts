@@ -41,6 +41,7 @@ const nodeSchema = mapping({
   gpu: optional(field.amount),
   foreign: optional(mapping(resourceFields)),
   overhead: optional(mapping(resourceFields)),
+  hasOtherJobs: optional(field.flag),
   group: optional(field.name),
   labels: optional(field.textByName),
   eligible: optional(field.flag),
@@ -150,6 +151,7 @@ function nodeOf(form: Form["nodes"][number]): Node {
     capacity: resourcesOf(form),
     foreign: resourcesOf(form.foreign),
     overhead: form.overhead && resourcesOf(form.overhead),
+    hasOtherJobs: form.hasOtherJobs,
     group: form.group,
     drainEndsInMs: drainEndsIn,
   };

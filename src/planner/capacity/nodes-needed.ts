@@ -16,7 +16,7 @@ export interface NodeGroupNeed {
   readonly canSwitchOff: readonly string[];
 }
 
-const hasOtherJobs = ({ foreign, overhead = NO_RESOURCES }: Node): boolean => !fits(foreign, overhead);
+const hasOtherJobs = (node: Node): boolean => node.hasOtherJobs || !fits(node.foreign, node.overhead ?? NO_RESOURCES);
 
 /**
  * Packs what the pools lack into the nodes in use, then the empty ones, then new ones, and last tries to empty the

@@ -102,10 +102,17 @@ describe("other pods", () => {
     mock.change("pods", ownedBy("Node", "kube-proxy"));
     mock.change("pods", ownedBy("Node", "etcd", "control"));
     const { nodes } = await cluster.read([]);
-    expect(nodes.map(({ foreign, overhead }) => [foreign.cpu, overhead.cpu])).toEqual([
-      [1, 1],
-      [1, 0],
+    expect(nodes.map(({ overhead, hasOtherJobs = false }) => [overhead.cpu, hasOtherJobs])).toEqual([
+      [1, false],
+      [1, true],
     ]);
+  });
+
+  it("keep their node on even if they request nothing", async () => {
+    const { mock, cluster } = await open();
+    const pod = ownedBy("ReplicaSet", "mailer");
+    mock.change("pods", { ...pod, spec: { ...pod.spec, containers: [{ name: "main" }] } });
+    expect((await cluster.read([])).nodes).toMatchObject([{ foreign: { cpu: 0 }, hasOtherJobs: true }]);
   });
 
   it("of an adopted Deployment are workers to their end, but not a replacement that it takes back at once", async () => {

@@ -80,8 +80,9 @@ export class ClusterView {
       group: node.group,
       capacity: node.allocatable,
       foreign: sum(others.map(({ requests }) => requests)),
-      // A node with nothing but overhead could be switched off, and the control plane runs in static pods.
-      overhead: sum(others.filter(({ isOverhead }) => isOverhead && !node.isControlPlane).map((pod) => pod.requests)),
+      overhead: sum(others.filter(({ isOverhead }) => isOverhead).map(({ requests }) => requests)),
+      // The control plane runs in static pods, which on any other node are overhead.
+      hasOtherJobs: node.isControlPlane || others.some(({ isOverhead }) => !isOverhead) || undefined,
       maxWorkers: Math.max(0, node.maxPods - others.length),
       labels: node.labels,
       eligible: node.takesPods,
