@@ -71,6 +71,8 @@ interface StopDecision {
   readonly stateReads: number;
   mayBeKilled?: boolean;
   isStored?: boolean;
+  /** Its final pill stood in for a force kill that was due then, and cannot be taken back. */
+  limitAtMs?: number;
 }
 
 /**
@@ -147,8 +149,11 @@ export class Judge {
     for (const { id, pill } of workers) if (pill) this.#decision(id).isStored = true;
   }
 
-  pilled(job: Job): void {
-    if (!this.#decisions.get(job)?.isStored) this.violated("state", `the pill of ${job.id} was sent, and not stored`);
+  pilled(job: Job, limitMs: number): void {
+    const decision = this.#decisions.get(job);
+    if (!decision?.isStored) this.violated("state", `the pill of ${job.id} was sent, and not stored`);
+    const limitAtMs = this.world.nowMs + limitMs;
+    if (decision && this.#mayKill(job, limitAtMs)) decision.limitAtMs ??= limitAtMs;
   }
 
   planned({ stop }: Plan, lastRead: LastReadings): void {
@@ -193,12 +198,12 @@ export class Judge {
   }
 
   /** By `direct`, or by the force-kill rule. */
-  #mayKill({ pool }: Job): boolean {
-    const { nowMs, pools, setup } = this.world;
+  #mayKill({ pool }: Job, atMs = this.world.nowMs): boolean {
+    const { pools, setup } = this.world;
     const { supervisor, forceKillAfterMs } = setup.settings;
     if (!(pool.spec.interruptible ?? pool.spec.redelivers ?? true)) return false;
     const starves = (other: WorldPool): boolean =>
-      other !== pool && nowMs - (this.#servedAtMs.get(other) ?? 0) >= forceKillAfterMs && this.#hasTasks(other);
+      other !== pool && atMs - (this.#servedAtMs.get(other) ?? 0) >= forceKillAfterMs && this.#hasTasks(other);
     return supervisor === "direct" || [...pools.values()].some(starves);
   }
 
@@ -207,7 +212,8 @@ export class Judge {
     return ready + inFlight > 0;
   }
 
-  #isOverdue({ atMs, stateReads }: StopDecision): boolean {
+  #isOverdue({ atMs, stateReads, limitAtMs }: StopDecision): boolean {
+    if (limitAtMs !== undefined && this.world.nowMs >= limitAtMs) return true;
     const allowanceMs = this.clockJumped ? (this.#stateReads - stateReads) * RESTART_ALLOWANCE_MS : 0;
     return this.world.nowMs - atMs + allowanceMs >= this.world.setup.settings.maxDurationMs;
   }

@@ -8,6 +8,8 @@ import { drawStorm } from "./storm.js";
 
 /** After the faults, all must be over within this time, unless a long backlog is still being worked off. */
 const RECOVERY_MS = 2 * 3_600_000;
+/** A pool that has never finished a task is probed rarely, and each probe uses up one attempt of one bad task. */
+const BAD_TASKS_MS = 12 * 3_600_000;
 const OPERATOR_LOOKS_EVERY_MS = 20 * 60_000;
 
 export interface SeedOptions {
@@ -60,7 +62,10 @@ async function recover(simulation: Simulation): Promise<void> {
   for (let waitedMs = 0; (waitedMs < RECOVERY_MS || isWorking) && !isDone(); waitedMs += OPERATOR_LOOKS_EVERY_MS) {
     const { finished } = world.tasks;
     await simulation.run(OPERATOR_LOOKS_EVERY_MS, isDone);
-    isWorking = world.tasks.finished > finished;
+    const onlyBadTasksLeft = [...world.tasks.unfinished.values()].every(({ isPoison }) => isPoison);
+    isWorking =
+      world.tasks.finished > finished ||
+      (onlyBadTasksLeft && world.tasks.unfinished.size > 0 && waitedMs < BAD_TASKS_MS);
     for (const { name, limit, ready, paused } of simulation.leader?.scaler.status().pools ?? []) {
       const needsOperator = limit === "roll-halted" && (!world.setup.isCalm || ready === 0);
       if (needsOperator) await simulation.control({ type: "clear-error", pool: name });

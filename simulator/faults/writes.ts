@@ -29,7 +29,7 @@ export class Writes {
     const { world } = this;
     const job = this.#touch(id);
     if (!job?.isLive || world.setup.pills === "fetch") return;
-    this.judge.pilled(job);
+    this.judge.pilled(job, limitMs);
     const lost = this.#pillsLost.get(job) ?? 0;
     if (lost < MOST_PILLS_LOST_IN_A_ROW && world.happens("lostPills")) {
       this.#pillsLost.set(job, lost + 1);
