@@ -83,6 +83,24 @@ test("a worker that came by a turn finishes a task, however long others starve",
   expect(rig.world.tasks.figures("b", rig.now).completed).toBe(1);
 });
 
+test.each([
+  { supervisor: "smart", forceKillBudget: NEVER },
+  { supervisor: "direct", forceKillAfterMs: NEVER },
+])(
+  "under $supervisor, a pool's only worker is not killed again and again for another's short tasks",
+  async (settings) => {
+    const rig = new Rig({ nodes: [1], settings, pools: { a: {}, b: {} } });
+    rig.publish("a", 1, 10 * MINUTE);
+    for (let round = 0; round < 5; round++) {
+      await rig.run(30 * SECOND);
+      rig.publish("b", 1, SECOND);
+      await rig.run(3 * MINUTE);
+    }
+    expect(rig.events("worker-killed").filter(({ lostMs }) => lostMs > 0)).toMatchObject([{ pool: "a" }]);
+    expect(rig.world.tasks.unfinished.size).toBe(0);
+  },
+);
+
 test("turns under direct do not kill the same long tasks for ever, where the queue counts nothing", async () => {
   const whole = { shape: cores(4), taskTimeMs: 10 * SECOND };
   const rig = new Rig({ view: "no-counters", settings: { supervisor: "direct" }, pools: { a: whole, b: whole } });

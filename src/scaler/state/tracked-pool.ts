@@ -83,6 +83,8 @@ export class PoolRecord {
   /** The last revision under which a task succeeded. */
   workedRevision: string | undefined;
   starvedSinceMs: number | undefined;
+  /** Its count of completions when a kill last cut one of its tasks short. */
+  #completedAtKill: number | undefined;
   orphanedSinceMs: number | undefined;
   /** By node id, until when new workers keep off a node that failed to run one. */
   readonly #avoidedNodes = new Map<string, number>();
@@ -215,6 +217,10 @@ export class PoolRecord {
     this.starvedSinceMs = undefined;
   }
 
+  markTaskKilled(): void {
+    this.#completedAtKill = this.estimates.completed;
+  }
+
   markOrphaned(nowMs: number): void {
     this.orphanedSinceMs ??= nowMs;
   }
@@ -245,6 +251,11 @@ export class PoolRecord {
   /** How long it has had tasks and no launched worker. */
   starvedForMs(nowMs: number): number {
     return Math.max(0, nowMs - (this.starvedSinceMs ?? nowMs));
+  }
+
+  /** It has finished nothing since a kill, so more kills could keep it from ever finishing a long task. */
+  get isOwedATurn(): boolean {
+    return this.#completedAtKill === this.estimates.completed;
   }
 
   get sizing(): Sizing {

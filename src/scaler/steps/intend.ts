@@ -33,13 +33,15 @@ function intendKill(context: Context, worker: TrackedWorker, cause: KillCause, r
   const pool = state.pool(worker.pool);
   const lostMs = lostWorkMs(worker.toSnapshot(nowMs), pool.taskTimeMs, pool.sizing.concurrency);
   if (cause === "force-kill" && Number.isFinite(settings.forceKillBudget)) state.killBudgetMs -= lostMs;
+  if (lostMs > 0) pool.markTaskKilled();
   worker.orderKill({ cause, reason, lostMs });
   state.dirty = true;
 }
 
-function reserve({ state, parts, nowMs }: Context, { pool, node, reason, onTurn = false }: Start): void {
-  const { shape, revision, estimates } = state.pool(pool);
+function reserve({ state, parts, nowMs }: Context, { pool, node, reason, ...start }: Start): void {
+  const { shape, revision, estimates, isOwedATurn } = state.pool(pool);
   if (!shape) return;
+  const onTurn = start.onTurn ?? (isOwedATurn && state.workers.of(pool).every(({ isLeaving }) => isLeaving));
   const identity = { id: parts.newWorkerId(pool), pool, node, shape, revision };
   state.workers.add(WorkerRecord.reserve(identity, { reason, onTurn, completedBefore: estimates.completed }, nowMs));
 }
