@@ -53,7 +53,7 @@ async function runThroughFaults(simulation: Simulation, controls: Control[]): Pr
 
 /**
  * Runs until all is quiet. Readings that lie can get a sound release rejected, and a damaged state can bring an old
- * pause back. Only an operator can undo either.
+ * pause or pin back. Only an operator can undo either.
  */
 async function recover(simulation: Simulation): Promise<void> {
   const { world, judge } = simulation;
@@ -66,10 +66,11 @@ async function recover(simulation: Simulation): Promise<void> {
     isWorking =
       world.tasks.finished > finished ||
       (onlyBadTasksLeft && world.tasks.unfinished.size > 0 && waitedMs < BAD_TASKS_MS);
-    for (const { name, limit, ready, paused } of simulation.leader?.scaler.status().pools ?? []) {
+    for (const { name, limit, ready, paused, pin } of simulation.leader?.scaler.status().pools ?? []) {
       const needsOperator = limit === "roll-halted" && (!world.setup.isCalm || ready === 0);
       if (needsOperator) await simulation.control({ type: "clear-error", pool: name });
       if (paused && judge.stateDamaged) await simulation.control({ type: "resume", pool: name });
+      if (pin && judge.stateDamaged) await simulation.control({ type: "unpin", pool: name });
     }
   }
 }
