@@ -14,6 +14,8 @@ type Line = readonly (number | null)[];
 export interface Charts {
   /** The time that each point stands for, from its own on. */
   readonly stepMs: number;
+  /** The time between the latest samples. Where it is no shorter than a step, a point is one sample. */
+  readonly sampledEveryMs: number;
   readonly timesS: readonly number[];
   readonly peakWorkers: Line;
   readonly pools: readonly ({ readonly name: string } & Readonly<Record<SeriesName, Line>>)[];
@@ -25,12 +27,14 @@ export async function charts(summaries: Summaries, spanMs: number, intervalMs: n
   const coveredMs = nowMs - (summaries.firstAtMs(nowMs - spanMs) ?? nowMs);
   const stepMs = STEPS_MS.find((ms) => coveredMs / ms <= MAX_POINTS) ?? Math.max(...STEPS_MS);
   const points: [atMs: number, summary: Summary | undefined][] = [];
+  let sampledEveryMs = intervalMs;
   for (const [atMs, summary] of summaries.read(nowMs - spanMs, stepMs)) {
     // The clock has been set back since.
     if (atMs > nowMs) break;
     const lastMs = points.at(-1)?.[0] ?? atMs;
-    const usualMs = Math.max(intervalMs, sampleEveryMs(summary.pools.length));
-    if (atMs - lastMs > stepMs + Math.max(MIN_GAP_MS, 3 * usualMs)) points.push([lastMs + stepMs, undefined]);
+    // Samples are taken by iterations.
+    sampledEveryMs = intervalMs * Math.ceil(sampleEveryMs(summary.pools.length) / intervalMs);
+    if (atMs - lastMs > stepMs + Math.max(MIN_GAP_MS, 3 * sampledEveryMs)) points.push([lastMs + stepMs, undefined]);
     points.push([atMs, summary]);
   }
   const byPool = points.map(([, summary]) => new Map(summary?.pools));
@@ -38,6 +42,7 @@ export async function charts(summaries: Summaries, spanMs: number, intervalMs: n
     byPool.map((pools) => rounded(pools.get(pool)?.[series]?.[0]));
   return {
     stepMs,
+    sampledEveryMs,
     timesS: points.map(([atMs]) => atMs / 1000),
     peakWorkers: points.map(([, summary]) => summary?.peakWorkers ?? null),
     pools: [...new Set(byPool.flatMap((pools) => [...pools.keys()]))].sort().map((name) => ({

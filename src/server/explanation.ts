@@ -9,9 +9,10 @@ import {
   describeTeam,
   formatRate,
   LIMIT_NAMES,
+  pinShortfall,
   workersByState,
 } from "./phrases.js";
-import { areAttemptsFailing, pinProblem } from "./trouble.js";
+import { areAttemptsFailing } from "./trouble.js";
 
 export type Fact = readonly [label: string, text: string];
 
@@ -43,16 +44,13 @@ function conditions(pool: PoolStatus, { status, nowMs }: PoolContext): Fact[] {
   const span = (ms: number): string => formatDuration(Math.max(1000, Math.round(ms / 1000) * 1000));
   const facts: Fact[] = [];
   if (errorMode) {
-    const probe = errorMode.nextProbeAtMs > nowMs ? `in ${span(errorMode.nextProbeAtMs - nowMs)}` : "now";
-    facts.push(["Error mode", `for ${span(nowMs - errorMode.sinceMs)}; a probe worker is due ${probe}`]);
+    facts.push(["Error mode", `for ${span(nowMs - errorMode.sinceMs)}`]);
     if (!pool.reason.includes(errorMode.cause)) facts.push(["Cause", errorMode.cause]);
   }
   if (status.paused || pool.paused) facts.push(["Paused", status.paused ? "with all other pools" : "until resumed"]);
   if (pin) {
     const until = `for another ${span(pin.untilMs - nowMs)}, until ${formatMoment(pin.untilMs, nowMs)}`;
-    const problem = pinProblem(pool);
-    const shortfall = problem === "not met" ? `; not met, as it gets ${pool.target}` : problem && `; it ${problem}`;
-    facts.push(["Pinned", `at ${counted(pin.workers, "worker")} ${until}${shortfall ?? ""}`]);
+    facts.push(["Pinned", `at ${counted(pin.workers, "worker")} ${until}${pinShortfall(pool)}`]);
   }
   if (roll) facts.push(["Rolling", describeRoll(roll)]);
   facts.push(...failureFacts(pool));
@@ -79,12 +77,13 @@ function failureFacts({ failures, crashes, errorMode, reason }: PoolStatus): Fac
 
 function estimates(pool: PoolStatus, { shape }: PoolContext): Fact[] {
   const inFlight = pool.inFlight === null ? "those in flight unknown" : `${pool.inFlight} in flight`;
+  const rates = `${formatRate(pool.publishRate)} published, ${formatRate(pool.consumeRate)} consumed`;
   return [
     ["Tasks", pool.ready === null ? "unknown" : `${pool.ready} ready, ${inFlight}`],
     ["Oldest wait", oldestWait(pool)],
     ["Workers", workersByState(pool)],
     ...(shape ? [["Worker size", formatResources(shape)] as const] : []),
-    ["Rates", `${formatRate(pool.publishRate)} published, ${formatRate(pool.consumeRate)} consumed`],
+    ["Rates", pool.ready === null ? "unknown" : rates],
     ["Failures", describeFailures(pool)],
     ["Task time", formatDuration(pool.taskTimeMs)],
     ["Start-up", formatDuration(pool.startupMs)],

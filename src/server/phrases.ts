@@ -3,7 +3,7 @@ import { counted, formatDuration, listOfSome } from "../model/format.js";
 import { WORKER_STATES } from "../model/snapshot.js";
 import type { NodeGroupNeed } from "../planner/capacity/nodes-needed.js";
 import type { PoolStatus, RollStatus, TeamStatus } from "../scaler/api.js";
-import { areAttemptsFailing } from "./trouble.js";
+import { areAttemptsFailing, pinProblem } from "./trouble.js";
 
 // The terminal and the dashboard word a status with these, so that both say the same.
 
@@ -64,6 +64,13 @@ export function workersByState({ workers }: PoolStatus): string {
 export function describeRoll({ outdated, halted, cause }: RollStatus): string {
   const left = `${counted(outdated, "old worker")} left`;
   return cause === undefined ? left : `${left}; it ${halted ? "is halted" : "waits"}, because ${cause}`;
+}
+
+/** Follows the words on a pin, and is empty where the pool has the size that it was pinned at. */
+export function pinShortfall(pool: PoolStatus): string {
+  const problem = pinProblem(pool);
+  if (problem === undefined) return "";
+  return problem === "not met" ? `; not met, as it gets ${pool.target}` : `; it ${problem}`;
 }
 
 /** `12 tasks failed for good; attempts fail at 2/min (4% of recent ones)` */

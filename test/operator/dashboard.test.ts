@@ -48,11 +48,14 @@ describe.skipIf(!CHROMIUM)("the dashboard", () => {
 
   it("is not green while a pool's tasks fail, and shows their count, rate and cause", async () => {
     const failures = { held: 120, rate: 2, share: 1, lastCause: "no such column" };
-    const { url } = await serve([poolStatus("ocr", { limit: "failing-tasks", failures }), poolStatus("ct")]);
+    const { url } = await serve([
+      poolStatus("ocr", { limit: "failing-tasks", failures }),
+      poolStatus("ct", { paused: true }),
+    ]);
     const { page } = await newPage(browser);
     await page.goto(url);
     await page.getByText("120 failed").waitFor();
-    expect(await page.locator(".health.bad").textContent()).toBe("1 of 2 pools failing");
+    expect(await page.locator(".health").allTextContents()).toEqual(["1 of 2 pools failing", "1 of 2 pools paused"]);
     await page.getByRole("button", { name: "ocr" }).first().click();
     await page.getByText("120 tasks failed for good; attempts fail at 2/s (100% of recent ones)").waitFor();
     await page.getByText("no such column").waitFor();
@@ -144,6 +147,10 @@ describe.skipIf(!CHROMIUM)("the dashboard", () => {
     await page.goto(url);
     await page.getByText("900 tasks and no worker").waitFor();
     await page.getByText("4d behind").waitFor();
+    const backlogs = page.locator(".chart", { hasText: "Tasks ready" });
+    await backlogs.getByText("sampled every 15s, largest 2 of 60").waitFor();
+    const colors = await backlogs.locator(".swatch").evaluateAll((all) => all.map((one) => one.style.background));
+    expect(colors).toEqual(["rgb(59, 130, 214)", "rgb(232, 136, 58)"]);
     const names = page.locator("tbody th span");
     expect((await names.allTextContents()).slice(0, 3)).toEqual([59, 58, 0].map(name));
     expect(await names.evaluateAll((all) => all.filter((one) => one.scrollWidth > one.clientWidth).length)).toBe(0);

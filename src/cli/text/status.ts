@@ -7,6 +7,7 @@ import {
   describeRoll,
   describeTeam,
   formatOldestWait,
+  pinShortfall,
 } from "../../server/phrases.js";
 import { areAttemptsFailing } from "../../server/trouble.js";
 import { table } from "./output.js";
@@ -16,7 +17,7 @@ function notesOn(pool: PoolStatus, nowMs: number): string[] {
   const lastCause = failures?.lastCause ? `; last, ${failures.lastCause}` : "";
   const until = (atMs: number): string => formatDuration(Math.max(0, atMs - nowMs));
   const notes = [
-    pin && `is pinned to ${pin.workers} for another ${until(pin.untilMs)}`,
+    pin && `is pinned to ${pin.workers} for another ${until(pin.untilMs)}${pinShortfall(pool)}`,
     errorMode && `is in error mode, with the next probe in ${until(errorMode.nextProbeAtMs)}: ${errorMode.cause}`,
     roll && `is rolling, with ${describeRoll(roll)}`,
     failures &&

@@ -1,8 +1,9 @@
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
+import type { PoolStatus } from "../../scaler/api.js";
 import type { Overview } from "../dashboard-data.js";
 import { Batches } from "./batches.js";
 import { NodeMap } from "./charts/node-map.js";
-import { poolColors } from "./charts/palette.js";
+import { DISTINCT_COLORS, poolColors } from "./charts/palette.js";
 import { ClusterControls, type ControlAccess } from "./controls.js";
 import { type Polled, UNAUTHORIZED, usePolled } from "./daemon.js";
 import { Decisions } from "./decisions.js";
@@ -17,6 +18,13 @@ import { Totals } from "./totals.js";
 
 /** A large cluster's overview is heavy for the daemon and the page, so it is fetched less often. */
 const pauseMs = (last?: Overview): number => Math.min(5000, 1000 + (last?.nodes.length ?? 0) * 4);
+
+/** Where the distinct colours do not go round, they go to the busiest pools, which are those that the charts draw. */
+function colorOrder(pools: readonly PoolStatus[]): string[] {
+  const busier = (a: PoolStatus, b: PoolStatus): number =>
+    pools.length > DISTINCT_COLORS ? b.target - a.target || (b.ready ?? 0) - (a.ready ?? 0) : 0;
+  return pools.toSorted((a, b) => busier(a, b) || byName(a.name, b.name)).map(({ name }) => name);
+}
 
 export function App() {
   const [signingIn, setSigningIn] = useState(false);
@@ -58,7 +66,7 @@ interface PageProps {
 function Page({ polled, access, opened, onOpen }: PageProps) {
   const { data: overview, error } = polled;
   const names = overview?.status.pools.map(({ name }) => name).sort(byName) ?? [];
-  const colorOf = useMemo(() => poolColors(names), [JSON.stringify(names)]);
+  const colorOf = useMemo(() => poolColors(colorOrder(overview?.status.pools ?? [])), [JSON.stringify(names)]);
   const chosen = names.find((name) => name === opened);
   useLayoutEffect(() => {
     if (chosen !== opened) onOpen(undefined);

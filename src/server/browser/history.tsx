@@ -46,7 +46,8 @@ export function History({ colorOf, chosen }: { colorOf: ColorOf; chosen: string 
   );
 }
 
-function noteOn(kept: "peak" | "mean", { stepMs }: Charts): string {
+function noteOn(kept: "peak" | "mean", { stepMs, sampledEveryMs }: Charts): string {
+  if (stepMs <= sampledEveryMs) return `sampled every ${formatDuration(sampledEveryMs)}`;
   return `${kept} of each ${formatDuration(stepMs)}`;
 }
 

@@ -6,27 +6,35 @@ import type { Polled } from "./daemon.js";
 
 const SHOWN_WARNINGS = 3;
 
-function health({ data, error }: Polled<Overview>): [tone: string, text: string] {
-  if (error) return ["bad", "Unreachable"];
-  if (!data) return ["muted", "Connecting"];
-  if (data.status.role === "standby") return ["muted", "Standby"];
-  if (data.status.iteratedAtMs === null) return ["warning", "Waiting for the cluster"];
-  if (staleForMs(data)) return ["bad", "Stalled"];
-  if (data.status.role === "dry-run") return ["warning", "Dry run"];
-  if (data.status.paused) return ["warning", "Paused"];
-  const { pools } = data.status;
-  const failing = pools.filter(isFailing).length;
-  if (failing > 0) return ["bad", `${failing} of ${counted(pools.length, "pool")} failing`];
-  const paused = pools.filter((pool) => pool.paused).length;
-  return paused > 0 ? ["warning", `${paused} of ${counted(pools.length, "pool")} paused`] : ["good", "Live"];
+type Mark = readonly [tone: string, text: string];
+
+function health({ data, error }: Polled<Overview>): Mark[] {
+  if (error) return [["bad", "Unreachable"]];
+  if (!data) return [["muted", "Connecting"]];
+  const { role, iteratedAtMs, paused, pools } = data.status;
+  if (role === "standby") return [["muted", "Standby"]];
+  if (iteratedAtMs === null) return [["warning", "Waiting for the cluster"]];
+  if (staleForMs(data)) return [["bad", "Stalled"]];
+  if (role === "dry-run") return [["warning", "Dry run"]];
+  const some = (tone: string, { length }: readonly unknown[], state: string): Mark[] =>
+    length > 0 ? [[tone, `${length} of ${counted(pools.length, "pool")} ${state}`]] : [];
+  const pausedPools = pools.filter((pool) => pool.paused);
+  const marks = [
+    ...some("bad", pools.filter(isFailing), "failing"),
+    ...(paused ? [["warning", "Paused"] as const] : some("warning", pausedPools, "paused")),
+  ];
+  return marks.length > 0 ? marks : [["good", "Live"]];
 }
 
 export function Health(polled: Polled<Overview>) {
-  const [tone, text] = health(polled);
   return (
-    <span class={`health ${tone}`} role="status">
-      {text}
-    </span>
+    <div class="healths" role="status">
+      {health(polled).map(([tone, text]) => (
+        <span key={text} class={`health ${tone}`}>
+          {text}
+        </span>
+      ))}
+    </div>
   );
 }
 

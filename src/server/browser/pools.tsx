@@ -75,8 +75,8 @@ export function Pools({ overview, colorOf, access, chosen, onChoose }: PoolsProp
               <Row pool={pool} color={colorOf(pool.name)} widest={widest} open={open} onToggle={onToggle} />
               {trouble?.text && (
                 <tr>
-                  <td colSpan={9} class={`trouble clipped ${trouble.tone}`}>
-                    {trouble.text}
+                  <td colSpan={9} class={`trouble ${trouble.tone}`}>
+                    <p>{trouble.text}</p>
                   </td>
                 </tr>
               )}
@@ -150,6 +150,7 @@ interface RowProps {
 
 function Row({ pool, color, widest, open, onToggle }: RowProps) {
   const count = (value: number | null): string => (value === null ? "?" : formatCount(value));
+  const rate = (perSecond: number): string => (pool.ready === null ? "?" : formatRate(perSecond));
   const percent = (workers: number): string => `${(100 * workers) / widest}%`;
   return (
     <tr class="summary">
@@ -175,8 +176,8 @@ function Row({ pool, color, widest, open, onToggle }: RowProps) {
           </div>
         </div>
       </td>
-      <td class="number minor">{formatRate(pool.publishRate)}</td>
-      <td class="number minor">{formatRate(pool.consumeRate)}</td>
+      <td class="number minor">{rate(pool.publishRate)}</td>
+      <td class="number minor">{rate(pool.consumeRate)}</td>
       <td class="number left">{pool.timeLeftMs ? formatDuration(pool.timeLeftMs) : "–"}</td>
       <td class="limit">
         <div class="chips">

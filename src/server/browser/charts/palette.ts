@@ -3,6 +3,7 @@ const FIRST_COLORS = ["#3b82d6", "#e8883a", "#2fa588", "#a66bd4", "#d9a826", "#d
 const GOLDEN_ANGLE = 137.5;
 const LIGHTNESSES = [0.55, 0.67, 0.79];
 
+export const DISTINCT_COLORS = FIRST_COLORS.length;
 export const NEUTRAL_COLOR = "#8b93a1";
 
 export type ColorOf = (pool: string) => string;

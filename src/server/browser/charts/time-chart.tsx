@@ -91,8 +91,8 @@ export function TimeChart(props: TimeChartProps) {
   const index = Math.min(cursor ?? last, last);
   const timeS = timesS[index];
   const when = timeS === undefined ? "" : formatTime(timeS, axis);
-  const omission =
-    !stacked && series.length < props.series.length && `largest ${series.length} of ${props.series.length}`;
+  const kept = series.length > 0 ? `largest ${series.length} of ${props.series.length}` : "none above 0";
+  const omission = !stacked && series.length < props.series.length && kept;
   const step = (event: KeyboardEvent): void => {
     const to = { ArrowLeft: index - 1, ArrowRight: index + 1, Home: 0, End: last }[event.key];
     const toS = to === undefined ? undefined : timesS[to];
@@ -153,11 +153,16 @@ function largest(series: readonly Series[], stacked = false): readonly Series[] 
   const sizeOf = ({ values }: Series): number =>
     values.reduce<number>((size, value) => (stacked ? size + (value ?? 0) : Math.max(size, value ?? 0)), 0);
   const sizes = new Map(series.map((one) => [one, sizeOf(one)]));
-  const small = series.toSorted((a, b) => (sizes.get(b) ?? 0) - (sizes.get(a) ?? 0)).slice(MAX_SERIES - 1);
+  const small = series
+    .toSorted((a, b) => (sizes.get(b) ?? 0) - (sizes.get(a) ?? 0))
+    .filter((one, rank) => rank >= MAX_SERIES - 1 || sizes.get(one) === 0);
   const large = series.filter((one) => !small.includes(one));
   if (!stacked) return large;
   const values = small.map((one) => one.values).reduce(added);
-  return [...large, { label: `${small.length} others`, color: NEUTRAL_COLOR, values }];
+  return [
+    ...large,
+    { label: `${small.length} ${large.length > 0 ? "others" : "pools"}`, color: NEUTRAL_COLOR, values },
+  ];
 }
 
 /** In reverse, so that each layer of a stack is painted over the taller ones. */
