@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { drawWorkload } from "../scenario/draw.js";
+import { findLateTask, type LateTask } from "./late-task.js";
 import { findRemedies, type Remedy } from "./remedies.js";
 import { fewest, grow, NEIGHBOURS, narrow } from "./search.js";
 import { type Question, type Trial, Trials } from "./trials.js";
@@ -16,15 +17,20 @@ export interface Answer {
   /** The answer on other seeds. None if nothing in the scenario is random. */
   readonly checks: readonly Trial[];
   readonly remedies: readonly Remedy[];
+  /** Set where the load itself rules out an answer, so that nothing is searched for. */
+  readonly lateTask?: LateTask | undefined;
 }
 
 export async function size(question: Question): Promise<Answer> {
   const trials = new Trials(question);
   const unanswered = async (last: Trial, nodesOnOwnSeed?: number): Promise<Answer> => {
-    const remedies = await findRemedies({ ...question, seed: last.seed }, last);
-    return { nodes: undefined, nodesOnOwnSeed, table: [last], checks: [], remedies };
+    const lateTask = findLateTask(question, last.seed);
+    const remedies = lateTask ? [] : await findRemedies({ ...question, seed: last.seed }, last);
+    return { nodes: undefined, nodesOnOwnSeed, table: [last], checks: [], remedies, lateTask };
   };
-  const enough = await grow(trials, question.group.members.length);
+  const present = question.group.members.length;
+  if (findLateTask(question, question.seed)) return unanswered(await trials.run(present));
+  const enough = await grow(trials, present);
   if (!enough.met) return unanswered(enough);
   const nodesOnOwnSeed = await fewest(trials, enough.nodes);
 

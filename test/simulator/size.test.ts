@@ -82,6 +82,16 @@ describe("sizing", () => {
     expect(remedies).toEqual([{ whatIf: "pools.a.max=unlimited", nodes: 5 }]);
   });
 
+  it("names a task that cannot end in time, and does not search", async () => {
+    const load = [...BATCH, { pool: "b", at: "10m", tasks: 1, duration: "5m" }];
+    expect(await sized({ load }, ["makespan<=12m"])).toMatchObject({
+      nodes: undefined,
+      lateTask: { pool: "b", arrival: 600, duration: 300 },
+      table: [{ nodes: 1 }],
+    });
+    expect((await sized({ load }, ["a.finishedAt<=12m"])).nodes).toBe(5);
+  });
+
   it("does not round a narrow miss to its limit", () => {
     const requirement = parseRequirement("makespan<=1h", []);
     expect([3600.2, 3700].map((seconds) => formatFigure(requirement, seconds))).toEqual(["1h0m1s", "1h2m"]);

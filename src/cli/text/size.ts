@@ -1,3 +1,4 @@
+import { formatSeconds } from "../../../simulator/output/comparison.js";
 import { describeRequirement, formatFigure, isMet } from "../../../simulator/size/requirements.js";
 import type { Answer } from "../../../simulator/size/size.js";
 import type { Question, Trial } from "../../../simulator/size/trials.js";
@@ -22,7 +23,7 @@ function seedsText({ seed }: Question, { nodes, nodesOnOwnSeed = 0, checks }: An
 }
 
 /** Why no number of nodes would do, and what would. */
-export function noAnswerText(question: Question, { table: [last], remedies }: Answer): string {
+export function noAnswerText(question: Question, { table: [last], remedies, lateTask }: Answer): string {
   const { group, requirements, maxNodes } = question;
   const { nodes, values, failure, hadNodeToSpare, seed } = last as Trial;
   const missed = requirements.flatMap((one, index) => {
@@ -31,12 +32,15 @@ export function noAnswerText(question: Question, { table: [last], remedies }: An
   });
   const outcome = `With ${counted(nodes, "node")}, on seed ${seed}, ${failure ?? missed.join(" and ")}`;
   const all = requirements.map(describeRequirement).join(", ");
+  const noNumber = `No number of nodes in group ${group.name} meets ${all}.`;
+  if (lateTask) {
+    const { pool, arrival, duration } = lateTask;
+    const task = `a task of ${pool} arrives at ${formatSeconds(arrival)} and takes ${formatSeconds(duration)}`;
+    return `${noNumber}\nOn seed ${seed}, ${task}. Only a later limit, or shorter or earlier tasks, would do.`;
+  }
   const lines =
     hadNodeToSpare && nodes < maxNodes
-      ? [
-          `No number of nodes in group ${group.name} meets ${all}.`,
-          `${outcome}${failure ? "" : ", and some stay empty throughout"}.`,
-        ]
+      ? [noNumber, `${outcome}${failure ? "" : ", and some stay empty throughout"}.`]
       : [`Up to ${maxNodes} nodes in group ${group.name} do not meet ${all}; --max-nodes tries more.`, `${outcome}.`];
   if (remedies.length > 0) lines.push("Each of these would do:");
   else if (!failure) {
@@ -72,5 +76,6 @@ export function answerForm({ group, requirements, seed }: Question, answer: Answ
     table: answer.table.map(trialForm),
     checks: answer.checks.map(trialForm),
     remedies: answer.remedies.map(({ whatIf, nodes }) => ({ whatIf, nodes: byGroup(nodes) })),
+    lateTask: answer.lateTask,
   };
 }
