@@ -2,6 +2,10 @@ import { alignColumns, counted, formatCount, formatDuration } from "../../src/mo
 import type { Bound } from "../bound/bound.js";
 import type { Figures } from "../figures.js";
 import type { Scenario } from "../scenario/scenario.js";
+import { poolwright } from "../strategies/poolwright.js";
+
+const PEERS_ARE_MODELS =
+  "Every strategy but poolwright is a model of another scaler, written from its documented rules. It is not the product.";
 
 export interface Result {
   readonly figures: Figures;
@@ -93,16 +97,37 @@ export function poolTable({ pools }: Figures): string[][] {
   return [["pool", "tasks", "finished at", ...waits, "longest stall", "starts"], ...rows];
 }
 
+/** Each pool that has a wait target in any of the runs, run by run. Nothing, if no pool has one. */
+export function waitTargetTable(results: readonly Result[]): string[][] | undefined {
+  const targeted = results.flatMap(({ figures: { pools } }) =>
+    Object.keys(pools).filter((name) => pools[name]?.late !== undefined),
+  );
+  const rows = [...new Set(targeted)].flatMap((name) =>
+    results.flatMap((result) => {
+      const pool = result.figures.pools[name];
+      if (!pool) return [];
+      return [
+        [name, labelOf(result), formatSeconds(pool.meanWait), formatSeconds(pool.p99Wait), formatShare(pool.late)],
+      ];
+    }),
+  );
+  return rows.length > 0 ? [["pool with a maxWait", "strategy", "mean wait", "p99 wait", "late"], ...rows] : undefined;
+}
+
 export function describeScenario({ workload, pools, nodes, view, seed }: Scenario): string {
   const tasks = `${formatCount(workload.count)} task${workload.count === 1 ? "" : "s"}`;
   return `${tasks} in ${counted(pools.length, "pool")} on ${counted(nodes.length, "node")}; ${view} view, seed ${seed}`;
+}
+
+export function notesOnPeers(results: readonly Result[]): string[] {
+  return results.some(({ figures }) => figures.strategy !== poolwright.name) ? [PEERS_ARE_MODELS] : [];
 }
 
 export function describeBound({ makespan, fractional }: Bound): string {
   return `The makespan's lower bound is ${formatSeconds(makespan)}${fractional ? " (with fractional workers)" : ""}.`;
 }
 
-/** The first column to the left and the others to the right. */
-export function alignedText(table: readonly (readonly string[])[]): string {
-  return alignColumns(table, (column) => column > 0);
+/** The columns of names to the left, and the figures to the right. */
+export function alignedText(table: readonly (readonly string[])[], nameColumns = 1): string {
+  return alignColumns(table, (column) => column >= nameColumns);
 }

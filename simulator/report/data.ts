@@ -67,5 +67,5 @@ export interface Verdict {
   readonly figure: string;
   readonly value: string;
   readonly best: string;
-  readonly margin: string;
+  readonly margins: readonly string[];
 }

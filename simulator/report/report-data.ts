@@ -1,9 +1,8 @@
 import { listOfSome } from "../../src/model/format.js";
 import type { Comparison } from "../compare.js";
-import { comparisonTable, describeScenario, labelOf, poolTable } from "../output/comparison.js";
+import { comparisonTable, describeScenario, labelOf, notesOnPeers, poolTable } from "../output/comparison.js";
 import { scalingProperties } from "../scaling-properties.js";
 import type { Scenario } from "../scenario/scenario.js";
-import { poolwright } from "../strategies/poolwright.js";
 import type { Entry, ReportData } from "./data.js";
 import { verdicts } from "./verdicts.js";
 
@@ -26,23 +25,19 @@ const COLUMNS: readonly Entry[] = [
 
 const NAMED_POOLS = 5;
 
-const PEERS_ARE_MODELS =
-  "Every strategy but poolwright is a model of another scaler, written from its documented rules. It is not the product.";
-
 export function reportData(
   scenario: Scenario,
   { results, stuck }: Comparison,
   { description, notes }: Pick<ReportData, "description" | "notes">,
 ): ReportData {
   const table = comparisonTable(results);
-  const hasPeers = results.some(({ figures }) => figures.strategy !== poolwright.name);
   const withTasks = new Set(scenario.workload.pool);
   const idle = scenario.pools.filter((_, index) => !withTasks.has(index)).map(({ name }) => name);
   return {
     ...{ title: scenario.name, description, summary: describeScenario(scenario), stuck, table },
     verdicts: verdicts(results),
     notes: [
-      ...(hasPeers ? [PEERS_ARE_MODELS] : []),
+      ...notesOnPeers(results),
       ...notes,
       ...(idle.length > 0 ? [`The load has no tasks for ${listOfSome(idle, NAMED_POOLS)}.`] : []),
     ],

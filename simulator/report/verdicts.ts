@@ -33,12 +33,12 @@ export function verdicts(results: readonly Result[]): Verdict[] {
     const behind = [...(next ? [next] : []), ...rest.filter(({ label }) => label === "poolwright")];
     const margins = behind.map(({ label, value }) => {
       const less = 100 * (1 - first.value / value);
-      return `${less.toFixed(less < 10 ? 1 : 0)}% less than ${label} (${format(value)})`;
+      return `${less.toFixed(less < 9.95 ? 1 : 0)}% less than ${label} (${format(value)})`;
     });
     if (figure === "Makespan" && first.bound && first.value >= first.bound.makespan) {
       margins.push(`${(100 * (first.value / first.bound.makespan - 1)).toFixed(1)}% above its lower bound`);
     }
     const best = next || level.length === 1 ? level.map(({ label }) => label).join(" · ") : "all runs are level";
-    return { figure, value: format(first.value), best, margin: margins.join("; ") };
+    return { figure, value: format(first.value), best, margins };
   });
 }

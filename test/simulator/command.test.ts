@@ -68,6 +68,13 @@ describe("poolwright simulate", () => {
     expect(stdout).toMatch(/other jobs wait\npoolwright .* 10s\n.*\napi +10s\n$/s);
   });
 
+  it("compares the pools with a wait target run by run, and says that a peer is a model", async () => {
+    const args = ["simulate", scenarioFile(), "--strategy", "keda", "--what-if", "pools.a.maxWait=1s", "--no-bound"];
+    const { stdout } = await runCli(args);
+    expect(stdout).toMatch(/p99 wait +late\na +keda +\S+ +\S+\na +keda, if pools.a.maxWait=1s .* 100.00%\n$/);
+    expect(stdout).toContain("is a model of another scaler");
+  });
+
   it("shows a what-if beside the unchanged run, each against its own bound", async () => {
     const file = scenarioFile({ load: [{ pool: "a", tasks: 16, duration: "30s" }] });
     const { stdout } = await runCli(["simulate", file, "--strategy", "keda-tuned", "--what-if", "nodes=+1"]);

@@ -37,12 +37,16 @@ function Verdicts({ verdicts, runs }: ReportData) {
   return (
     <section class="card" aria-label="The answer">
       <dl class="verdicts">
-        {verdicts.map(({ figure, value, best, margin }) => (
+        {verdicts.map(({ figure, value, best, margins }) => (
           <div key={figure}>
             <dt class="muted">{runs.length > 1 ? `${figure}, best` : figure}</dt>
             <dd class="figure">{value}</dd>
             {runs.length > 1 && <dd class="best">{best}</dd>}
-            <dd class="muted">{margin}</dd>
+            {margins.map((margin) => (
+              <dd key={margin} class="margin muted">
+                {margin}
+              </dd>
+            ))}
           </div>
         ))}
       </dl>

@@ -5,8 +5,10 @@ import {
   comparisonTable,
   describeBound,
   describeScenario,
+  notesOnPeers,
   otherJobTable,
   poolTable,
+  waitTargetTable,
 } from "../../../simulator/output/comparison.js";
 import { OutputFile } from "../../../simulator/output/output-file.js";
 import { checkOutput, isSameFile, writeWhole } from "../../../simulator/output/output-path.js";
@@ -73,10 +75,18 @@ function list(json: boolean | undefined): void {
 function printTables(scenario: Scenario, { results }: Comparison): void {
   const bound = results.find(({ whatIf }) => whatIf === undefined)?.bound;
   const isShared = results.every((result) => result.bound?.makespan === bound?.makespan);
-  const summary = [describeScenario(scenario), ...(bound && isShared ? [describeBound(bound)] : [])];
+  const summary = [
+    describeScenario(scenario),
+    ...(bound && isShared ? [describeBound(bound)] : []),
+    ...notesOnPeers(results),
+  ];
   print(`${scenario.name}: ${summary.join("\n")}\n\n${alignedText(comparisonTable(results))}`);
   const [only, another] = results;
-  if (!only || another) return;
+  if (!only || another) {
+    const table = waitTargetTable(results);
+    if (table) print(`\n${alignedText(table, 2)}`);
+    return;
+  }
   for (const table of [poolTable(only.figures), otherJobTable(only.figures)])
     if (table) print(`\n${alignedText(table)}`);
 }
