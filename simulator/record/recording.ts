@@ -55,7 +55,7 @@ export async function record(read: JournalReader, sinceMs: number): Promise<Reco
     // While its worker.yml is invalid, a pool has no shape.
     for (const pool of entry.value.pools) if (pool.shape.cpu > 0) setups.set(pool.name, pool);
   }
-  const { series, untilMs } = await readSeries(read, sinceMs, setups);
+  const { series, neverRead, untilMs } = await readSeries(read, sinceMs, setups);
   if (!settings || untilMs === undefined) throw new InputError("the history has nothing of that time");
 
   const gapMs = Math.max(MIN_GAP_MS, 3 * settings.intervalMs);
@@ -63,6 +63,10 @@ export async function record(read: JournalReader, sinceMs: number): Promise<Reco
   const { names, labels } = settings.nodes;
   const isFiltered = names.length + Object.keys(labels).length > 0;
   const notes = isFiltered ? ["Only the nodes that cluster.nodes selected are recorded."] : [];
+  for (const name of neverRead) {
+    const cause = setups.has(name) ? "its queue could not be read" : "its worker.yml was invalid";
+    notes.push(`Pool ${name} is left out: ${cause}.`);
+  }
   const flows = new Map<string, Flow>();
   const pools: RecordedPool[] = [];
   const groups = linkedGroups(series);
@@ -103,6 +107,7 @@ function obstacleTo(setup: PoolSetup, nodes: readonly NodePeriod[]): string | un
 
 async function readSeries(read: JournalReader, sinceMs: number, setups: ReadonlyMap<string, PoolSetup>) {
   const series = new Map<string, PoolReadings>();
+  const names = new Set<string>();
   let untilMs: number | undefined;
   for await (const { atMs, value: pools } of entriesSince(read, "samples", sinceMs)) {
     // After the clock was set back, samples count again once they have caught up.
@@ -110,6 +115,7 @@ async function readSeries(read: JournalReader, sinceMs: number, setups: Readonly
     untilMs = atMs;
     for (const sample of pools) {
       const { name, ready, inFlight, published, completed, lagMs, workers, starting } = sample;
+      names.add(name);
       const setup = setups.get(name);
       if (!setup || ready === null) continue;
       const ofPool = series.get(name) ?? { setup, last: sample, readings: [] };
@@ -119,7 +125,7 @@ async function readSeries(read: JournalReader, sinceMs: number, setups: Readonly
       ofPool.readings.push({ atMs, ready, inFlight, published, completed, lagMs, slots });
     }
   }
-  return { series: [...series.values()], untilMs };
+  return { series: [...series.values()], neverRead: [...names].filter((name) => !series.has(name)), untilMs };
 }
 
 function caveatsOf({ points, evidence, hidden, taskTimeMs }: Flow): string[] {

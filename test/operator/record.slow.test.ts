@@ -200,6 +200,19 @@ describe("a recorded run", () => {
     });
   });
 
+  it("says which pools it leaves out because their queues could never be read", async () => {
+    const { read } = await monitoredRun(scenarioFrom({ ...CONTENDING, load: CONTENDING.load.slice(2) }), {
+      startMs: 0,
+    });
+    const unread = (pool) => (pool.name === "wide" ? { ...pool, ready: null } : pool);
+    const { pools, notes } = await record(async (query) => {
+      const entries = await read(query);
+      return query.log === "samples" ? entries.map((one) => ({ ...one, value: one.value.map(unread) })) : entries;
+    }, 0);
+    expect(pools.map(({ name }) => name).sort()).toEqual(["deep", "small"]);
+    expect(notes).toEqual(["Pool wide is left out: its queue could not be read."]);
+  });
+
   it("begins with the backlog that --since finds, and refuses a time without tasks", async () => {
     const one = { ...CONTENDING, load: CONTENDING.load.slice(0, 1) };
     const { real, scenario, recording } = await recorded(one, {}, 200_000);

@@ -88,6 +88,7 @@ describe("poolwright simulate", () => {
     [["lone-pool", "--strategy", "kedda"], 'did you mean "keda"?'],
     [["lone-pool", "--strategy", "all", "--events", "e.jsonl"], "--events takes one strategy"],
     [["lone-pool", "--report", "no/such/folder.html"], "cannot be written"],
+    [["teams", "--what-if", "pools.index.max=0"], "--what-if pools.index.max=0: "],
     [["scenario.yml"], "t.csv:2: duration_s must not be negative"],
   ])("refuses %j with exit code 2", async (args, message) => {
     const file = scenarioFile({ load: [{ trace: "t.csv" }] }, { "t.csv": "arrival_s,pool,duration_s\n0,a,-1" });

@@ -14,7 +14,7 @@ import { OutputFile } from "../../../simulator/output/output-file.js";
 import { checkOutput, isSameFile, writeWhole } from "../../../simulator/output/output-path.js";
 import { reportPage } from "../../../simulator/report/page.js";
 import { reportData } from "../../../simulator/report/report-data.js";
-import { drawScenario } from "../../../simulator/scenario/draw.js";
+import { type DrawOptions, drawScenario } from "../../../simulator/scenario/draw.js";
 import { scenarioNames } from "../../../simulator/scenario/locate.js";
 import { readScenario, type ScenarioFile } from "../../../simulator/scenario/reader.js";
 import { describeResize } from "../../../simulator/scenario/resize.js";
@@ -91,6 +91,15 @@ function printTables(scenario: Scenario, { results }: Comparison): void {
     if (table) print(`\n${alignedText(table)}`);
 }
 
+/** The unchanged scenario has been drawn already, so whatever is wrong now is the what-if's doing, and not the file's. */
+function drawChanged(changed: ScenarioFile, whatIf: string, draw: DrawOptions): Scenario {
+  try {
+    return drawScenario(changed, draw);
+  } catch (error) {
+    throw error instanceof InputError ? new InputError(`--what-if ${whatIf}: ${error.message}`) : error;
+  }
+}
+
 /** The unchanged scenario first, and what a user should know about them all. */
 function variantsOf(file: ScenarioFile, argv: Flags) {
   const draw = { seed: argv.seed, view: argv.view };
@@ -99,7 +108,7 @@ function variantsOf(file: ScenarioFile, argv: Flags) {
   const notes = [...scenario.notes];
   for (const whatIf of new Set(argv["what-if"])) {
     const changed = withChanges(file, whatIf);
-    const variant = drawScenario(changed, draw);
+    const variant = drawChanged(changed, whatIf, draw);
     const remarks = [...describeResize(file, changed), ...variant.notes.filter((note) => !notes.includes(note))];
     variants.push({ whatIf, scenario: variant });
     if (remarks.length > 0) notes.push(`${whatIf}: ${remarks.join("; ")}`);
