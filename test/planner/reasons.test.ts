@@ -63,3 +63,20 @@ test("a time that a stream makes long is not put down to the tasks alone", () =>
   });
   expect(start.at(-1).reason).toMatch(/^thumbs has 3 tasks and more coming, about 1h31m/);
 });
+
+test("a pin above the max is given as it was set, and the max as the limit", () => {
+  const { outcome, start, stop } = planFor({
+    nodes: nodes(1),
+    pools: [pool("a", { pinned: 5, max: 2 }), pool("b", { pinned: 5, max: 2 })],
+    workers: workers("b", ["n1"], 3),
+  });
+  expect(outcome.a).toMatchObject({ limit: "max", reason: "pinned at 5 workers by an operator, but its max is 2" });
+  expect([start[0].reason, stop[0].reason]).toEqual(["a is pinned at 5 workers", "b is above its max of 2"]);
+});
+
+test("a pool at its max is said to need the workers that its wait target is said to need", () => {
+  const figures = { ready: 4, inFlight: 3, publishRate: 1, maxWait: "10s", max: 3 };
+  const { a } = planFor({ nodes: nodes(1), pools: [pool("a", figures)], workers: workers("a", ["n1"], 3) }).outcome;
+  expect(a.need).toBeGreaterThan(7);
+  expect(a.remedy).toBe(`Raise its max to ${a.need}.`);
+});

@@ -2,7 +2,7 @@ import { counted, formatDuration } from "../../model/format.js";
 import type { Outcome } from "../../model/plan.js";
 import type { Draft } from "../draft.js";
 import type { DraftPool } from "../draft-pool.js";
-import { hasStream, taskCount } from "../policy/demand.js";
+import { hasStream, sizeToStartInTime, taskCount } from "../policy/demand.js";
 import { drainWaits } from "../policy/drain.js";
 import { growthLimit } from "../policy/may-grow.js";
 import { ClaimExplainer, type Verdict } from "./claims.js";
@@ -29,7 +29,8 @@ export function outcomes(draft: Draft): Outcome[] {
     };
     const verdict = heldBy(pool) ?? claims.explain(pool, shortage() ?? satisfied(pool));
     const forTasks = Math.max(spec.min, Math.ceil(taskCount(spec) / spec.concurrency) + (spec.spare ?? 0));
-    const need = demand.held ? count : Math.max(forTasks, demand.onTime.get, demand.active ? 1 : 0);
+    const toStartInTime = spec.pinned === undefined ? sizeToStartInTime(spec, pool.workers).get : 0;
+    const need = demand.held ? count : Math.max(forTasks, demand.onTime.get, toStartInTime, demand.active ? 1 : 0);
     return { pool: spec.name, target: count + pool.outgoing, need, ...verdict, ...(draining && { draining }) };
   });
 }
@@ -104,11 +105,9 @@ const PARTIAL_PLAN: Verdict = {
 
 function satisfied({ spec, count, outgoing, moving, demand }: DraftPool): Verdict {
   if (spec.pinned !== undefined) {
-    return {
-      limit: "pinned",
-      reason: `pinned at ${counted(demand.keepLimit, "worker")} by an operator`,
-      remedy: "Unpin it.",
-    };
+    const reason = `pinned at ${counted(spec.pinned, "worker")} by an operator`;
+    if (spec.pinned <= spec.max) return { limit: "pinned", reason, remedy: "Unpin it." };
+    return { limit: "max", reason: `${reason}, but its max is ${spec.max}`, remedy: "Raise its max, or unpin it." };
   }
   const tasks = taskCount(spec);
   const { cap, withheld = 0 } = spec;

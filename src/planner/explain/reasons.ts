@@ -42,7 +42,7 @@ function floorOf({ spec, demand }: DraftPool, kind?: Why["kind"]): string {
   }
   const workers = counted(isMinimum ? minimum : onTime.get, "worker");
   if (spec.excluded !== undefined) return "is in error mode, and tries one worker";
-  if (spec.pinned !== undefined) return `is pinned at ${workers}`;
+  if (spec.pinned !== undefined) return `is pinned at ${counted(spec.pinned, "worker")}`;
   if (demand.held) return `has unknown queue figures and a fallback of ${workers}`;
   if (isMinimum) return `has a min of ${workers}`;
   if (spec.maxWaitMs !== undefined)
@@ -119,7 +119,7 @@ function surplusReason({ spec, demand, teamLimit }: DraftPool): string {
   if (teamLimit !== undefined)
     return `the max of team ${spec.team} leaves ${spec.name} ${counted(teamLimit, "worker")}`;
   if (spec.excluded !== undefined) return `${spec.name} is excluded: ${spec.excluded}`;
-  if (spec.pinned !== undefined) return `${spec.name} is pinned at ${counted(demand.keepLimit, "worker")}`;
+  if (spec.pinned === demand.keepLimit) return `${spec.name} is pinned at ${counted(demand.keepLimit, "worker")}`;
   if (demand.keepLimit === spec.max) return `${spec.name} is above its max of ${spec.max}`;
   if (spec.cap && demand.keepLimit >= spec.cap.workers) {
     const limiter = spec.cap.byCluster ? `the cluster gives ${spec.name}` : `the queue of ${spec.name} gives work to`;
