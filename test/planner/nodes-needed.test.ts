@@ -53,6 +53,18 @@ describe("the nodes needed", () => {
     ]);
   });
 
+  it("add no GPU node for workers that use no GPU and fit elsewhere", () => {
+    const cluster = [
+      { id: "a", group: "gpu", cpu: 4, memory: "8GB", gpu: 1 },
+      { id: "b", group: "std", cpu: 16, memory: "32GB" },
+    ];
+    const needed = (min) => needs({ nodes: cluster, pools: [pool("ct", { min })] }).map((group) => group.needed);
+    expect([needed(18), needed(20)]).toEqual([
+      [1, 2],
+      [1, 3],
+    ]);
+  });
+
   it("are fewer than those in use when workers are spread, but only empty ones can be switched off", () => {
     const form = {
       nodes: nodes(4),

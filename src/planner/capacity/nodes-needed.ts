@@ -2,7 +2,7 @@ import { groupOf } from "../../model/node-group.js";
 import type { Outcome } from "../../model/plan.js";
 import { fits, NO_RESOURCES } from "../../model/resources.js";
 import type { Node, Snapshot, Worker } from "../../model/snapshot.js";
-import { canHost, isOpen, type NodeNeeds } from "../policy/can-host.js";
+import { canHost, isOpen, type NodeNeeds, usableRoom } from "../policy/can-host.js";
 import { Bin, compacted, type Items } from "./packing.js";
 import { unmetWorkers } from "./unmet.js";
 
@@ -112,12 +112,15 @@ function newNodes(nodes: readonly Node[], all: readonly Items[]): Map<string, nu
   for (;;) {
     const [best] = Array.from(kinds, (node) => new Bin(node))
       .filter((bin) => bin.fill(all).size > 0)
-      .sort((a, b) => leastChoice(a) - leastChoice(b) || b.fullness - a.fullness);
+      .sort((a, b) => leastChoice(a) - leastChoice(b) || wastesGpus(a) - wastesGpus(b) || b.fullness - a.fullness);
     if (!best) return added;
     const repeats = Math.min(...Array.from(best.counts, ([items, count]) => Math.floor(items.unplaced / count)));
     for (const [items, count] of best.counts) items.unplaced -= repeats * count;
     added.set(groupOf(best.node), (added.get(groupOf(best.node)) ?? 0) + repeats);
   }
 }
+
+/** The last few workers would otherwise call for a small GPU node, because they fill it best. */
+const wastesGpus = ({ node, room }: Bin): number => Number(room.gpu > 0 && room.gpu === usableRoom(node).gpu);
 
 const leastChoice = ({ counts }: Bin): number => Math.min(...Array.from(counts.keys(), ({ choice }) => choice));
