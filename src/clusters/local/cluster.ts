@@ -49,7 +49,7 @@ export class LocalCluster implements Cluster {
   constructor(options: LocalClusterOptions = {}) {
     const { stateDir, nodes, readOnly } = options;
     this.#options = options;
-    this.#nodes = (nodes?.length ? nodes : [thisMachine()]).map(asNode);
+    this.#nodes = nodes?.length ? nodes.map(asNode) : [thisMachine()];
     this.#folder = resolve(stateDir ?? join(tmpdir(), `poolwright-${randomUUID()}`));
     this.#records = new Records(join(this.#folder, "workers"));
     this.#files = {
@@ -171,9 +171,11 @@ export class LocalCluster implements Cluster {
   }
 }
 
-function thisMachine(): LocalNode {
+/** The daemon runs on it, so it can never be switched off. */
+function thisMachine(): Node {
   const bytes = Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
-  return { id: "local", capacity: { cpu: availableParallelism(), memoryMb: Math.floor(bytes / 2 ** 20), gpu: 0 } };
+  const capacity = { cpu: availableParallelism(), memoryMb: Math.floor(bytes / 2 ** 20), gpu: 0 };
+  return { ...asNode({ id: "local", capacity }), hasOtherJobs: true };
 }
 
 function asNode({ id, capacity, labels = {} }: LocalNode): Node {

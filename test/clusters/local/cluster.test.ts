@@ -67,7 +67,9 @@ function setUp() {
 describe("a local worker", () => {
   it("runs on this machine, as one node, unless nodes are named", async () => {
     const { nodes } = await setUp().open().read([]);
-    expect(nodes).toMatchObject([{ id: "local", capacity: { cpu: availableParallelism() }, eligible: true }]);
+    expect(nodes).toMatchObject([
+      { id: "local", capacity: { cpu: availableParallelism() }, eligible: true, hasOtherJobs: true },
+    ]);
   });
 
   it("gets its pool's pill once, and its children get none", async () => {
