@@ -62,6 +62,9 @@ export function hasStatus(error: unknown, status: number): error is HttpError {
   return error instanceof HttpError && error.status === status;
 }
 
+/** No login looks like this, so a later @ belongs to the path, as in a package's name. */
+const BEGINS_WITH_DOMAIN = /^\w+:\/\/[\w-]+(\.[\w-]+)+\//;
+
 /** A URL as it may be shown: without user, password or query. */
 export function withoutSecrets(url: string): string {
   const parsed = URL.parse(url);
@@ -69,7 +72,8 @@ export function withoutSecrets(url: string): string {
   const { protocol, host, pathname, search, hash } = parsed;
   // In `me:12/abc@db` the user passes for the host, and the password for the port and the path.
   const mayShowPassword = (pathname + hash).includes("@") || /^[^=]*@/.test(search);
-  if (mayShowPassword) return `${protocol}//… (an @ follows its host: percent-encode any / ? # in its password)`;
+  if (mayShowPassword && !BEGINS_WITH_DOMAIN.test(url))
+    return `${protocol}//… (an @ follows its host: percent-encode any / ? # in its password)`;
   return `${protocol}//${host}${pathname.replace(/\/$/, "")}`;
 }
 

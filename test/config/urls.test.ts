@@ -13,3 +13,12 @@ it.each(["/hunter2", "12/hunter2", "12/hunter2==", "1234?hunter2", "1234#hunter2
 it("shows the address of a URL that has an @ only where it belongs", () => {
   expect(withoutSecrets("postgres://me:hunter2@db:5432/app?user=me@example.org")).toBe("postgres://db:5432/app");
 });
+
+it.each(["https://registry.example.org/@scope/worker.tgz", "https://cdn.example.org/worker@1.2/main.js"])(
+  "shows %s, which cannot hold a password",
+  (url) => expect(withoutSecrets(`${url}?signature=hunter2`)).toBe(url),
+);
+
+it("shows no part of a token that stands for the user", () => {
+  expect(withoutSecrets("nats://hunter2/abc@mq")).not.toContain("hunter2");
+});
