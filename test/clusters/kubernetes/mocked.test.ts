@@ -133,6 +133,9 @@ describe("other pods", () => {
     for (const pod of pods) mock.change("pods", { ...pod, metadata: { ...pod.metadata, ...deletion } });
     await waitFor("the pill", () => view.read(new Map([["mailer", "p"]])).workers.at(0).pilledAtMs);
     expect(phases()).toEqual(["old running"]);
+    // As while the pool's worker.yml is invalid.
+    view.read(new Map());
+    expect(phases()).toEqual(["old running"]);
     for (const pod of [...mock.objects.pods.values()].toReversed()) mock.change("pods", pod, "DELETED");
     await waitFor("its end", () => phases().includes("old exited"));
     expect(phases()).toEqual(["old exited"]);

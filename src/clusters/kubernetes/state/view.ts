@@ -34,8 +34,10 @@ export class ClusterView {
   readonly #gone = new Map<string, { readonly pod: PodSummary; readonly atMs: number }>();
   /** Names of pods that have been removed, and that the watch may still show. */
   readonly #removed = new Set<string>();
-  /** By name, the adopted pods that the last read listed. Unset before the first. */
-  #adopted: ReadonlyMap<string, PodSummary> | undefined;
+  /** By name, the adopted pods that the last read listed. */
+  #adopted: ReadonlyMap<string, PodSummary> = new Map();
+  /** Names of the pods that a pool could have had as workers in the last read. Unset before the first. */
+  #adoptable: ReadonlySet<string> | undefined;
 
   constructor(api: KubeApi, owner: Owner) {
     this.#nodes = new Mirror(api, { path: "/api/v1/nodes", summarize: summarizeNode });
@@ -58,11 +60,14 @@ export class ClusterView {
     const trustsSilence = summaries.some((node) => node.silentSinceMs === undefined);
     const found = { workers: [] as ClusterWorker[], placeholders: [] as PodSummary[], adopted: new Map() };
     const pending: PodSummary[] = [];
+    const adoptable = new Set<string>();
     for (const pod of this.#pods.values()) {
       const place = usage.get(pod.node ?? "");
       const isCutOff = pod.node !== undefined && (!place || (trustsSilence && place.node.silentSinceMs !== undefined));
       const life = pod.life && isCutOff ? cutOff(pod.life, pod.node) : pod.life;
-      const worker = life && !this.#isTakenBack(pod) ? this.#workerOf(pod, life, adoptedBy) : undefined;
+      const mayWork = life !== undefined && !this.#isTakenBack(pod);
+      if (mayWork && !pod.mark) adoptable.add(pod.name);
+      const worker = mayWork ? this.#workerOf(pod, life, adoptedBy) : undefined;
       if (worker) found.workers.push(worker);
       else if (pod.placeholderOf !== undefined) found.placeholders.push(pod);
       else if (place) place.others.push(pod);
@@ -70,6 +75,7 @@ export class ClusterView {
       if (worker && !pod.mark) found.adopted.set(worker.id, pod);
     }
     this.#adopted = found.adopted;
+    this.#adoptable = adoptable;
     for (const [name, { pod, atMs }] of this.#gone) {
       if (performance.now() - atMs > REMEMBER_GONE_MS) this.#gone.delete(name);
       const worker = pod.life && this.#workerOf(pod, vanished(pod.life), adoptedBy);
@@ -108,11 +114,11 @@ export class ClusterView {
 
   /** In each step of a hand-over the Deployment makes a replacement and takes it back. That never was a worker. */
   #isTakenBack({ name, mark, life }: PodSummary): boolean {
-    return !mark && life?.deletion !== undefined && this.#adopted?.has(name) === false;
+    return !mark && life?.deletion !== undefined && this.#adoptable?.has(name) === false;
   }
 
   #remember(pod: PodSummary): void {
-    const isWorker = pod.mark ?? this.#adopted?.has(pod.name);
+    const isWorker = pod.mark ?? this.#adopted.has(pod.name);
     if (!this.#removed.delete(pod.name) && isWorker) this.#gone.set(pod.name, { pod, atMs: performance.now() });
   }
 
