@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Settings } from "../config/settings/settings.js";
+import { evaluate } from "../config/settings/values.js";
 import { InputError } from "../model/problems.js";
 import type { Cluster } from "../ports/cluster.js";
 import type { Lease } from "../ports/lease.js";
@@ -58,7 +59,7 @@ export function whyNoStandby({ tasks, queues }: Settings, pools: readonly PoolSp
 
 /** Daemons whose leases are files know nothing of each other, so only the settings can show that there are several. */
 export function warningsOfTwoLeaders({ election, server, origin }: Settings): string[] {
-  const isChosen = origin.assignments.some(({ name }) => name === "leader.election");
+  const isChosen = evaluate(origin.assignments).values["leader.election"] === "file";
   if (election !== "file" || isChosen || server.advertiseUrls.length < 2) return [];
   return [
     "server.advertise-urls has several addresses, but the lease is a file in state.dir, so every daemon leads: for a " +

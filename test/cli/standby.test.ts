@@ -19,7 +19,9 @@ it("warns of several daemons that would all lead", () => {
     warningsOfTwoLeaders(
       loadSettings({ set: ["server.advertise-urls=http://127.0.0.1:1,http://127.0.0.1:2", ...set] }),
     );
-  expect(warnings()).toEqual([expect.stringContaining("every daemon leads")]);
+  for (const unchosen of [[], ["leader.election=auto"], ["leader.election=file", "leader.election="]]) {
+    expect(warnings(...unchosen), `${unchosen}`).toEqual([expect.stringContaining("every daemon leads")]);
+  }
   for (const remedy of [
     "tasks.store=postgres://127.0.0.1/db",
     "cluster.type=nomad",
