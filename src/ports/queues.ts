@@ -70,6 +70,8 @@ export interface QueueFigures {
   readonly oldestReadyMs?: number | undefined;
   /** Unset where the source hides failures. */
   readonly failures?: Failures | undefined;
+  /** The source counts failures, but cannot now. */
+  readonly failuresAreUnknown?: boolean | undefined;
   readonly cap?: Cap | undefined;
   /** What is amiss with the queue or its workers now, for `status` and `check`. */
   readonly warnings?: readonly string[] | undefined;

@@ -106,8 +106,10 @@ export interface PoolStatus {
   readonly errorMode?: { readonly cause: string; readonly sinceMs: number; readonly nextProbeAtMs: number } | undefined;
   /** Present while workers of an earlier revision remain, or the new release is rejected. */
   readonly roll?: RollStatus | undefined;
-  /** Unset where the source shows no failures. */
+  /** Unset where the source shows no failures, and while they are unknown. */
   readonly failures?: FailureStatus | undefined;
+  /** Its queue can be read, but its failures cannot be counted now. */
+  readonly failuresAreUnknown?: boolean | undefined;
   /** Workers that have lately died on a task. `advice` is the source's, on how to be rid of such a task. */
   readonly crashes?:
     | { readonly count: number; readonly lastCause: string; readonly advice?: string | undefined }

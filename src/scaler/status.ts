@@ -49,6 +49,7 @@ function statusOf(context: Context, pool: TrackedPool, outcome: Outcome): PoolSt
     },
     roll: outdated > 0 || pool.rollout.rejected ? { outdated, halted: false, ...rollHold(context, pool) } : undefined,
     failures: failuresOf(pool),
+    failuresAreUnknown: pool.results.figures?.failuresAreUnknown,
     crashes: crashesOf(context, pool),
   };
 }

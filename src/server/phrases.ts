@@ -74,9 +74,11 @@ export function pinShortfall(pool: PoolStatus): string {
 }
 
 /** `12 tasks failed for good; attempts fail at 2/min (4% of recent ones)` */
-export function describeFailures({ failures, ready }: PoolStatus): string {
-  if (!failures)
-    return ready === null ? "unknown" : "its source does not show them, unless a deadLetterQueue holds them";
+export function describeFailures({ failures, failuresAreUnknown, ready }: PoolStatus): string {
+  if (!failures) {
+    const areUnknown = ready === null || failuresAreUnknown;
+    return areUnknown ? "unknown" : "its source does not show them, unless a deadLetterQueue holds them";
+  }
   const { held, rate, share } = failures;
   const parts = [
     held && `${counted(held, "task")} failed for good`,

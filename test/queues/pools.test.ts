@@ -78,7 +78,7 @@ describe("a dead-letter queue", () => {
 
   it("that cannot be read leaves the failures unknown, not fewer", () => {
     const { p } = read(pools, { p: known({ failures: { held: 0, total: 2, lastCause: "no" } }), dead: missing });
-    expect(p.failures).toEqual({ lastCause: "no" });
+    expect([p.failures, p.failuresAreUnknown]).toEqual([{ lastCause: "no" }, true]);
   });
 });
 

@@ -1,6 +1,13 @@
 import { describe, expect, test } from "vitest";
 import { plan } from "../../src/planner/planner.js";
+import { describeFailures } from "../../src/server/phrases.js";
 import { filled, HOUR, INTERVAL, MINUTE, present, Rig, SECOND } from "./rig.js";
+
+const withFigures = (figures: object) => (parts) => {
+  const read = async (...asked) =>
+    new Map([...(await parts.queues.read(...asked))].map(([name, one]) => [name, { ...one, ...figures }]));
+  return { ...parts, queues: { ...parts.queues, read } };
+};
 
 describe("collecting", () => {
   test("a lone pool takes the cluster in one iteration", async () => {
@@ -82,15 +89,16 @@ describe("collecting", () => {
   });
 
   test("a start-up that is shorter than the source's lag is not learned as none", async () => {
-    const adapt = (parts) => {
-      const read = async (...asked) =>
-        new Map([...(await parts.queues.read(...asked))].map(([name, one]) => [name, { ...one, lagMs: 30 * SECOND }]));
-      return { ...parts, queues: { ...parts.queues, read } };
-    };
+    const adapt = withFigures({ lagMs: 30 * SECOND });
     const rig = await filled({ adapt, pools: { a: { startupMs: 8 * SECOND } } }, 40 * SECOND);
     await rig.run(MINUTE);
     expect(rig.status("a").startupMs).toBeGreaterThan(SECOND);
     expect(rig.status("a").startupMs).toBeLessThan(8 * SECOND);
+  });
+
+  test("failures that a source cannot count now are said to be unknown, and not to be hidden", async () => {
+    const rig = await filled({ adapt: withFigures({ failures: undefined, failuresAreUnknown: true }) });
+    expect(describeFailures(rig.status("a"))).toBe("unknown");
   });
 
   test("every plan can be made again from its snapshot", async () => {

@@ -116,7 +116,8 @@ function sumCaps(queues: readonly QueueFigures[], concurrency: number): Cap | un
 
 /** A count that lacks a part would rise by all of that part when it returns, which reads as a burst of failures. */
 function withoutFailureCounts(figures: QueueFigures): QueueFigures {
-  return { ...figures, failures: figures.failures && { ...figures.failures, held: undefined, total: undefined } };
+  const failures = figures.failures && { ...figures.failures, held: undefined, total: undefined };
+  return { ...figures, failures, failuresAreUnknown: true };
 }
 
 /** A dead-letter queue only reports on the pool, so the pool goes on scaling while that cannot be read. */
