@@ -64,7 +64,7 @@ export async function record(read: JournalReader, sinceMs: number): Promise<Reco
   const isFiltered = names.length + Object.keys(labels).length > 0;
   const notes = isFiltered ? ["Only the nodes that cluster.nodes selected are recorded."] : [];
   for (const name of neverRead) {
-    const cause = setups.has(name) ? "its queue could not be read" : "its worker.yml was invalid";
+    const cause = setups.has(name) ? "its queue could not be read" : "it had no valid worker.yml or template";
     notes.push(`Pool ${name} is left out: ${cause}.`);
   }
   const flows = new Map<string, Flow>();

@@ -6,7 +6,6 @@ import type { DraftPool } from "../draft-pool.js";
 import { mayGrow } from "../policy/may-grow.js";
 import { killCost, lostWorkMs, mayForceKill, outranks, type StopCost, TIER } from "../policy/may-stop.js";
 import { TeamMax } from "../policy/team-max.js";
-import { byPool } from "../search/candidates.js";
 import { cheapestToClear, type Lineup, lineupOf, totalCost } from "../search/cheapest-to-clear.js";
 import { breadthFor, findOnNodes } from "../search/shortlist.js";
 import { STEPS } from "../tuning.js";
@@ -165,4 +164,18 @@ function carryOut(
     own(node) ?? (mayGrow(pool) ? undefined : pool.workers.map((worker) => own(draft.nodeOf(worker))).find(Boolean));
   if (waiting) draft.remove(waiting, why);
   draft.add(pool, node, targets.length > 0 ? why : { kind: "turn", for: pool });
+}
+
+/** The items of each pool, with the pools in the snapshot's order and each one's items by `order`. */
+function byPool<T extends { readonly pool: DraftPool }>(items: T[], order: (a: T, b: T) => number): T[][] {
+  const groups: T[][] = [];
+  let group: T[] = [];
+  for (const item of items.sort((a, b) => a.pool.index - b.pool.index || order(a, b))) {
+    if (group[0]?.pool === item.pool) group.push(item);
+    else {
+      group = [item];
+      groups.push(group);
+    }
+  }
+  return groups;
 }

@@ -80,17 +80,3 @@ export function candidatesOn({ steps }: Draft, node: DraftNode): Candidates {
 function freeSoonestFirst(a: Placement, b: Placement): number {
   return stopRank(a) - stopRank(b) || drainMs(a.worker, a.pool.spec) - drainMs(b.worker, b.pool.spec);
 }
-
-/** The items of each pool, with the pools in the snapshot's order and each one's items by `order`. */
-export function byPool<T extends { readonly pool: DraftPool }>(items: T[], order: (a: T, b: T) => number): T[][] {
-  const groups: T[][] = [];
-  let group: T[] = [];
-  for (const item of items.sort((a, b) => a.pool.index - b.pool.index || order(a, b))) {
-    if (group[0]?.pool === item.pool) group.push(item);
-    else {
-      group = [item];
-      groups.push(group);
-    }
-  }
-  return groups;
-}
