@@ -199,12 +199,14 @@ export function rabbitMqWorkerTests(broker: () => RabbitMq) {
 
     it("ends, and loses no task, when it may not set one aside or its command does not exist", async () => {
       captureWarnings();
-      await broker().publish("kept", ["1"]);
+      await broker().publish("kept");
+      await broker().withChannel(async (channel) => channel.sendToQueue("kept", Buffer.from("1"), { replyTo: "any" }));
       await broker().api("PUT", "users/reader", { password: "pw", tags: "" });
       await broker().api("PUT", "permissions/%2F/reader", { configure: "^$", write: "^$", read: ".*" });
       const env = envFor("kept", broker().amqpUrl.replace("guest:guest", "reader:pw"));
       const run = (program) => startWorker(commandHandler([program], process.env), env, { maxAttempts: 1 }).ended;
       await expect(run("false")).rejects.toThrow(/cannot move a failed task to the queue "kept.failed".*403/);
+      await expect(run("true")).rejects.toThrow(/cannot move a failed task to the queue "kept.failed".*403/);
       await expect(run("no-such-program")).rejects.toThrow('cannot run "no-such-program": it was not found');
       expect(await drain("kept")).toMatchObject([{ text: "1" }]);
     });

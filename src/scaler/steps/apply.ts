@@ -31,7 +31,7 @@ export async function apply(
     stateStore.save(state, context).then(
       () => true,
       (error) => {
-        context.warnings.raise("store", `The state cannot be stored, so nothing new is begun: ${messageOf(error)}`);
+        context.warnings.raise("save", `The state cannot be stored, so nothing new is begun: ${messageOf(error)}`);
         return false;
       },
     );
