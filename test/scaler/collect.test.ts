@@ -47,6 +47,17 @@ describe("collecting", () => {
     expect(rig.warnings).not.toContain("nothing is done");
   });
 
+  test("a state that cannot be stored is still warned of while the cluster cannot be read", async () => {
+    const refuseWrites = ({ store, ...parts }) => ({
+      ...parts,
+      store: { read: () => store.read(), write: () => Promise.reject(new Error("the disk is full")) },
+    });
+    const rig = await filled({ adapt: refuseWrites });
+    rig.faults.clusterErrors = 1;
+    await rig.run(MINUTE);
+    expect(rig.warnings).toContain("The state cannot be stored, so nothing new is begun: the disk is full");
+  });
+
   test.each(["queueErrors", "nonsenseFigures", "poolsUnreadable"] as const)(
     "%s hold a pool as it is",
     async (fault) => {
@@ -94,6 +105,45 @@ describe("collecting", () => {
     await rig.run(MINUTE);
     expect(rig.status("a").startupMs).toBeGreaterThan(SECOND);
     expect(rig.status("a").startupMs).toBeLessThan(8 * SECOND);
+  });
+
+  test("the time for which a warm worker waits unseen for its first task is not learned as start-up", async () => {
+    const rig = new Rig({ source: "broker", pools: { a: { min: 1 } } });
+    await rig.run(HOUR);
+    rig.publish("a", 1, 20 * SECOND);
+    await rig.run(MINUTE);
+    expect(rig.status("a").startupMs).toBe(5 * SECOND);
+    rig.publish("a", 20, 20 * SECOND);
+    await rig.run(2 * INTERVAL);
+    expect(rig.count("a")).toBe(4);
+  });
+
+  test("a warm worker's start-up is learned where the source sees it connect", async () => {
+    const rig = new Rig({
+      adapt: withFigures({ listsAllWorkers: true }),
+      pools: { a: { min: 1, startupMs: 22 * SECOND } },
+    });
+    await rig.run(MINUTE);
+    expect(rig.status("a").startupMs).toBe(25 * SECOND - INTERVAL / 2);
+  });
+
+  test("the time for which a cap keeps tasks from a worker is not learned as start-up", async () => {
+    const rig = await filled({ view: "counts", pools: { a: { min: 2, max: 2, cap: 1 } } }, 20 * SECOND);
+    await rig.run(HOUR);
+    rig.edit("a", rig.pool("a").spec.launchRevision, { cap: undefined });
+    await rig.run(MINUTE);
+    expect(rig.status("a").inFlight).toBe(2);
+    expect(rig.status("a").startupMs).toBeLessThan(10 * SECOND);
+  });
+
+  test("workers that a declared cap keeps idle teach no limit that outlasts it", async () => {
+    const rig = await filled({ pools: { a: {} } }, 20 * MINUTE);
+    rig.edit("a", rig.pool("a").spec.launchRevision, { cap: 1, min: 2 });
+    await rig.run(HOUR);
+    expect(rig.count("a")).toBe(2);
+    rig.edit("a", rig.pool("a").spec.launchRevision, { cap: undefined });
+    await rig.run(MINUTE + INTERVAL);
+    expect(rig.count("a")).toBe(4);
   });
 
   test("failures that a source cannot count now are said to be unknown, and not to be hidden", async () => {

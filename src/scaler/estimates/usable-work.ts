@@ -51,7 +51,8 @@ export class UsableWork {
     // Hidden tasks show no worker idle, and a rate that needs one worker keeps a second as its margin.
     const showsIdle = inFlight !== null && !(isPaced && allowed <= 2);
     this.#idle.observe({
-      up: seen.up,
+      // Those beyond the broker's cap are idle for a known reason, which may end at any time.
+      up: Math.min(seen.up, allowed),
       done: seen.done,
       nowMs,
       ready: showsIdle ? ready : 0,

@@ -76,8 +76,8 @@ export class PoolRecord {
   #busyUntilMs: number | undefined;
   /** Its queue lists more consumers than it has workers. */
   hasOtherConsumers = false;
-  /** When it last had no ready tasks. */
-  emptyAtMs = Number.NEGATIVE_INFINITY;
+  /** When a worker could last have been up without a task: none was ready, or a cap kept them from it. */
+  noTaskToTakeAtMs = Number.NEGATIVE_INFINITY;
 
   // What the steps have concluded.
   /** The last revision under which a task succeeded. */
@@ -170,7 +170,7 @@ export class PoolRecord {
 
   /** `workers` counts all of its own. */
   setFigures(figures: QueueFigures, { running, withheld }: HeldTasks, workers: number, nowMs: number): void {
-    if (figures.ready === 0) this.emptyAtMs = nowMs;
+    if (figures.ready === 0 || workers > (this.usableWork.cap?.workers ?? workers)) this.noTaskToTakeAtMs = nowMs;
     this.hidesRunningTasks = figures.inFlight === null;
     this.hasOtherConsumers = (figures.consumers ?? figures.activity?.size ?? 0) > workers;
     this.ready = figures.ready;

@@ -8,6 +8,11 @@ const STARTUPS_IN_A_TURN = 3;
 /** A source's lag is an upper limit, so a worker that shows sooner still spent about this part of the time starting. */
 const LEAST_PART_STARTING = 0.25;
 
+/** Some sources know of a worker from its connection, and the others only from its first task. */
+export function seesWorkersConnect({ listsAllWorkers, consumers }: QueueFigures): boolean {
+  return listsAllWorkers === true || consumers !== undefined;
+}
+
 /** Works out from a queue's figures what each of the pool's workers is doing, and gives how many take tasks. */
 export function observeActivity(context: Context, pool: TrackedPool, figures: QueueFigures): number {
   let unexplained = (figures.inFlight ?? 0) - (figures.withheld ?? 0);
@@ -58,8 +63,9 @@ function inferActivity(
 function connect({ nowMs, settings }: Context, pool: TrackedPool, worker: TrackedWorker, figures: QueueFigures): void {
   worker.markConnected(nowMs, pool.estimates.completed);
   const { acceptedAtMs } = worker;
-  // Without a list of workers, one is seen only when it holds a task, which needs a backlog.
-  if (acceptedAtMs === undefined || (!figures.activity?.has(worker.id) && pool.emptyAtMs >= acceptedAtMs)) return;
+  // Otherwise a worker is seen only once it has taken a task, which it may have waited hours for.
+  const isSeenAtOnce = seesWorkersConnect(figures) && figures.activity?.has(worker.id);
+  if (acceptedAtMs === undefined || (!isSeenAtOnce && pool.noTaskToTakeAtMs >= acceptedAtMs)) return;
   // After a gap in the readings it may have connected at any time.
   if (pool.ready === null) return;
   const seenAfterMs = Math.max(0, nowMs - acceptedAtMs);

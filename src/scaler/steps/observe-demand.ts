@@ -2,6 +2,7 @@ import type { QueueFigures } from "../../ports/queues.js";
 import type { Context } from "../context.js";
 import type { PoolAtReading } from "../estimates/usable-work.js";
 import type { HeldTasks, TrackedPool } from "../state/tracked-pool.js";
+import { seesWorkersConnect } from "./activity.js";
 
 /** A worker that no queue names is taken to be up after this many start-ups, if any worker is seen to work. */
 const STARTUPS_UNTIL_UP = 2;
@@ -35,8 +36,8 @@ export function observeLimits(context: Context, pool: TrackedPool, figures: Queu
 /** Workers that are slow to start must not pass for idle ones, so one counts only on evidence that it is up. */
 function countKnownUp({ state, nowMs }: Context, pool: TrackedPool, figures: QueueFigures): number {
   const isAtWork = Boolean(figures.inFlight) || pool.estimates.consumeRate > 0;
-  const canTell = figures.listsAllWorkers || figures.consumers !== undefined;
-  const upByMs = isAtWork && !canTell ? nowMs - STARTUPS_UNTIL_UP * pool.startupMs : Number.NEGATIVE_INFINITY;
+  const upByMs =
+    isAtWork && !seesWorkersConnect(figures) ? nowMs - STARTUPS_UNTIL_UP * pool.startupMs : Number.NEGATIVE_INFINITY;
   let [running, up] = [0, 0];
   for (const { phase, isLeaving, connectedAtMs, acceptedAtMs, sinceMs } of state.workers.of(pool.name)) {
     if (phase !== "running" || isLeaving) continue;

@@ -40,7 +40,7 @@ export const layout: Layout<BullMqSource> = {
         completed: keys.finished ?? Math.max(0, keys.published - keys.unfinished),
         activity: traced && activityOf(traced, named, nowMs),
         // On Redis Cluster, a worker has a named connection to each of several nodes.
-        consumers: queue.source.cluster ? new Set(named).size : workers?.length,
+        consumers: workers && (queue.source.cluster ? new Set(named).size : workers.length),
         oldestReadyMs: ready > 0 ? ageMs(sinceMs, nowMs) : undefined,
         failures: { held: keys.failed, total: keys.failedInAll, lastCause: cause },
         cap: capOf(keys),
