@@ -94,6 +94,20 @@ describe.each(SOURCES)("on %s", (_, source) => {
   });
 });
 
+test("a few failures before a release do not excuse it, where the old workers beside it fail none", async () => {
+  const rig = new Rig({ nodes: [16], maxAttempts: 3, pools: { a: { min: 8, max: 8, startupMs: SECOND } } });
+  await rig.run(MINUTE);
+  for (const job of rig.workers("a")) job.badRelease = "fails";
+  rig.publish("a", 3, 5 * SECOND);
+  await rig.until(() => rig.world.tasks.givenUp.size === 3);
+  for (const job of rig.workers("a")) job.badRelease = undefined;
+  await rig.run(INTERVAL);
+  release(rig, "bad", "fails");
+  rig.publish("a", 20_000, 5 * SECOND);
+  await rig.until(() => rig.status("a").roll?.halted === true, MINUTE);
+  expect(rig.sent("start")).toHaveLength(9);
+});
+
 test("a new worker that has had no task beside a backlog does not prove its release", async () => {
   const rig = await filled({ pools: { a: { min: 2, max: 2, cap: 1 } } }, 5 * SECOND);
   await rig.run(MINUTE);

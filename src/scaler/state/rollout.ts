@@ -69,7 +69,8 @@ export class Rollout {
     const extra = failed - usual * ended;
     if (extra < Math.max(0.5, CLEAR_SHARE * (trial.own?.ended ?? trial.endedByNew))) return "sound";
     // The usual share is itself only measured, which adds to what chance can do.
-    const variance = ended * usual * (1 - usual) * (1 + ended / Math.max(FEW_ATTEMPTS, this.baseline.ended));
+    const measuredOn = Math.max(FEW_ATTEMPTS, this.baseline.ended + besideOf(trial).ended);
+    const variance = ended * usual * (1 - usual) * (1 + ended / measuredOn);
     return extra >= Math.max(CLEAR_FAILURES, CLEAR_DEVIATIONS * Math.sqrt(variance)) ? "failing" : "doubtful";
   }
 
@@ -113,15 +114,23 @@ export class Rollout {
   }
 
   get #baselineShare(): number {
-    return (this.baseline.failed + 0.5) / (Math.max(FEW_ATTEMPTS, this.baseline.ended) + 1);
+    return expectedShare(this.baseline);
   }
 
   /** Bad tasks, or a service that is down, make the old workers fail as well, which is not held against the new. */
-  #usualShare({ attempts, own }: Readonly<Trial>): number {
-    const before = this.#baselineShare;
-    if (!own) return before;
-    const failed = Math.max(0, attempts.failed - own.failed);
-    const ended = Math.max(failed, attempts.ended - own.ended);
-    return Math.max(before, ended === 0 ? 0 : failed / (ended + 1));
+  #usualShare(trial: Readonly<Trial>): number {
+    const beside = besideOf(trial);
+    return Math.max(expectedShare(addAttempts(this.baseline, beside)), beside.failed / (beside.ended + 1));
   }
+}
+
+function expectedShare({ failed, ended }: Attempts): number {
+  return (failed + 0.5) / (Math.max(FEW_ATTEMPTS, ended) + 1);
+}
+
+/** The old workers' attempts during a trial, where the source tells them from the new ones'. */
+function besideOf({ attempts, own }: Readonly<Trial>): Attempts {
+  if (!own) return NO_ATTEMPTS;
+  const failed = Math.max(0, attempts.failed - own.failed);
+  return { failed, ended: Math.max(failed, attempts.ended - own.ended) };
 }
