@@ -42,7 +42,8 @@ describe("against a daemon", () => {
   });
 
   it("status and the metrics say how many nodes are needed", async () => {
-    const daemon = await startDaemon({ pools: { ct: SLEEPERS } }, { args: ["--dry-run"] });
+    const settings = { "cluster.local-nodes": "n1 cpu=2 memory=4GB" };
+    const daemon = await startDaemon({ settings, pools: { ct: SLEEPERS } }, { args: ["--dry-run"] });
     const [{ name }] = (await daemon.status()).nodeGroups;
     expect((await daemon.cli(["status"])).stdout).toMatch(
       /node group .+ has 1 node and needs 0; .+ could be switched off now/,
