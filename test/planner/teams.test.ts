@@ -50,6 +50,25 @@ describe("rule 9: keep teams' shares", () => {
     },
   );
 
+  test("so does the part for a min that finds no room", () => {
+    const result = planFor({
+      nodes: [
+        { id: "n1", cpu: 12, memory: "64GB", labels: { zone: "west" } },
+        { id: "n2", cpu: 12, memory: "64GB" },
+      ],
+      pools: [
+        big,
+        pool("fixed", { min: 6, nodes: { zone: "west" } }),
+        pool("west", { team: "search", min: 4, nodes: { zone: "west" } }),
+        small({ ready: 20 }),
+      ],
+      workers: [...workers("fixed", ["n1"], 6), ...workers("big", ["n2"], 6)],
+      settings: HALF,
+    });
+    expect(result.targets).toEqual({ big: 1, fixed: 6, west: 0, small: 5 });
+    expect(plan(carriedOut(result.snapshot, result)).stop).toEqual([]);
+  });
+
   test("33% of twelve workers is four", () => {
     expect(full([big, small()], { "teams.search.share": "33%" }).targets.small).toBe(4);
   });

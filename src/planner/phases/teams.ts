@@ -21,11 +21,11 @@ export function divideTeams(draft: Draft, placeable?: ReadonlyMap<string, number
       .map((pool) => memberOf(draft, pool, placeable?.get(pool.spec.name)));
     // The share first, or the max could be spent on workers that one pool hopes for, at the cost of another's guarantee.
     if (share > 0) {
-      const parts = divide(draft, members, times(cluster, share), SHARE_ROUNDING, mostWithinShare);
+      const parts = divide(draft, members, times(cluster, share), OF_SHARE);
       for (const [{ pool }, part] of parts) guarantee(pool, part);
     }
     if (max < 1) {
-      const parts = divide(draft, members, times(cluster, max), 0, mostWithinMax);
+      const parts = divide(draft, members, times(cluster, max), OF_MAX);
       const left = minus(times(cluster, max), sum([...parts].map(([{ pool }, part]) => times(pool.spec.shape, part))));
       for (const [member, part] of parts) {
         member.pool.teamRoom = part + countFitting(member.pool.spec.shape, left);
@@ -94,18 +94,13 @@ function guarantee(pool: DraftPool, part: number): void {
 }
 
 /** Hands out `room` a worker at a time, in the order of claims and then by value. */
-function divide(
-  draft: Draft,
-  members: readonly Member[],
-  room: Resources,
-  rounding: number,
-  mostOf: (member: Member) => number,
-): Map<Member, number> {
+function divide(draft: Draft, members: readonly Member[], room: Resources, division: Division): Map<Member, number> {
+  const { rounding, mostOf, weakestReserved } = division;
   const parts = new Map(members.map((member) => [member, 0]));
   const queue = new TinyQueue<Bid>([], (a, b) => a.right - b.right || b.worth - a.worth || a.index - b.index);
   const bid = (member: Member, k: number): void => {
     const most = Math.max(Math.min(mostOf(member), member.hostable), member.pool.demand.held ? member.staying : 0);
-    if (k <= most) queue.push(bidFor(draft, member, k));
+    if (k <= most) queue.push(bidFor(draft, member, k, weakestReserved));
   };
   for (const member of members) bid(member, 1);
   let left = room;
@@ -134,11 +129,23 @@ const IMMOVABLE = 0;
 /** After every right. */
 const UNPLACEABLE = RIGHTS.share + 1;
 
-function bidFor({ snapshot: { gate, policy } }: Draft, member: Member, k: number): Bid {
+interface Division {
+  readonly rounding: number;
+  readonly mostOf: (member: Member) => number;
+  /** The weakest right that keeps its part while there is no room for the worker. */
+  readonly weakestReserved: number;
+}
+
+/** A first worker or a `min` comes before any share and needs no part of one, but it does need a place under the max. */
+const OF_SHARE: Division = { rounding: SHARE_ROUNDING, mostOf: mostWithinShare, weakestReserved: IMMOVABLE };
+const OF_MAX: Division = { rounding: 0, mostOf: mostWithinMax, weakestReserved: RIGHTS.floor };
+
+function bidFor({ snapshot: { gate, policy } }: Draft, member: Member, k: number, weakestReserved: number): Bid {
   const { pool, staying } = member;
   const exists = k <= staying;
   const right = exists && (gate !== "open" || pool.demand.held) ? IMMOVABLE : rightTo(pool, k);
   const bid = (worth: number): Bid => ({ member, index: pool.index, k, right, worth });
+  if (right > weakestReserved && k > member.placeable) return { ...bid(1 / k), right: UNPLACEABLE };
   if (right === RIGHTS["first-worker"]) {
     // Where not all first workers fit, a pool keeps its own until another is due a turn. One that is still
     // starting has done nothing with its turn, and with a long start-up no pool would ever get to a task.
@@ -146,7 +153,6 @@ function bidFor({ snapshot: { gate, policy } }: Draft, member: Member, k: number
     const { starvedForMs } = pool.spec;
     return bid(exists ? turnAfterMs(policy) : starvedForMs);
   }
-  if (right > RIGHTS.floor && k > member.placeable) return { ...bid(1 / k), right: UNPLACEABLE };
   const margin = exists ? 1 + TEAM_SWITCH_MARGIN : 1;
   return bid(margin * (right === RIGHTS.share ? pool.value(k) / pool.size : pool.spec.weight / (k * pool.size)));
 }
