@@ -10,6 +10,8 @@ import { messageOf } from "../model/problems.js";
 const axios = (): AxiosStatic => createRequire(import.meta.url)("axios");
 
 const DEFAULT_TIMEOUT_MS = 10_000;
+/** RabbitMQ closes an idle connection after 5 s, unannounced, and a request that is sent just then is lost. */
+const IDLE_CONNECTION_MS = 4000;
 const MAX_RESPONSE_BYTES = 256 * 1024 * 1024;
 const QUOTED_BODY_LENGTH = 300;
 /** Hiding a shorter one would garble every word that holds it. */
@@ -87,7 +89,7 @@ export class HttpClient {
   readonly #secrets: readonly string[];
 
   constructor({ name, url, headers, tls, timeoutMs = DEFAULT_TIMEOUT_MS, maxSockets = 8 }: ClientOptions) {
-    const pooling = { keepAlive: true, maxSockets };
+    const pooling = { keepAlive: true, timeout: IDLE_CONNECTION_MS, maxSockets };
     this.label = `${name} at ${withoutSecrets(url)}`;
     this.#timeoutMs = timeoutMs;
     this.#secrets = secretsOf(url, headers);
