@@ -28,29 +28,11 @@ describe("rule 9: keep teams' shares", () => {
     expect(full([big, small({ ready })], HALF).targets).toEqual({ big: 12 - kept, small: kept });
   });
 
-  test.each([{}, { "teams.search.max": "50%" }])(
-    "the part that one pool finds no room for goes to another: %j",
-    (max) => {
-      const result = planFor({
-        nodes: [
-          { id: "n1", cpu: 12, memory: "64GB", labels: { zone: "west" } },
-          { id: "n2", cpu: 12, memory: "64GB" },
-        ],
-        pools: [
-          big,
-          pool("fixed", { min: 5, nodes: { zone: "west" } }),
-          pool("west", { team: "search", ready: 50_000, nodes: { zone: "west" } }),
-          small({ ready: 20 }),
-        ],
-        workers: [...workers("fixed", ["n1"], 5), ...workers("west", ["n1"], 1), ...workers("big", ["n2"], 6)],
-        settings: { ...HALF, ...max },
-      });
-      expect(result.targets).toEqual({ big: 1, fixed: 5, west: 1, small: 5 });
-      expect(plan(carriedOut(result.snapshot, result)).stop).toEqual([]);
-    },
-  );
-
-  test("so does the part for a min that finds no room", () => {
+  test.each([
+    { wants: { ready: 50_000 }, max: {}, fixed: 5, west: 1 },
+    { wants: { ready: 50_000 }, max: { "teams.search.max": "50%" }, fixed: 5, west: 1 },
+    { wants: { min: 4 }, max: {}, fixed: 6, west: 0 },
+  ])("the part that one pool finds no room for goes to another: %j", ({ wants, max, fixed, west }) => {
     const result = planFor({
       nodes: [
         { id: "n1", cpu: 12, memory: "64GB", labels: { zone: "west" } },
@@ -58,14 +40,14 @@ describe("rule 9: keep teams' shares", () => {
       ],
       pools: [
         big,
-        pool("fixed", { min: 6, nodes: { zone: "west" } }),
-        pool("west", { team: "search", min: 4, nodes: { zone: "west" } }),
+        pool("fixed", { min: fixed, nodes: { zone: "west" } }),
+        pool("west", { team: "search", ...wants, nodes: { zone: "west" } }),
         small({ ready: 20 }),
       ],
-      workers: [...workers("fixed", ["n1"], 6), ...workers("big", ["n2"], 6)],
-      settings: HALF,
+      workers: [...workers("fixed", ["n1"], fixed), ...workers("west", ["n1"], west), ...workers("big", ["n2"], 6)],
+      settings: { ...HALF, ...max },
     });
-    expect(result.targets).toEqual({ big: 1, fixed: 6, west: 0, small: 5 });
+    expect(result.targets).toEqual({ big: 1, fixed, west, small: 5 });
     expect(plan(carriedOut(result.snapshot, result)).stop).toEqual([]);
   });
 
