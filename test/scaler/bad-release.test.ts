@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { filled, HOUR, INTERVAL, MINUTE, Rig, type RigOptions, SECOND } from "./rig.js";
+import { filled, HOUR, INTERVAL, MINUTE, NEVER, Rig, type RigOptions, SECOND } from "./rig.js";
 
 const SOURCES = [
   ["the task service", { maxAttempts: 3 }],
@@ -199,6 +199,46 @@ describe("where only the whole pool's failures show", () => {
     for (const job of rig.workers("a")) rig.world.preempt(job);
     await rig.run(HOUR);
     expect([rig.sent("start").length, rig.status("a").limit]).toEqual([10, "roll-halted"]);
+  });
+});
+
+describe("where the whole pool's failures show, and few attempts came before a release", () => {
+  /** Every `nth` attempt fails whatever the release, and all of the release "bad" do, but only at their task's end. */
+  async function releaseAfter(attempts: number, revision: string, workers: number, nth: number) {
+    const pools = { a: { min: workers, max: workers, startupMs: SECOND } };
+    const rig = new Rig({ nodes: [32], source: "broker", maxAttempts: 1, view: "counts", pools });
+    const { tasks } = rig.world;
+    const succeed = tasks.report.bind(tasks);
+    let ended = 0;
+    tasks.report = (work, nowMs) => {
+      const isBad = rig.workers("a").some((job) => job.revision === "bad" && job.work.includes(work));
+      return ++ended % nth === 0 || isBad ? tasks.reportFailure(work, nowMs) : succeed(work, nowMs);
+    };
+    rig.publish("a", attempts, 5 * SECOND);
+    await rig.run(3 * MINUTE);
+    rig.edit("a", revision);
+    rig.publish("a", 200 * workers, 5 * SECOND);
+    await rig.run(15 * MINUTE);
+    return rig;
+  }
+
+  test.each([
+    [0, 8, NEVER],
+    [20, 8, 10],
+    [20, 20, NEVER],
+    [20, 20, 10],
+  ])("a bad one is rejected once the roll widens: %d attempts, %d workers", async (attempts, workers, nth) => {
+    const rig = await releaseAfter(attempts, "bad", workers, nth);
+    expect([countOf(rig, "bad"), rig.status("a").roll]).toMatchObject([
+      0,
+      { halted: true, cause: expect.stringContaining("failed once the roll had gone past its first worker") },
+    ]);
+    expect(countOf(rig, "v0")).toBeGreaterThan(0);
+  });
+
+  test.each([3, 4])("a sound one goes through, though one attempt in %d fails anyway", async (nth) => {
+    const rig = await releaseAfter(0, "v1", 20, nth);
+    expect([countOf(rig, "v1"), rig.status("a").roll]).toEqual([20, undefined]);
   });
 });
 

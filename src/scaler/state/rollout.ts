@@ -56,6 +56,15 @@ export class Rollout {
     this.trial = new Trial(revision, isRetry);
   }
 
+  /**
+   * The rest of the old workers may follow. One worker's failures can hide in what a short history leaves uncertain. If
+   * its trial has measured the pool better than that history did, the wider roll is compared with the trial.
+   */
+  widenTrial(trial: Readonly<Trial>): void {
+    if (!trial.own && trial.attempts.ended > this.baseline.ended) trial.countAfresh();
+    trial.markProved();
+  }
+
   /** The release has passed. */
   endTrial(): void {
     this.trial = undefined;
@@ -78,9 +87,10 @@ export class Rollout {
     const { failed, ended } = trial.own ?? trial.attempts;
     const counts = `${Math.round(failed)} of ${Math.round(ended)}`;
     const usual = `${Math.round(100 * this.#usualShare(trial))}%`;
+    const when = trial.withFirstWorker ? "the roll had gone past its first worker" : "the new workers had begun";
     const figures = trial.own
       ? `the new workers failed ${counts} attempts, against about ${usual} for the old ones`
-      : `${counts} attempts failed once the new workers had begun, against about ${usual} before`;
+      : `${counts} attempts failed once ${when}, against about ${usual} before`;
     const cause = lastCause ? `${figures}; last, ${lastCause}` : figures;
     const isInDoubt = trial.ranBesideOld || (trial.sawCrashes && !trial.isRetry);
     const poolShare = !trial.own && isInDoubt ? failed / ended : undefined;
@@ -105,12 +115,17 @@ export class Rollout {
     this.baseline = this.recheck?.attempts ?? this.baseline;
   }
 
-  /** Without the new workers, the failures have not fallen even half way back to what was usual. */
+  /** Without the new workers, the failures have not fallen half way back to what seemed usual, or stay clearly above it. */
   get failsWithoutThem(): boolean {
     const poolShare = this.rejected?.poolShare;
     if (!this.recheck || poolShare === undefined) return false;
     const { failed, ended } = this.recheck.attempts;
-    return failed >= Math.max(CLEAR_FAILURES, (ended * (poolShare + this.#baselineShare)) / 2);
+    const usual = this.#baselineShare;
+    const expected = ended * usual;
+    const halfWay = (ended * poolShare + expected) / 2;
+    // At least double, since in a fast pool a slight drift is more than chance explains.
+    const clearlyAbove = expected + Math.max(expected, CLEAR_DEVIATIONS * Math.sqrt(expected * (1 - usual)));
+    return failed >= Math.max(CLEAR_FAILURES, Math.min(halfWay, clearlyAbove));
   }
 
   get #baselineShare(): number {
@@ -128,9 +143,9 @@ function expectedShare({ failed, ended }: Attempts): number {
   return (failed + 0.5) / (Math.max(FEW_ATTEMPTS, ended) + 1);
 }
 
-/** The old workers' attempts during a trial, where the source tells them from the new ones'. */
-function besideOf({ attempts, own }: Readonly<Trial>): Attempts {
-  if (!own) return NO_ATTEMPTS;
+/** The old workers' attempts during a trial. Where the source does not tell them apart, those that were mostly theirs. */
+function besideOf({ attempts, own, withFirstWorker }: Readonly<Trial>): Attempts {
+  if (!own) return withFirstWorker ?? NO_ATTEMPTS;
   const failed = Math.max(0, attempts.failed - own.failed);
   return { failed, ended: Math.max(failed, attempts.ended - own.ended) };
 }

@@ -12,7 +12,7 @@ export interface TrialReading {
 
 /** The evidence for comparing a new release with the one before it. */
 export class Trial {
-  /** When its first worker was seen running. */
+  /** When its first worker was seen running, or the count began afresh. */
   sinceMs: number | undefined;
   /** The whole pool's attempts since then. */
   attempts = NO_ATTEMPTS;
@@ -20,6 +20,8 @@ export class Trial {
   endedByNew = 0;
   /** The new workers' own attempts, where the source counts them for each worker. */
   own: Attempts | undefined;
+  /** The whole pool's attempts beside the first new worker, once the count has begun afresh. */
+  withFirstWorker: Attempts | undefined;
   /** Old workers made some of `attempts`. */
   ranBesideOld = false;
   /** Workers crashed meanwhile, so some of `attempts` may only have been cut short by a bad task. */
@@ -39,6 +41,13 @@ export class Trial {
     this.attempts = addAttempts(this.attempts, attempts);
     this.ranBesideOld ||= allWorkers > newWorkers;
     this.endedByNew += (attempts.ended * newWorkers) / allWorkers;
+  }
+
+  countAfresh(): void {
+    this.withFirstWorker = this.attempts;
+    this.attempts = NO_ATTEMPTS;
+    this.endedByNew = 0;
+    this.sinceMs = undefined;
   }
 
   noteCrash(): void {

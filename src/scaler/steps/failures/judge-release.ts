@@ -58,7 +58,8 @@ function followTrial(context: Context, pool: TrackedPool, trial: Readonly<Trial>
     return;
   }
   const isProof = (worker: TrackedWorker): boolean => hasProvedRelease(context, pool, worker);
-  if (fresh.some(isProof) || (!hasOld && hasWorked(pool))) trial.markProved();
+  if (hasOld && !trial.isProved && fresh.some(isProof)) rollout.widenTrial(trial);
+  if (!hasOld && (fresh.some(isProof) || hasWorked(pool))) trial.markProved();
   const watchedMs = nowMs - (trial.sinceMs ?? Number.NEGATIVE_INFINITY);
   if (trial.isProved && !hasOld && watchedMs >= PROVING_TIMES_WATCHED * provingTimeMs(settings)) rollout.endTrial();
 }
