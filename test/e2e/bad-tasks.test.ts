@@ -40,7 +40,8 @@ async function start(name: string, library: string, fields: object, settings = {
   }
 
   async function expectRollToHalt(env: object) {
-    await waitFor("the old workers to work", async () => done() >= 40 && (await status()).consumeRate > 0, WITHIN_MS);
+    // A broker reports finished tasks late, and one worker can be told from the rest only against dozens of them.
+    await waitFor("the daemon to see the old workers work", async () => (await status()).consumeRate >= 3, WITHIN_MS);
     daemon.writePool(name, { ...pool, max: 8, env: { ...env, REJECT: "1" } });
     const isOut = ({ limit, workers }) => limit === "roll-halted" && workers.draining === 0;
     await waitFor("the roll to halt", async () => isOut(await status()), WITHIN_MS);
