@@ -233,7 +233,7 @@ describe("where the whole pool's failures show, and few attempts came before a r
       0,
       { halted: true, cause: expect.stringContaining("failed once the roll had gone past its first worker") },
     ]);
-    expect(countOf(rig, "v0")).toBeGreaterThan(0);
+    expect(countOf(rig, "v0")).toBeGreaterThanOrEqual(workers / 2);
   });
 
   test.each([3, 4])("a sound one goes through, though one attempt in %d fails anyway", async (nth) => {

@@ -61,6 +61,7 @@ export class Rollout {
    * its trial has measured the pool better than that history did, the wider roll is compared with the trial.
    */
   widenTrial(trial: Readonly<Trial>): void {
+    if (this.verdict === "doubtful") trial.noteDoubt();
     if (!trial.own && trial.attempts.ended > this.baseline.ended) trial.countAfresh();
     trial.markProved();
   }
@@ -92,8 +93,8 @@ export class Rollout {
       ? `the new workers failed ${counts} attempts, against about ${usual} for the old ones`
       : `${counts} attempts failed once ${when}, against about ${usual} before`;
     const cause = lastCause ? `${figures}; last, ${lastCause}` : figures;
-    const isInDoubt = trial.ranBesideOld || (trial.sawCrashes && !trial.isRetry);
-    const poolShare = !trial.own && isInDoubt ? failed / ended : undefined;
+    const mayBeOthersFault = trial.ranBesideOld || (trial.sawCrashes && !trial.isRetry);
+    const poolShare = !trial.own && mayBeOthersFault ? failed / ended : undefined;
     this.rejected = { revision: trial.revision, cause, poolShare };
     this.trial = undefined;
   }

@@ -28,6 +28,8 @@ export class Trial {
   sawCrashes = false;
   /** The pool may have more than one worker of it. */
   isProved = false;
+  /** It counts as proved only because its first worker's watch ran out. */
+  isInDoubt = false;
 
   /** `isRetry`: an earlier trial of this release ended in doubt. */
   constructor(
@@ -52,6 +54,10 @@ export class Trial {
 
   noteCrash(): void {
     this.sawCrashes = true;
+  }
+
+  noteDoubt(): void {
+    this.isInDoubt = true;
   }
 
   markProved(): void {

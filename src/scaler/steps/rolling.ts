@@ -45,15 +45,17 @@ function takeOutRejected({ state }: Context, pool: TrackedPool): number {
 function roll({ state }: Context, pool: TrackedPool, gate: Gate): number {
   const workers = state.workers.of(pool.name);
   const current = workers.filter((worker) => worker.revision === pool.revision && !worker.isLeaving);
-  const proved = pool.rollout.trial?.isProved === true;
+  const { isProved: proved = false, isInDoubt = false } = pool.rollout.trial ?? {};
   const count = (among: readonly TrackedWorker[], state: WorkerState): number =>
     among.filter((worker) => worker.state === state).length;
   const step = proved ? Math.ceil((workers.length - count(workers, "waiting")) * STEP_FRACTION) : 1;
-  // A worker that waits is most likely waiting for the room of one that drains, so the two are one replacement.
-  const launched = proved ? count(current, "starting") : current.length - count(current, "waiting");
+  // A release in doubt must not replace the old workers faster than its failures can show.
+  const watched = current.filter((worker) => !proved || (isInDoubt ? !worker.proved : worker.state === "starting"));
+  const launched = watched.length - count(watched, "waiting");
   const outdated = workers.filter((worker) => pool.isOutdated(worker) && !worker.fixed);
   // The plan keeps a worker that its pool cannot do without until the replacement is up, so that one stays marked.
   const kept = outdated.filter(({ wasRetired }) => wasRetired);
+  // A worker that waits is most likely waiting for the room of one that drains, so the two are one replacement.
   const underWay = launched + Math.max(count(workers, "draining") + kept.length, count(current, "waiting"));
   // Behind a closed gate no replacement could be started.
   const more = gate === "closed" ? 0 : Math.max(0, step - underWay);
